@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(linalgd VERSION 0.1.0 LANGUAGES C CXX)
+
+option(LINALGD_BUILD_TESTS "Build the tests" ON)
+option(LINALGD_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
+set(LINALGD_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF or AUTO (when nvcc is found)")
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(Toolchain)
+include(Dependencies)
+
+add_subdirectory(core)
+foreach(part proto server client examples)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+if(LINALGD_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

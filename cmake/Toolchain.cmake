@@ -1,0 +1,51 @@
+# Compilers and their flags. Sets LINALGD_HAS_CUDA.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# Designated initializers leave out the fields whose defaults are wanted.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+if(LINALGD_WARNINGS_AS_ERRORS)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>"
+                      "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
+endif()
+
+set(LINALGD_HAS_CUDA OFF)
+if(NOT LINALGD_CUDA STREQUAL "OFF")
+  find_program(LINALGD_NVCC nvcc HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin)
+  set(nvcc_release 0)
+  if(LINALGD_NVCC)
+    execute_process(COMMAND ${LINALGD_NVCC} --version OUTPUT_VARIABLE nvcc_banner)
+    if(nvcc_banner MATCHES "release ([0-9.]+)")
+      set(nvcc_release ${CMAKE_MATCH_1})
+    endif()
+  endif()
+  if(nvcc_release VERSION_GREATER_EQUAL 13.0)
+    set(LINALGD_HAS_CUDA ON)
+  elseif(LINALGD_CUDA STREQUAL "ON")
+    message(FATAL_ERROR "LINALGD_CUDA is ON, but there is no nvcc of CUDA 13.0 or later")
+  endif()
+endif()
+
+if(LINALGD_HAS_CUDA)
+  set(CMAKE_CUDA_COMPILER ${LINALGD_NVCC})
+  # Machine code for Hopper, and PTX from which the driver serves every other GPU of CUDA 13.
+  set(CMAKE_CUDA_ARCHITECTURES "75-virtual;90-real" CACHE STRING "CUDA architectures")
+  set(CMAKE_CUDA_STANDARD 20)
+  enable_language(CUDA)
+endif()
+message(STATUS "CUDA back end: ${LINALGD_HAS_CUDA}")

@@ -1,0 +1,18 @@
+add_library(linalgd_array
+  array/dtype.cc array/host_array.cc array/layout.cc array/loop_nest.cc array/op_rules.cc
+  array/scalar.cc array/shape.cc)
+target_include_directories(linalgd_array PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+target_link_libraries(linalgd_array PUBLIC
+  absl::inlined_vector absl::span absl::status absl::statusor absl::str_format absl::strings)
+
+add_library(linalgd_core
+  array_ops.cc buffer.cc condition.cc factorization.cc matmul.cc memory.cc solve.cc)
+target_link_libraries(linalgd_core PUBLIC linalgd_array Threads::Threads)
+
+add_subdirectory(cpu)
+if(LINALGD_HAS_CUDA AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cuda/CMakeLists.txt)
+  add_subdirectory(cuda)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt)
+    add_subdirectory(bench)
+  endif()
+endif()

@@ -1,0 +1,234 @@
+#include "core/array/op_rules.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/array/layout.h"
+#include "core/array/status_macros.h"
+
+namespace linalgd {
+namespace {
+
+absl::Status CheckFloat(const char* name, DType dtype) {
+  if (dtype.is_float()) return absl::OkStatus();
+  return InvalidArgument(name, " must be f16, bf16, f32 or f64, not ", dtype.name());
+}
+
+absl::Status CheckWideFloat(const char* name, DType dtype) {
+  if (dtype == DType::kF32 || dtype == DType::kF64) return absl::OkStatus();
+  return InvalidArgument(name, " must be f32 or f64, not ", dtype.name());
+}
+
+absl::Status CheckSameDType(const char* first_name, DType first, const char* name, DType dtype) {
+  if (dtype == first) return absl::OkStatus();
+  return InvalidArgument(name, " must be ", first.name(), " like ", first_name, ", not ",
+                         dtype.name(), "; copy it to cast");
+}
+
+absl::Status CheckFlops(double flops) {
+  if (flops <= kMaxFlopsPerOp) return absl::OkStatus();
+  return ResourceExhausted("this needs ", flops, " flops, but the limit of one op is ",
+                           kMaxFlopsPerOp, "; split it");
+}
+
+absl::Status CheckMatrixSize(const char* name, int64_t rows, int64_t columns) {
+  if (std::max(rows, columns) <= kMaxMatrixElements && rows * columns <= kMaxMatrixElements) {
+    return absl::OkStatus();
+  }
+  return ResourceExhausted(name, " is ", rows, " x ", columns, ", but the limit of one matrix is ",
+                           kMaxMatrixElements, " elements (46340 x 46340)");
+}
+
+absl::StatusOr<ArrayType> CheckedResult(DType dtype, Shape shape) {
+  LINALGD_RETURN_IF_ERROR(WithContext("the result", CheckShape(shape)));
+  LINALGD_RETURN_IF_ERROR(CheckElementLimit(shape));
+  return ArrayType{dtype, std::move(shape)};
+}
+
+absl::Status CheckHasPart(Method method, Part part) {
+  const bool of_qr = part == Part::kQ || part == Part::kR;
+  if (method == Method::kCholesky ? part == Part::kL : of_qr == (method == Method::kQr)) {
+    return absl::OkStatus();
+  }
+  constexpr const char* kParts[] = {"L, U and P", "only L", "Q and R"};
+  return InvalidArgument(Name(method), " has ", kParts[static_cast<int>(method)], ", not ",
+                         Name(part));
+}
+
+absl::Status CheckNotWide(const FactorizationType& f) {
+  if (f.rows() >= f.columns()) return absl::OkStatus();
+  return InvalidArgument("the factorized matrix needs at least as many rows as columns, but is ",
+                         f.rows(), " x ", f.columns());
+}
+
+}  // namespace
+
+const char* Name(Method method) {
+  constexpr const char* kNames[] = {"lu", "cholesky", "qr"};
+  return kNames[static_cast<int>(method)];
+}
+
+const char* Name(Part part) {
+  constexpr const char* kNames[] = {"L", "U", "P", "Q", "R"};
+  return kNames[static_cast<int>(part)];
+}
+
+absl::Status CheckElementLimit(const Shape& shape) {
+  if (ElementCount(shape) <= kMaxElementsPerOp) return absl::OkStatus();
+  return ResourceExhausted("shape ", ToString(shape), " has ", ElementCount(shape),
+                           " elements, but the limit of one op is ", kMaxElementsPerOp);
+}
+
+absl::Status CheckScal(const ArrayType& x) { return CheckFloat("x", x.dtype); }
+
+absl::Status CheckCopy(const ArrayType& source, const ArrayType& destination) {
+  if (source.dtype != destination.dtype &&
+      (source.dtype.is_opaque() || destination.dtype.is_opaque())) {
+    return InvalidArgument(source.dtype.name(), " does not cast to ", destination.dtype.name());
+  }
+  LINALGD_RETURN_IF_ERROR(Layout::Contiguous(source.shape).BroadcastTo(destination.shape).status());
+  return CheckElementLimit(destination.shape);
+}
+
+absl::Status CheckOutput(const ArrayType& result, const ArrayType& output) {
+  LINALGD_RETURN_IF_ERROR(CheckSameDType("the result", result.dtype, "output", output.dtype));
+  if (output.shape == result.shape) return absl::OkStatus();
+  return InvalidArgument("output must have the result's shape ", ToString(result.shape), ", not ",
+                         ToString(output.shape));
+}
+
+absl::StatusOr<ArrayType> MapResult(MapKind kind, const ArrayType& a,
+                                    const std::optional<ArrayType>& b) {
+  if (IsBinary(kind) != b.has_value()) {
+    return InvalidArgument(b ? "this function takes one operand, but b came too"
+                             : "this function takes two operands, but b is missing");
+  }
+  LINALGD_RETURN_IF_ERROR(CheckFloat("a", a.dtype));
+  if (!b) return CheckedResult(a.dtype, a.shape);
+  LINALGD_RETURN_IF_ERROR(CheckSameDType("a", a.dtype, "b", b->dtype));
+  LINALGD_ASSIGN_OR_RETURN(Shape shape, BroadcastShapes(a.shape, b->shape));
+  return CheckedResult(a.dtype, std::move(shape));
+}
+
+absl::StatusOr<ArrayType> ReduceResult(ReduceKind kind, const ArrayType& x,
+                                       std::optional<int64_t> axis) {
+  LINALGD_RETURN_IF_ERROR(CheckFloat("x", x.dtype));
+  LINALGD_RETURN_IF_ERROR(CheckElementLimit(x.shape));
+  Shape kept;
+  int64_t count = ElementCount(x.shape);
+  if (axis) {
+    LINALGD_ASSIGN_OR_RETURN(const int reduced, ResolveAxis(*axis, x.shape));
+    count = x.shape[reduced];
+    kept = x.shape;
+    kept.erase(kept.begin() + reduced);
+  }
+  if (count == 0 && kind != ReduceKind::kSum && kind != ReduceKind::kNorm) {
+    return InvalidArgument("x needs at least one element to reduce, but has shape ",
+                           ToString(x.shape));
+  }
+  return CheckedResult(x.dtype, std::move(kept));
+}
+
+absl::StatusOr<ArrayType> MatmulResult(const ArrayType& a, const ArrayType& b) {
+  LINALGD_RETURN_IF_ERROR(CheckWideFloat("a", a.dtype));
+  LINALGD_RETURN_IF_ERROR(CheckSameDType("a", a.dtype, "b", b.dtype));
+  const int a_axes = std::min<int>(a.shape.size(), 2);
+  const int b_axes = std::min<int>(b.shape.size(), 2);
+  if (a_axes == 0 || b_axes == 0 || a.shape.back() != b.shape[b.shape.size() - b_axes]) {
+    return InvalidArgument("a needs as many columns as b has rows, but their shapes are ",
+                           ToString(a.shape), " and ", ToString(b.shape));
+  }
+  LINALGD_ASSIGN_OR_RETURN(Shape shape,
+                           BroadcastShapes(DropLast(a.shape, a_axes), DropLast(b.shape, b_axes)));
+  const int64_t rows = a_axes == 2 ? a.shape[a.shape.size() - 2] : 1;
+  const int64_t columns = b_axes == 2 ? b.shape.back() : 1;
+  if (a_axes == 2) shape.push_back(rows);
+  if (b_axes == 2) shape.push_back(columns);
+  LINALGD_ASSIGN_OR_RETURN(ArrayType result, CheckedResult(a.dtype, std::move(shape)));
+  const int64_t longest = std::max({rows, columns, a.shape.back()});
+  if (longest > kMaxMatrixElements) {
+    return ResourceExhausted("a matrix has an extent of ", longest, ", but the limit is ",
+                             kMaxMatrixElements);
+  }
+  LINALGD_RETURN_IF_ERROR(CheckFlops(2.0 * ElementCount(result.shape) * a.shape.back()));
+  return result;
+}
+
+absl::StatusOr<FactorizationType> FactorizeResult(Method method, const ArrayType& a,
+                                                  const FactorizeOptions& options) {
+  LINALGD_RETURN_IF_ERROR(CheckWideFloat("a", a.dtype));
+  if (a.shape.size() < 2) {
+    return InvalidArgument("a must be a matrix or a batch [..., m, n], not ", ToString(a.shape));
+  }
+  FactorizationType f{method, a};
+  if (method != Method::kQr && f.rows() != f.columns()) {
+    return InvalidArgument("a must be square for ", Name(method), ", but is ", f.rows(), " x ",
+                           f.columns());
+  }
+  if (options.tolerance && method != Method::kQr) {
+    return InvalidArgument("tolerance is for qr only, not for ", Name(method));
+  }
+  if (options.tolerance && !(*options.tolerance >= 0 && *options.tolerance < 1)) {
+    return InvalidArgument("tolerance must be at least 0 and below 1, not ", *options.tolerance);
+  }
+  LINALGD_RETURN_IF_ERROR(CheckMatrixSize("a", f.rows(), f.columns()));
+  LINALGD_RETURN_IF_ERROR(CheckElementLimit(a.shape));
+  LINALGD_RETURN_IF_ERROR(
+      CheckFlops(2.0 * ElementCount(a.shape) * std::min(f.rows(), f.columns())));
+  return f;
+}
+
+absl::StatusOr<ArrayType> SolveResult(const FactorizationType& f, const ArrayType& b,
+                                      const SolveOptions& options) {
+  LINALGD_RETURN_IF_ERROR(CheckSameDType("the factorization", f.input.dtype, "b", b.dtype));
+  LINALGD_RETURN_IF_ERROR(CheckNotWide(f));
+  int64_t equations = f.rows();
+  int64_t unknowns = f.columns();
+  if (options.factor) {
+    LINALGD_RETURN_IF_ERROR(CheckHasPart(f.method, *options.factor));
+    if (*options.factor == Part::kP || *options.factor == Part::kQ) {
+      return InvalidArgument("factor must be triangular (L, U or R), not ", Name(*options.factor));
+    }
+    equations = unknowns;
+  }
+  if (options.transpose) std::swap(equations, unknowns);
+
+  const bool vectors = HoldsVectors(b, options);
+  const int axes = vectors ? 1 : 2;
+  if (std::ssize(b.shape) < axes || b.shape[b.shape.size() - axes] != equations) {
+    return InvalidArgument("b must have shape [..., ", equations, vectors ? "]" : ", k]", ", not ",
+                           ToString(b.shape));
+  }
+  absl::StatusOr<Shape> batch = BroadcastShapes(f.batch(), DropLast(b.shape, axes));
+  LINALGD_RETURN_IF_ERROR(WithContext("the batches of the factorization and b", batch.status()));
+  const Shape sides = vectors ? Shape{} : Shape{b.shape.back()};
+  LINALGD_ASSIGN_OR_RETURN(const ArrayType work,
+                           CheckedResult(b.dtype, Concat(Concat(*batch, {f.rows()}), sides)));
+  if (const int64_t count = ElementCount(work.shape); count > 0) {
+    LINALGD_RETURN_IF_ERROR(
+        CheckMatrixSize("b", f.rows(), count / ElementCount(f.batch()) / f.rows()));
+    LINALGD_RETURN_IF_ERROR(CheckFlops(4.0 * count * f.columns()));
+  }
+  return ArrayType{b.dtype, Concat(Concat(*batch, {unknowns}), sides)};
+}
+
+absl::StatusOr<ArrayType> ExtractResult(const FactorizationType& f, Part part) {
+  LINALGD_RETURN_IF_ERROR(CheckHasPart(f.method, part));
+  if (part == Part::kP) return ArrayType{DType::kI64, Concat(f.batch(), {f.rows()})};
+  const int64_t steps = std::min(f.rows(), f.columns());
+  const bool left = part == Part::kL || part == Part::kQ;
+  return ArrayType{f.input.dtype,
+                   Concat(f.batch(), {left ? f.rows() : steps, left ? steps : f.columns()})};
+}
+
+absl::StatusOr<ArrayType> LogdetResult(const FactorizationType& f) {
+  if (f.method == Method::kQr) return InvalidArgument("this needs lu or cholesky, not qr");
+  return ArrayType{f.input.dtype, Concat({2}, f.batch())};
+}
+
+absl::StatusOr<ArrayType> RcondResult(const FactorizationType& f) {
+  LINALGD_RETURN_IF_ERROR(CheckNotWide(f));
+  return ArrayType{f.input.dtype, f.batch()};
+}
+
+}  // namespace linalgd

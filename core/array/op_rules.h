@@ -1,0 +1,70 @@
+// What each operation accepts and what it gives, from dtypes and shapes alone.
+//
+// The core refuses requests with these functions. A client calls them too, so that it knows a
+// result's type without waiting and refuses the same things in the same words.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "core/array/dtype.h"
+#include "core/array/op_kinds.h"
+#include "core/array/shape.h"
+
+namespace linalgd {
+
+// A running kernel cannot be cancelled, so the work of one operation is bounded.
+inline constexpr int64_t kMaxElementsPerOp = int64_t{1} << 37;
+inline constexpr double kMaxFlopsPerOp = 2e14;
+// The vendors' routines index one matrix with 32 bits, which makes 46,340 the largest order.
+inline constexpr int64_t kMaxMatrixElements = (int64_t{1} << 31) - 1;
+
+struct ArrayType {
+  DType dtype;
+  Shape shape;
+};
+
+// A factorization of an array of `input.shape` = [..., rows, columns].
+struct FactorizationType {
+  Method method = Method::kLu;
+  ArrayType input;
+
+  Shape batch() const { return DropLast(input.shape, 2); }
+  int64_t rows() const { return input.shape[input.shape.size() - 2]; }
+  int64_t columns() const { return input.shape.back(); }
+};
+
+// "lu", "cholesky", "qr"; and "L", "U", "P", "Q", "R".
+const char* Name(Method method);
+const char* Name(Part part);
+
+absl::Status CheckElementLimit(const Shape& shape);
+absl::Status CheckScal(const ArrayType& x);
+// `source` must broadcast to `destination`. Numbers cast to numbers; opaque elements do not cast.
+absl::Status CheckCopy(const ArrayType& source, const ArrayType& destination);
+// For a result that goes into an existing view, which takes neither a cast nor a broadcast.
+absl::Status CheckOutput(const ArrayType& result, const ArrayType& output);
+
+absl::StatusOr<ArrayType> MapResult(MapKind kind, const ArrayType& a,
+                                    const std::optional<ArrayType>& b);
+absl::StatusOr<ArrayType> ReduceResult(ReduceKind kind, const ArrayType& x,
+                                       std::optional<int64_t> axis);
+// As NumPy's matmul: an operand of rank 1 is a vector, and batch axes broadcast.
+absl::StatusOr<ArrayType> MatmulResult(const ArrayType& a, const ArrayType& b);
+
+absl::StatusOr<FactorizationType> FactorizeResult(Method method, const ArrayType& a,
+                                                  const FactorizeOptions& options);
+absl::StatusOr<ArrayType> SolveResult(const FactorizationType& f, const ArrayType& b,
+                                      const SolveOptions& options);
+// P is i64.
+absl::StatusOr<ArrayType> ExtractResult(const FactorizationType& f, Part part);
+// [2, batch...]: the signs, then the logarithms.
+absl::StatusOr<ArrayType> LogdetResult(const FactorizationType& f);
+absl::StatusOr<ArrayType> RcondResult(const FactorizationType& f);
+
+inline bool HoldsVectors(const ArrayType& b, const SolveOptions& options) {
+  return options.vectors.value_or(b.shape.size() == 1);
+}
+
+}  // namespace linalgd

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "core/device.h"
+
+namespace linalgd::core {
+
+// The host's cores, through OpenBLAS and LAPACKE. Its streams do their work in the calling thread.
+std::unique_ptr<Device> NewCpuDevice();
+
+}  // namespace linalgd::core

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/array/op_rules.h"
+#include "core/buffer.h"
+#include "core/device.h"
+#include "core/factors.h"
+
+namespace linalgd::core {
+
+// LU, Cholesky or QR of a matrix or a batch. Immutable and thread-safe. Once the stream that
+// computed it has been synchronized, any stream of the device may use it.
+//
+// A matrix that fails is data, not an error: Info() tells which did. The other calls refuse a
+// factorization with failures (FAILED_PRECONDITION), or with `allow_failed` give NaN for those
+// matrices. A singular LU or QR still extracts, has a Logdet of (0, -inf) and an Rcond of 0.
+class Factorization {
+ public:
+  // Queues the work and does not wait for it. Leaves `a` alone.
+  static absl::StatusOr<std::unique_ptr<Factorization>> Compute(
+      Stream& stream, Method method, const View& a, const FactorizeOptions& options = {});
+
+  const FactorizationType& type() const { return type_; }
+
+  // i32, one per matrix; see Factors::info.
+  View Info() const;
+
+  absl::StatusOr<Buffer> Solve(Stream& stream, const View& b,
+                               const SolveOptions& options = {}) const;
+  absl::StatusOr<Buffer> Extract(Stream& stream, Part part, bool allow_failed = false) const;
+  // [2, batch...]: the sign of each determinant, then the logarithm of its size.
+  absl::StatusOr<Buffer> Logdet(Stream& stream, bool allow_failed = false) const;
+  // The reciprocal condition number in the 1-norm, of A or for QR of R: exact for small matrices
+  // and an estimate from above for large ones. NaN for a failed matrix that is not a singular LU or
+  // QR.
+  absl::StatusOr<Buffer> Rcond(Stream& stream) const;
+
+ private:
+  struct Failure {
+    int64_t matrix;
+    int32_t info;
+  };
+  // What a call can make of a singular LU or QR.
+  enum class Singular { kFails, kServes };
+
+  Factorization(FactorizationType type, Factors factors)
+      : type_(std::move(type)), factors_(std::move(factors)) {}
+
+  // Waits for the factorization the first time.
+  absl::StatusOr<const std::vector<Failure>*> Failures(Stream& stream) const;
+  // The matrices whose results must be NaN. Refuses if there are any, unless `allow_failed`.
+  absl::StatusOr<std::vector<int64_t>> Unusable(Stream& stream, Singular singular,
+                                                bool allow_failed) const;
+  // Turns x[i] into NaN for each i of `matrices`; x is [count, rows, columns].
+  absl::Status Poison(Stream& stream, const std::vector<int64_t>& matrices,
+                      const MutableView& x) const;
+  bool IsSingular(int32_t info) const { return info > 0 && type_.method != Method::kCholesky; }
+
+  // The triangle that holds L, U or R.
+  Triangle TriangleOf(Part part) const;
+  // Solves from contiguous b [count, equations, k] into x [count, unknowns, k], failures or not.
+  absl::Status SolveColumns(Stream& stream, const SolveOptions& options, const View& b,
+                            const MutableView& x) const;
+
+  const FactorizationType type_;
+  const Factors factors_;
+  mutable std::mutex mutex_;
+  mutable std::optional<std::vector<Failure>> failures_;
+};
+
+}  // namespace linalgd::core

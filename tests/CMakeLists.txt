@@ -1,0 +1,17 @@
+# Tests spend their time in the product, so they are built for quick compiles.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
+
+# linalgd_test(NAME SOURCES ... LIBRARIES ...): a GoogleTest binary that ctest runs as one test.
+function(linalgd_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock_main rapidcheck)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "RC_PARAMS=seed=1")
+endfunction()
+
+foreach(part support core core/cuda server client/io client/cli conformance)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
