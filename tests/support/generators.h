@@ -1,0 +1,35 @@
+// Random choices for RapidCheck properties. Call these inside a property only.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/array/layout.h"
+
+namespace linalgd::test {
+
+// From `low` to `high`, both included; shrinks to `low`.
+int64_t Pick(int64_t low, int64_t high);
+
+template <typename T>
+T PickOne(const std::vector<T>& choices) {
+  return choices[Pick(0, std::ssize(choices) - 1)];
+}
+
+// The twelve numbers and opaque elements of awkward sizes; and the four floats.
+std::vector<DType> AllDTypes();
+std::vector<DType> FloatDTypes();
+
+// Of any rank, with at most `max_count` elements, and now and then none.
+Shape PickShape(int64_t max_count);
+
+// A view of `shape` whose axes lie in any order and direction, with or without gaps. Its lowest
+// element is one of the first few of its buffer.
+Layout PickWritableLayout(const Shape& shape);
+// The same, but it may also repeat elements, through zero strides or ones that do not nest.
+Layout PickReadableLayout(const Shape& shape);
+
+// The size of a buffer that holds all of `layouts`, with some elements to spare behind them.
+int64_t CapacityFor(const std::vector<Layout>& layouts);
+
+}  // namespace linalgd::test

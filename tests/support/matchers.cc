@@ -1,0 +1,93 @@
+#include "tests/support/matchers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <stdexcept>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+
+namespace linalgd {
+
+void PrintTo(const DType& dtype, std::ostream* out) { *out << dtype.name(); }
+
+std::ostream& operator<<(std::ostream& out, const Layout& layout) {
+  return out << "offset " << layout.offset << ", shape " << ToString(layout.shape) << ", strides "
+             << ToString(layout.strides);
+}
+
+namespace test {
+namespace {
+
+testing::AssertionResult SameType(const HostArray& actual, const HostArray& expected) {
+  if (actual.dtype() == expected.dtype() && actual.shape() == expected.shape()) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure()
+         << "is " << actual.dtype().name() << ToString(actual.shape()) << ", not "
+         << expected.dtype().name() << ToString(expected.shape());
+}
+
+testing::AssertionResult Differs(const HostArray& actual, const HostArray& expected, size_t index) {
+  testing::AssertionResult failure = testing::AssertionFailure();
+  failure << "element " << index << " of " << actual.dtype().name() << ToString(actual.shape());
+  if (actual.dtype().is_opaque()) return failure << " differs";
+  return failure << " is " << actual.ToDoubles()[index] << ", not " << expected.ToDoubles()[index];
+}
+
+bool Matches(double actual, double expected, double relative, double absolute) {
+  if (std::isnan(expected)) return std::isnan(actual);
+  if (std::isinf(expected) || (relative == 0 && absolute == 0)) {
+    return actual == expected && std::signbit(actual) == std::signbit(expected);
+  }
+  return std::abs(actual - expected) <= relative * std::abs(expected) + absolute;
+}
+
+}  // namespace
+
+void Must(const absl::Status& status, std::source_location where) {
+  if (status.ok()) return;
+  // GoogleTest and RapidCheck both turn an exception into a failure of the running test.
+  throw std::runtime_error(
+      absl::StrCat(where.file_name(), ":", where.line(), ": ", status.ToString()));
+}
+
+testing::AssertionResult Refused(const absl::Status& status, absl::StatusCode code,
+                                 std::initializer_list<std::string> pieces) {
+  if (status.code() != code) {
+    return testing::AssertionFailure() << status << " is not " << absl::StatusCodeToString(code);
+  }
+  for (const std::string& piece : pieces) {
+    if (!absl::StrContains(status.message(), piece)) {
+      return testing::AssertionFailure() << status << " does not say '" << piece << "'";
+    }
+  }
+  return testing::AssertionSuccess() << status;
+}
+
+testing::AssertionResult SameBits(const HostArray& actual, const HostArray& expected) {
+  if (testing::AssertionResult same = SameType(actual, expected); !same) return same;
+  const absl::Span<const std::byte> bytes = actual.bytes();
+  if (bytes.empty() || std::memcmp(bytes.data(), expected.bytes().data(), bytes.size()) == 0) {
+    return testing::AssertionSuccess();
+  }
+  const auto* first = std::mismatch(bytes.begin(), bytes.end(), expected.bytes().begin()).first;
+  return Differs(actual, expected, (first - bytes.begin()) / actual.dtype().size());
+}
+
+testing::AssertionResult SameValues(const HostArray& actual, const HostArray& expected,
+                                    double relative, double absolute) {
+  if (!actual.dtype().is_float()) return SameBits(actual, expected);
+  if (testing::AssertionResult same = SameType(actual, expected); !same) return same;
+  const std::vector<double> got = actual.ToDoubles();
+  const std::vector<double> wanted = expected.ToDoubles();
+  for (size_t i = 0; i < got.size(); ++i) {
+    if (!Matches(got[i], wanted[i], relative, absolute)) return Differs(actual, expected, i);
+  }
+  return testing::AssertionSuccess();
+}
+
+}  // namespace test
+}  // namespace linalgd
