@@ -6,7 +6,7 @@ target_link_libraries(linalgd_array PUBLIC
   absl::inlined_vector absl::span absl::status absl::statusor absl::str_format absl::strings)
 
 add_library(linalgd_core
-  array_ops.cc buffer.cc condition.cc factorization.cc matmul.cc memory.cc solve.cc)
+  array_ops.cc buffer.cc condition.cc determinant.cc factorization.cc matmul.cc memory.cc solve.cc)
 target_link_libraries(linalgd_core PUBLIC linalgd_array Threads::Threads)
 
 add_subdirectory(cpu)

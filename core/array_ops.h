@@ -38,5 +38,8 @@ absl::StatusOr<Buffer> Matmul(Stream& stream, const View& a, const View& b);
 // Waits for `x` and copies it, row-major, to the host.
 absl::Status ToHost(Stream& stream, const View& x, absl::Span<std::byte> destination);
 absl::StatusOr<HostArray> ToHost(Stream& stream, const View& x);
+// Uploads `values`, one per element of `type`, cast to its dtype.
+absl::StatusOr<Buffer> FromDoubles(Stream& stream, const ArrayType& type,
+                                   absl::Span<const double> values);
 
 }  // namespace linalgd::core

@@ -1,10 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
-#include <mutex>
-#include <optional>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/array/op_rules.h"
@@ -42,25 +41,25 @@ class Factorization {
   absl::StatusOr<Buffer> Rcond(Stream& stream) const;
 
  private:
-  struct Failure {
-    int64_t matrix;
-    int32_t info;
-  };
   // What a call can make of a singular LU or QR.
   enum class Singular { kFails, kServes };
+  using SlabVisitor = std::function<absl::Status(int64_t first, absl::Span<const int32_t> info)>;
 
   Factorization(FactorizationType type, Factors factors)
       : type_(std::move(type)), factors_(std::move(factors)) {}
 
-  // Waits for the factorization the first time.
-  absl::StatusOr<const std::vector<Failure>*> Failures(Stream& stream) const;
-  // The matrices whose results must be NaN. Refuses if there are any, unless `allow_failed`.
-  absl::StatusOr<std::vector<int64_t>> Unusable(Stream& stream, Singular singular,
-                                                bool allow_failed) const;
-  // Turns x[i] into NaN for each i of `matrices`; x is [count, rows, columns].
-  absl::Status Poison(Stream& stream, const std::vector<int64_t>& matrices,
-                      const MutableView& x) const;
-  bool IsSingular(int32_t info) const { return info > 0 && type_.method != Method::kCholesky; }
+  bool IsUnusable(int32_t info, Singular singular) const {
+    return info < 0 ||
+           (info > 0 && (singular == Singular::kFails || type_.method == Method::kCholesky));
+  }
+  // Visits the batch with its `info`, in pieces that keep the host's share of the work small.
+  absl::Status ForEachSlab(Stream& stream, int64_t elements_per_matrix,
+                           const SlabVisitor& visit) const;
+  // Whether any matrix is unusable, which is refused unless `allow_failed`. Waits for the
+  // factorization, except when an earlier call has found it flawless.
+  absl::StatusOr<bool> CheckFailures(Stream& stream, Singular singular, bool allow_failed) const;
+  // Turns the unusable matrices' share of x [count, rows, columns] into NaN.
+  absl::Status Poison(Stream& stream, Singular singular, const MutableView& x) const;
 
   // The triangle that holds L, U or R.
   Triangle TriangleOf(Part part) const;
@@ -70,8 +69,7 @@ class Factorization {
 
   const FactorizationType type_;
   const Factors factors_;
-  mutable std::mutex mutex_;
-  mutable std::optional<std::vector<Failure>> failures_;
+  mutable std::atomic<bool> flawless_ = false;
 };
 
 }  // namespace linalgd::core

@@ -97,6 +97,11 @@ absl::Status CheckOutput(const ArrayType& result, const ArrayType& output) {
                          ToString(output.shape));
 }
 
+absl::Status CheckMapOutput(const ArrayType& result, const ArrayType& output) {
+  LINALGD_RETURN_IF_ERROR(CheckSameDType("the result", result.dtype, "output", output.dtype));
+  return WithContext("output", CheckCopy(result, output));
+}
+
 absl::StatusOr<ArrayType> MapResult(MapKind kind, const ArrayType& a,
                                     const std::optional<ArrayType>& b) {
   if (IsBinary(kind) != b.has_value()) {

@@ -45,6 +45,8 @@ absl::Status CheckScal(const ArrayType& x);
 absl::Status CheckCopy(const ArrayType& source, const ArrayType& destination);
 // For a result that goes into an existing view, which takes neither a cast nor a broadcast.
 absl::Status CheckOutput(const ArrayType& result, const ArrayType& output);
+// Map alone also broadcasts its result to the output.
+absl::Status CheckMapOutput(const ArrayType& result, const ArrayType& output);
 
 absl::StatusOr<ArrayType> MapResult(MapKind kind, const ArrayType& a,
                                     const std::optional<ArrayType>& b);

@@ -1,0 +1,70 @@
+#include "core/cpu/cpu_device.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <new>
+
+#include "core/array/status_macros.h"
+#include "core/cpu/cpu_stream.h"
+
+namespace linalgd::core {
+namespace {
+
+class HostAllocator final : public Allocator {
+ public:
+  absl::StatusOr<std::byte*> Allocate(int64_t size) override {
+    void* data = operator new(size, std::align_val_t{kAlignment}, std::nothrow);
+    if (data == nullptr) return ResourceExhausted("needs ", size, " bytes, which the host refused");
+    return static_cast<std::byte*>(data);
+  }
+
+  void Deallocate(std::byte* data, int64_t /*size*/) override {
+    operator delete(data, std::align_val_t{kAlignment});
+  }
+};
+
+class CpuDevice final : public Device {
+ public:
+  std::string id() const override { return "cpu"; }
+  std::string name() const override { return absl::StrCat("CPU (", threads_, " threads)"); }
+
+  // Half of the machine's or the container's memory: going over it would get the server killed.
+  int64_t usable_memory() const override {
+    int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    for (const char* path :
+         {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+      if (int64_t limit = 0; std::ifstream(path) >> limit) memory = std::min(memory, limit);
+    }
+    return memory / 2;
+  }
+
+  absl::Status Health() override { return absl::OkStatus(); }
+
+  absl::StatusOr<std::unique_ptr<Stream>> NewStream(const Quotas& quotas) override {
+    std::shared_ptr<Allocator> allocator = std::make_shared<HostAllocator>();
+    for (const auto& quota : quotas) allocator = WithQuota(std::move(allocator), quota);
+    return std::make_unique<CpuStream>(std::move(allocator));
+  }
+
+ private:
+  const int threads_ = LimitBlasThreads();
+};
+
+}  // namespace
+
+absl::Status CpuStream::Upload(absl::Span<const std::byte> source, std::byte* destination) {
+  std::memcpy(destination, source.data(), source.size());
+  return absl::OkStatus();
+}
+
+absl::Status CpuStream::Download(const std::byte* source, absl::Span<std::byte> destination) {
+  std::memcpy(destination.data(), source, destination.size());
+  return absl::OkStatus();
+}
+
+std::unique_ptr<Device> NewCpuDevice() { return std::make_unique<CpuDevice>(); }
+
+}  // namespace linalgd::core
