@@ -1,0 +1,165 @@
+#include "client/io/array_file.h"
+
+#include <filesystem>
+#include <new>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "client/io/byte_stream.h"
+#include "client/io/matrix_market.h"
+#include "client/io/npy.h"
+#include "client/io/number.h"
+#include "client/io/table_reader.h"
+#include "client/io/table_writer.h"
+#include "core/array/status_macros.h"
+
+namespace linalgd::io {
+namespace {
+
+constexpr size_t kSignatureBytes = 512;
+
+absl::Status RefuseOtherFormats(absl::string_view start) {
+  struct Signature {
+    size_t offset;
+    absl::string_view bytes;
+    const char* description;
+  };
+  static constexpr Signature kSignatures[] = {
+      {0, "PK\x03\x04", "a zip archive, such as .npz or .xlsx"},
+      {0, "\xd0\xcf\x11\xe0", "an .xls workbook"},
+      {0, "\x89HDF", "an HDF5 file"},
+      {0, "MATLAB 5.0 MAT", "a MATLAB file"},
+      {0, "MATLAB 7.3 MAT", "a MATLAB file"},
+      {0, "\x1f\x8b", "gzipped twice"},
+      {4, "1AY&SY", "compressed with bzip2"},
+      {0, "\xfd\x37zXZ", "compressed with xz"},
+      {0, "\x28\xb5\x2f\xfd", "compressed with zstd"},
+      {257, {"ustar\0", 6}, "a tar archive"},
+      {257, {"ustar  \0", 8}, "a tar archive"},
+  };
+  for (const auto& [offset, bytes, description] : kSignatures) {
+    if (offset < start.size() && absl::StartsWith(start.substr(offset), bytes)) {
+      return InvalidArgument("this is ", description,
+                             "; unpack it, or save the array as .npy, Matrix Market or CSV");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Puts the decoders that the content needs in front of `input`, and reads through them.
+absl::StatusOr<HostArray> DecodeAndRead(std::unique_ptr<ByteStream>& input,
+                                        const ReadOptions& options) {
+  const auto start = [&] { return input->Peek(kSignatureBytes).substr(0, kSignatureBytes); };
+  if (absl::StartsWith(start(), "\x1f\x8b")) input = Gunzip(std::move(input));
+  if (IsNpy(*input)) return ReadNpy(*input, options);
+  LINALGD_RETURN_IF_ERROR(RefuseOtherFormats(start()));
+
+  // Without a byte-order mark, UTF-16 shows in the zero half of its first character.
+  const bool big_endian = absl::StartsWith(start(), "\xfe\xff") || start().find('\0') == 0;
+  if (big_endian || absl::StartsWith(start(), "\xff\xfe") || start().find('\0') == 1) {
+    input = DecodeUtf16(std::move(input), big_endian);
+  }
+  constexpr absl::string_view kByteOrderMark = "\ufeff";
+  while (absl::StartsWith(start(), kByteOrderMark)) input->Skip(kByteOrderMark.size());
+  if (absl::StrContains(start(), '\0')) {
+    return InvalidArgument(
+        "this is binary data, not .npy, Matrix Market or text in UTF-8 or UTF-16");
+  }
+  return IsMatrixMarket(*input) ? ReadMatrixMarket(*input, options) : ReadTable(*input, options);
+}
+
+absl::StatusOr<HostArray> Read(std::unique_ptr<ByteStream> input, const std::string& name,
+                               const ReadOptions& options) {
+  // What was skipped in a file that is refused would only distract from the reason.
+  std::vector<std::string> notes;
+  ReadOptions collecting = options;
+  collecting.on_note = [&](const std::string& note) { notes.push_back(note); };
+  absl::StatusOr<HostArray> array;
+  try {
+    array = DecodeAndRead(input, collecting);
+  } catch (const std::bad_alloc&) {
+    return ResourceExhausted(name, ": too large for the memory that this process can get");
+  }
+  LINALGD_RETURN_IF_ERROR(WithContext(name, input->status()));
+  LINALGD_RETURN_IF_ERROR(WithContext(name, array.status()));
+  for (const std::string& note : notes) options.on_note(absl::StrCat(name, ": ", note));
+  return array;
+}
+
+enum class Format { kNpy, kMatrixMarket, kCommas, kTabs, kSpaces };
+
+absl::StatusOr<Format> FormatOf(const std::string& path) {
+  const std::string extension =
+      absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
+  if (extension == ".npy") return Format::kNpy;
+  if (extension == ".mtx" || extension == ".mm") return Format::kMatrixMarket;
+  if (extension == ".csv") return Format::kCommas;
+  if (extension == ".tsv") return Format::kTabs;
+  if (extension == ".txt" || extension == ".dat" || extension.empty()) return Format::kSpaces;
+  return InvalidArgument("cannot write the format ", Quote(extension),
+                         "; end the name in .npy, .mtx, .csv, .tsv or .txt");
+}
+
+absl::Status Write(const std::string& path, const HostArray& array, const ByteSink& sink) {
+  LINALGD_ASSIGN_OR_RETURN(const Format format, FormatOf(path));
+  if (format == Format::kNpy) return WriteNpy(array, sink);
+  if (array.dtype().is_opaque()) {
+    return InvalidArgument("text cannot hold ", array.dtype().name(), " elements; write .npy");
+  }
+  if (array.shape().size() > 2 && path != "-") {
+    return InvalidArgument("text cannot hold shape ", ToString(array.shape()), "; write .npy");
+  }
+  if (format == Format::kMatrixMarket) return WriteMatrixMarket(array, sink);
+  if (format == Format::kSpaces) return WriteTable(array, ' ', sink);
+  return WriteTable(array, format == Format::kCommas ? ',' : '\t', sink);
+}
+
+std::string OutputName(const std::string& path) { return path == "-" ? "standard output" : path; }
+
+}  // namespace
+
+absl::StatusOr<HostArray> ReadArrayFile(const std::string& path, const ReadOptions& options) {
+  const std::string name = path == "-" ? "standard input" : path;
+  absl::StatusOr<std::unique_ptr<ByteStream>> input = OpenFile(path);
+  LINALGD_RETURN_IF_ERROR(WithContext(name, input.status()));
+  return Read(*std::move(input), name, options);
+}
+
+absl::StatusOr<HostArray> ReadArrayBytes(absl::string_view bytes, const std::string& name,
+                                         const ReadOptions& options) {
+  return Read(OpenBytes(bytes), name, options);
+}
+
+absl::Status CheckOutputPath(const std::string& path) {
+  LINALGD_RETURN_IF_ERROR(WithContext(path, FormatOf(path).status()));
+  // The reader of a pipe would take a trial for the whole output.
+  if (std::error_code ignored; std::filesystem::is_fifo(path, ignored)) return absl::OkStatus();
+  return WithContext(OutputName(path), OutputFile::Create(path).status());
+}
+
+absl::StatusOr<std::unique_ptr<OutputFile>> DraftArrayFile(const std::string& path,
+                                                           const HostArray& array) {
+  absl::StatusOr<std::unique_ptr<OutputFile>> file = OutputFile::Create(path);
+  LINALGD_RETURN_IF_ERROR(WithContext(OutputName(path), file.status()));
+  const ByteSink sink = [&](absl::string_view bytes) { return (*file)->Write(bytes); };
+  LINALGD_RETURN_IF_ERROR(WithContext(OutputName(path), Write(path, array, sink)));
+  return file;
+}
+
+absl::Status WriteArrayFile(const std::string& path, const HostArray& array) {
+  LINALGD_ASSIGN_OR_RETURN(const std::unique_ptr<OutputFile> file, DraftArrayFile(path, array));
+  return WithContext(path, file->Commit());
+}
+
+absl::StatusOr<std::string> WriteArrayBytes(const std::string& name, const HostArray& array) {
+  std::string content;
+  const ByteSink sink = [&](absl::string_view bytes) {
+    content.append(bytes.data(), bytes.size());
+    return absl::OkStatus();
+  };
+  LINALGD_RETURN_IF_ERROR(WithContext(name, Write(name, array, sink)));
+  return content;
+}
+
+}  // namespace linalgd::io

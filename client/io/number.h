@@ -1,0 +1,32 @@
+// Numbers as text.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace linalgd::io {
+
+// The nearest double, if all of `text` is one number with the decimal mark `mark`. Also takes nan,
+// inf, a leading plus or typographic minus, and Fortran's 1.0D+00 and 0.1-100. Refuses a finite
+// number that is too large for a double.
+std::optional<double> ParseNumber(absl::string_view text, char mark = '.');
+
+// Whether `text` is digits in threes with `separator` between them, as in 1,250 or -12 000 000.
+bool HasThousands(absl::string_view text, absl::string_view separator);
+// Whether it is such digits with any usual separator, and perhaps a fraction.
+bool IsGroupedNumber(absl::string_view text);
+
+// Whether `text`, which is no number, stands where one was meant (O.25, 12%, n/a) and so cannot be
+// a name.
+bool ResemblesNumber(absl::string_view text);
+// Whether `text` starts with an error value of a spreadsheet, such as #DIV/0!.
+bool StartsWithSpreadsheetError(absl::string_view text);
+
+// Why ParseNumber refused `text`, for a message.
+std::string WhyNotANumber(absl::string_view text);
+// `text` in quotes, shortened and safe to print.
+std::string Quote(absl::string_view text);
+
+}  // namespace linalgd::io

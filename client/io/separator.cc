@@ -1,0 +1,102 @@
+#include "client/io/separator.h"
+
+#include <compare>
+#include <optional>
+
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "client/io/cell_reader.h"
+#include "client/io/number.h"
+
+namespace linalgd::io {
+namespace {
+
+constexpr size_t kFirstSampleBytes = 16 << 10;
+constexpr size_t kLastSampleBytes = 4 << 20;
+constexpr int64_t kConvincingPoints = 16;
+
+// How well a separator explains a sample. Each member only breaks ties of those before it.
+struct Fit {
+  // Two for each row of numbers, and one for each such row after a label.
+  int64_t points = 0;
+  // In the other rows. They decide for a broken file, so that its message is about the right cell.
+  int64_t stray_numbers = 0;
+
+  auto operator<=>(const Fit&) const = default;
+};
+
+bool IsNumeric(absl::string_view text) {
+  // "1," and ",5" are numbers with a decimal comma, but far more often the pieces of a list.
+  if (absl::StartsWith(text, ",") || absl::EndsWith(text, ",")) return false;
+  return ParseNumber(text, absl::StrContains(text, ',') ? ',' : '.') || IsGroupedNumber(text);
+}
+
+Fit Measure(absl::string_view sample, char separator) {
+  const std::unique_ptr<ByteStream> input = OpenBytes(sample);
+  CellReader reader(*input, separator);
+  Fit fit;
+  Cell cell;
+  while (reader.NextRow()) {
+    int64_t cells = 0;
+    int64_t numbers = 0;
+    bool labelled = false;
+    bool clean = true;
+    do {
+      if (!reader.Read(cell).ok()) return fit;
+      if (IsNumeric(cell.text)) {
+        ++numbers;
+      } else if (!cell.text.empty()) {
+        labelled = true;
+        clean = clean && cells == 0;
+      }
+      ++cells;
+    } while (!cell.ends_row);
+    // A line such as 1,5 speaks for the comma alone: that is what CSV means.
+    if (cells == 1 && !cell.quoted && absl::StrContains(cell.text, ',')) continue;
+    if (clean && numbers > 0) {
+      fit.points += labelled ? 1 : 2;
+    } else {
+      fit.stray_numbers += numbers;
+    }
+  }
+  return fit;
+}
+
+std::optional<char> DeclaredSeparator(absl::string_view start) {
+  if (!absl::ConsumePrefix(&start, "sep=") || start.size() < 2) return std::nullopt;
+  if (!absl::StrContains(",;\t|", start[0]) || !absl::StrContains("\r\n", start[1])) {
+    return std::nullopt;
+  }
+  return start[0];
+}
+
+// The first `bytes`, cut after a digit so that what is left of their last number is one too.
+absl::string_view Sample(ByteStream& input, size_t bytes) {
+  const absl::string_view start = input.Peek(bytes + 1);
+  if (start.size() <= bytes) return start;
+  return start.substr(0, start.substr(0, bytes).find_last_of("0123456789") + 1);
+}
+
+}  // namespace
+
+char DetectSeparator(ByteStream& input, DecimalMark decimal) {
+  if (const std::optional<char> declared = DeclaredSeparator(input.Peek(6))) return *declared;
+  for (size_t bytes = kFirstSampleBytes;; bytes *= 4) {
+    const absl::string_view sample = Sample(input, bytes);
+    char best = '\t';
+    Fit best_fit = Measure(sample, best);
+    for (const char separator : {';', ',', kBlanks}) {
+      if (separator == ',' && decimal == DecimalMark::kComma) continue;
+      if (const Fit fit = Measure(sample, separator); fit > best_fit) {
+        best = separator;
+        best_fit = fit;
+      }
+    }
+    if (best_fit.points >= kConvincingPoints || bytes >= kLastSampleBytes ||
+        input.Peek().size() <= bytes) {
+      return best;
+    }
+  }
+}
+
+}  // namespace linalgd::io

@@ -1,0 +1,146 @@
+#include "client/io/table_head.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "client/io/number.h"
+
+namespace linalgd::io {
+namespace {
+
+constexpr size_t kMaxHeadRows = 1000;
+
+// Whether the cells after the first are start, start + 1, and so on.
+bool RestCountsFrom(const Row& row, double start) {
+  return row.rest_status.ok() && std::all_of(row.rest.begin(), row.rest.end(),
+                                             [&](double value) { return value == start++; });
+}
+
+// Reads up to the second row that has a value in its first cell and no words. With labels in the
+// first column there is no such row.
+absl::StatusOr<std::deque<Row>> ReadFirstRows(RowReader& reader) {
+  std::deque<Row> rows;
+  for (int wordless = 0; wordless < 2 && rows.size() < kMaxHeadRows;) {
+    Row row;
+    LINALGD_ASSIGN_OR_RETURN(const bool found, reader.Read(row));
+    if (!found) break;
+    wordless += row.words == 0 && !row.first.text.empty();
+    // A lone "" with a header still to come is a blank row, not a missing value.
+    if (row.numerals == 0 && row.words > 0 && !rows.empty() && rows.back().words == 0 &&
+        rows.back().numerals == 0 && wordless == 0) {
+      rows.pop_back();
+    }
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+// The row that shows best what the data looks like, if any has a number.
+const Row* TypicalRow(const std::deque<Row>& rows) {
+  const Row* labelled = nullptr;
+  const Row* damaged = nullptr;
+  for (const Row& row : rows) {
+    if (row.words == 0 && !row.first.text.empty()) return &row;
+    if (row.numerals > 0 && row.words == 1 && row.first_is_word) labelled = &row;
+    if (row.numerals > 0) damaged = &row;
+  }
+  return labelled ? labelled : damaged;
+}
+
+// Whether `row`, with no data above it, is a title or a header.
+bool IsAboveData(const Row& row, const Row& typical) {
+  if (&row == &typical) return false;
+  if (row.numerals == 0) return row.words > 0;
+  // Above a single column, "about 4" may as well be its first value.
+  if (row.width != typical.width) return row.words >= row.numerals + (typical.width == 1);
+  if (row.first.text.empty()) {
+    // pandas names columns and rows 0, 1, 2 by default, and R names them from 1.
+    const double start = typical.first_value.value_or(-1);
+    return typical.first_is_word || row.words >= row.numerals ||
+           ((start == 0 || start == 1) && row.plain_integers == row.numerals &&
+            RestCountsFrom(row, start));
+  }
+  return !row.first_value && row.words - typical.first_is_word > row.numerals;
+}
+
+FirstColumn ClassifyFirstColumn(const std::vector<Row>& above, const std::deque<Row>& rows) {
+  const Row& data = rows.front();
+  const auto unnamed = [](const Row& row) {
+    return row.first.text.empty() || row.first.text == "Unnamed: 0";
+  };
+  const bool has_header = !above.empty() && above.back().width == data.width;
+  // A row of units may leave out a column that the row above it names.
+  if (has_header && std::all_of(above.begin(), above.end(), [&](const Row& row) {
+        return row.width != data.width || unnamed(row);
+      })) {
+    return FirstColumn::kIndex;
+  }
+  // One row alone does not show that its first word is a label and not a mistake.
+  if (data.first_is_word && data.width > 1 && above.size() + rows.size() > 1) {
+    return FirstColumn::kLabels;
+  }
+  if (above.empty() || above.back().width != data.width - 1) return FirstColumn::kData;
+  const Row& header = above.back();
+  if (header.first.text == "V1" || (data.first.quoted && data.quoted == 1)) {
+    return FirstColumn::kIndex;
+  }
+  return header.width > 1 ? FirstColumn::kDataUnlessCounting : FirstColumn::kData;
+}
+
+// pandas without an index writes the header 0,1,2 and then floats, which always have a point.
+absl::Status CheckForNumberedHeader(const std::deque<Row>& rows, const ReadOptions& options) {
+  const Row& top = rows.front();
+  if (rows.size() < 2 || top.plain_integers != top.width || top.first.text != "0" ||
+      !RestCountsFrom(top, 1) || rows[1].plain_integers > 0 || rows[1].words > 0) {
+    return absl::OkStatus();
+  }
+  if (top.width > 2) {
+    return ErrorAtLine(top.line,
+                       "0, 1, 2 above rows of fractions is ambiguous: if it is the header that "
+                       "pandas writes, save with header=False; if it is data, write 0.0 for 0");
+  }
+  options.on_note(absl::StrCat(
+      "line ", top.line, ": read as data; if it is the header that pandas writes, delete it"));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<TableHead> ReadTableHead(RowReader& reader, const ReadOptions& options) {
+  TableHead head;
+  LINALGD_ASSIGN_OR_RETURN(head.rows, ReadFirstRows(reader));
+  if (head.rows.empty()) return InvalidArgument("no numbers: the file is empty or all comments");
+  const Row* typical = TypicalRow(head.rows);
+  if (typical == nullptr) {
+    const Row& last = head.rows.back();
+    return InvalidArgument("no numbers up to line ", last.line, ", which starts with ",
+                           Quote(last.first.text));
+  }
+
+  std::vector<Row> above;
+  while (IsAboveData(head.rows.front(), *typical)) {
+    above.push_back(std::move(head.rows.front()));
+    head.rows.pop_front();
+  }
+  const Row& data = head.rows.front();
+  head.first_column = ClassifyFirstColumn(above, head.rows);
+  if (!above.empty()) {
+    head.header_line = above.back().line;
+    head.header_width = above.back().width;
+  } else if (reader.separator() != kBlanks) {
+    LINALGD_RETURN_IF_ERROR(CheckForNumberedHeader(head.rows, options));
+  }
+
+  const bool indexed =
+      head.first_column == FirstColumn::kIndex || head.first_column == FirstColumn::kLabels;
+  for (const Row& row : above) {
+    const bool header = row.width == data.width || (indexed && row.width == data.width - 1);
+    options.on_note(
+        absl::StrCat("line ", row.line, ": skipped a ", header ? "header" : "title",
+                     row.first.text.empty() ? "" : " that starts with " + Quote(row.first.text)));
+  }
+  if (indexed) options.on_note("skipped the first column, an index");
+  return head;
+}
+
+}  // namespace linalgd::io

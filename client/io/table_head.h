@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+
+#include "absl/status/statusor.h"
+#include "client/io/read_options.h"
+#include "client/io/table_row.h"
+
+namespace linalgd::io {
+
+enum class FirstColumn {
+  kData,
+  // The header says that it is an index, so it may hold anything.
+  kIndex,
+  // It holds words, and must do so in every row.
+  kLabels,
+  // The line above has one cell fewer: a title, or R's header over an index. It is data unless it
+  // counts the rows, and then nobody can tell.
+  kDataUnlessCounting,
+};
+
+// What the first rows of a table say about the rest.
+struct TableHead {
+  // The rows of data that had to be read to find out; at least one. They are not checked yet.
+  std::deque<Row> rows;
+  FirstColumn first_column = FirstColumn::kData;
+  // The line above the data, or 0, and its number of cells.
+  int64_t header_line = 0;
+  int64_t header_width = 0;
+};
+
+// Reads past titles and headers, with a note for each. A row that might be damaged data is data.
+absl::StatusOr<TableHead> ReadTableHead(RowReader& reader, const ReadOptions& options);
+
+}  // namespace linalgd::io
