@@ -6,3 +6,5 @@ target_compile_options(linalgd_test_support PRIVATE -O2)
 # GoogleTest assertions and RapidCheck generators.
 add_library(linalgd_test_checks generators.cc matchers.cc)
 target_link_libraries(linalgd_test_checks PUBLIC linalgd_array GTest::gtest rapidcheck)
+
+linalgd_test(ratios_test SOURCES ratios_test.cc LIBRARIES linalgd_test_support)

@@ -1,10 +1,15 @@
 #include "tests/support/generators.h"
 
+#include <gtest/gtest.h>
 #include <rapidcheck.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
+#include <sstream>
 #include <utility>
+
+#include "tests/support/matchers.h"
 
 namespace linalgd::test {
 namespace {
@@ -23,10 +28,22 @@ Shape PickOrder(int64_t rank) {
 Layout Placed(Layout layout) {
   layout.offset = 0;
   layout.offset = (layout.count() > 0 ? -layout.Lowest() : 0) + (OneIn(2) ? Pick(1, 17) : 0);
+  RC_LOG() << "picked " << layout << "\n";
   return layout;
 }
 
 }  // namespace
+
+void ForAll(int cases, const std::function<void()>& property) {
+  setenv("RC_PARAMS", "seed=1", /*replace=*/0);
+  rc::detail::TestParams params = rc::detail::configuration().testParams;
+  params.maxSuccess = cases;
+  const auto result =
+      rc::detail::checkTestable([&] { property(); }, rc::detail::TestMetadata{}, params);
+  std::ostringstream report;
+  rc::detail::printResultMessage(result, report);
+  EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << report.str();
+}
 
 int64_t Pick(int64_t low, int64_t high) {
   return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));

@@ -1,12 +1,17 @@
-// Random choices for RapidCheck properties. Call these inside a property only.
+// RapidCheck properties, and the random choices that they make.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "core/array/layout.h"
 
 namespace linalgd::test {
+
+// Runs `property` on `cases` sets of choices, and fails the test with the smallest set on which a
+// Must() in it fails. The seed is 1 unless RC_PARAMS is set. The Pick functions work only in here.
+void ForAll(int cases, const std::function<void()>& property);
 
 // From `low` to `high`, both included; shrinks to `low`.
 int64_t Pick(int64_t low, int64_t high);

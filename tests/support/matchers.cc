@@ -47,11 +47,19 @@ bool Matches(double actual, double expected, double relative, double absolute) {
 
 }  // namespace
 
-void Must(const absl::Status& status, std::source_location where) {
-  if (status.ok()) return;
+void Must(const testing::AssertionResult& result, std::source_location where) {
+  if (result) return;
   // GoogleTest and RapidCheck both turn an exception into a failure of the running test.
   throw std::runtime_error(
-      absl::StrCat(where.file_name(), ":", where.line(), ": ", status.ToString()));
+      absl::StrCat(where.file_name(), ":", where.line(), ": ", result.message()));
+}
+
+void Must(const absl::Status& status, std::source_location where) {
+  if (!status.ok()) Must(testing::AssertionFailure() << status, where);
+}
+
+void Must(bool condition, std::source_location where) {
+  if (!condition) Must(testing::AssertionFailure() << "is false", where);
 }
 
 testing::AssertionResult Refused(const absl::Status& status, absl::StatusCode code,

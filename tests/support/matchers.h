@@ -21,8 +21,13 @@ std::ostream& operator<<(std::ostream& out, const Layout& layout);
 
 namespace test {
 
-// Ends the test as failed unless the status is OK, also from within a function that it calls.
+// Unless its argument is OK or true, ends the test or the property as failed, from any depth of
+// calls.
 void Must(const absl::Status& status, std::source_location where = std::source_location::current());
+
+void Must(const testing::AssertionResult& result,
+          std::source_location where = std::source_location::current());
+void Must(bool condition, std::source_location where = std::source_location::current());
 
 template <typename T>
 T Must(absl::StatusOr<T> result, std::source_location where = std::source_location::current()) {
