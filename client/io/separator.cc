@@ -19,8 +19,9 @@ constexpr int64_t kConvincingPoints = 16;
 struct Fit {
   // Two for each row of numbers, and one for each such row after a label.
   int64_t points = 0;
-  // In the other rows. They decide for a broken file, so that its message is about the right cell.
-  int64_t stray_numbers = 0;
+  // The same for each number and each near miss in the other rows. They decide for a broken file,
+  // so that its message is about the right cell.
+  int64_t stray_points = 0;
 
   auto operator<=>(const Fit&) const = default;
 };
@@ -39,6 +40,7 @@ Fit Measure(absl::string_view sample, char separator) {
   while (reader.NextRow()) {
     int64_t cells = 0;
     int64_t numbers = 0;
+    int64_t near_numbers = 0;
     bool labelled = false;
     bool clean = true;
     do {
@@ -47,6 +49,7 @@ Fit Measure(absl::string_view sample, char separator) {
         ++numbers;
       } else if (!cell.text.empty()) {
         labelled = true;
+        near_numbers += ResemblesNumber(cell.text);
         clean = clean && cells == 0;
       }
       ++cells;
@@ -56,7 +59,7 @@ Fit Measure(absl::string_view sample, char separator) {
     if (clean && numbers > 0) {
       fit.points += labelled ? 1 : 2;
     } else {
-      fit.stray_numbers += numbers;
+      fit.stray_points += 2 * numbers + near_numbers;
     }
   }
   return fit;

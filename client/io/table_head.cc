@@ -8,7 +8,7 @@
 namespace linalgd::io {
 namespace {
 
-constexpr size_t kMaxHeadRows = 1000;
+constexpr size_t kMaxHeadRows = 100;
 
 // Whether the cells after the first are start, start + 1, and so on.
 bool RestCountsFrom(const Row& row, double start) {
@@ -49,7 +49,6 @@ const Row* TypicalRow(const std::deque<Row>& rows) {
 
 // Whether `row`, with no data above it, is a title or a header.
 bool IsAboveData(const Row& row, const Row& typical) {
-  if (&row == &typical) return false;
   if (row.numerals == 0) return row.words > 0;
   // Above a single column, "about 4" may as well be its first value.
   if (row.width != typical.width) return row.words >= row.numerals + (typical.width == 1);
@@ -61,6 +60,23 @@ bool IsAboveData(const Row& row, const Row& typical) {
             RestCountsFrom(row, start));
   }
   return !row.first_value && row.words - typical.first_is_word > row.numerals;
+}
+
+// How many of `rows` are titles and headers.
+size_t CountAboveData(const std::deque<Row>& rows, const Row& typical) {
+  size_t count = 0;
+  for (size_t i = 0; &rows[i] != &typical; ++i) {
+    const Row& row = rows[i];
+    // Lines such as "Rows,2" are details of an export if a header follows, and the data has no
+    // labels.
+    const bool header = row.words == typical.width && row.numerals == 0 && typical.first_value;
+    if (header || (i == count && IsAboveData(row, typical))) {
+      count = i + 1;
+    } else if (!row.first_is_word) {
+      break;
+    }
+  }
+  return count;
 }
 
 FirstColumn ClassifyFirstColumn(const std::vector<Row>& above, const std::deque<Row>& rows) {
@@ -118,7 +134,7 @@ absl::StatusOr<TableHead> ReadTableHead(RowReader& reader, const ReadOptions& op
   }
 
   std::vector<Row> above;
-  while (IsAboveData(head.rows.front(), *typical)) {
+  for (size_t count = CountAboveData(head.rows, *typical); count > 0; --count) {
     above.push_back(std::move(head.rows.front()));
     head.rows.pop_front();
   }
