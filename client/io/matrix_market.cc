@@ -52,6 +52,10 @@ class Reader {
       LINALGD_RETURN_IF_ERROR(coordinate_ ? AddCoordinateEntry() : AddArrayEntry());
     }
     if (cells_.NextRow()) return Error("more entries than declared (", entries_, ")");
+    if (skipped_values_ > 0) {
+      options_.on_note(absl::StrCat("skipped the values of ", skipped_values_,
+                                    " entries and took 1 for each, since the banner says pattern"));
+    }
     if (mirror_ != 0) Mirror();
     return std::move(array_);
   }
@@ -178,7 +182,13 @@ class Reader {
   }
 
   absl::Status AddCoordinateEntry() {
-    LINALGD_RETURN_IF_ERROR(CheckFieldCount(rank_ + !pattern_));
+    // Published collections have pattern files that kept their values. The banner decides.
+    if (pattern_ && field_count_ == rank_ + 1) {
+      LINALGD_RETURN_IF_ERROR(ValueField(rank_).status());
+      ++skipped_values_;
+    } else {
+      LINALGD_RETURN_IF_ERROR(CheckFieldCount(rank_ + !pattern_));
+    }
     LINALGD_ASSIGN_OR_RETURN(const int64_t row, IndexField(0, "row", rows_));
     LINALGD_ASSIGN_OR_RETURN(const int64_t column,
                              rank_ == 2 ? IndexField(1, "column", columns_) : 0);
@@ -241,6 +251,7 @@ class Reader {
 
   std::array<Cell, 4> fields_;
   int64_t field_count_ = 0;
+  int64_t skipped_values_ = 0;
   // Where the next entry of the array format goes.
   int64_t row_ = 0;
   int64_t column_ = 0;

@@ -27,6 +27,14 @@ TEST(MatrixMarketTest, SumsDuplicatesAndMirrorsEitherTriangle) {
   EXPECT_EQ(Matrix("coordinate pattern skew-symmetric\n2 2 1\n2 1\n"), "0 -1\n1 0\n");
 }
 
+TEST(MatrixMarketTest, SaysThatItSkipsTheValuesOfAPattern) {
+  std::string notes;
+  EXPECT_EQ(Outcome("%%MatrixMarket matrix coordinate pattern general\n1 2 1\n1 2 7\n",
+                    {.on_note = [&](const std::string& note) { notes += note; }}),
+            "0 1\n");
+  EXPECT_THAT(notes, HasSubstr("skipped the values"));
+}
+
 TEST(MatrixMarketTest, ReadsSloppyHeaders) {
   EXPECT_EQ(
       Outcome("\ufeff\r\n   %matrixmarket MATRIX Array Real General\r\n %c\r\n\r\n 1 1\r\n 5"),

@@ -1,0 +1,111 @@
+#include <filesystem>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "client/cli/commands.h"
+#include "client/cli/console.h"
+#include "client/cli/diagnosis.h"
+#include "client/cli/operands.h"
+#include "client/io/array_file.h"
+#include "core/array/status_macros.h"
+
+namespace linalgd::cli {
+namespace {
+
+std::vector<Part> PartsOf(Method method) {
+  if (method == Method::kCholesky) return {Part::kL};
+  if (method == Method::kQr) return {Part::kQ, Part::kR};
+  return {Part::kL, Part::kU, Part::kP};
+}
+
+absl::StatusOr<HostArray> Download(const Factorization& factorization, Part part) {
+  LINALGD_ASSIGN_OR_RETURN(const Array array, factorization.Extract(part, /*allow_failed=*/true));
+  return array.Read();
+}
+
+absl::StatusOr<HostArray> Prepare(HostArray a, const FactorizeArguments& arguments) {
+  const DType dtype = arguments.dtype.value_or(PrecisionFor(a.dtype()));
+  LINALGD_RETURN_IF_ERROR(FactorizeResult(arguments.method, {dtype, a.shape()}, {}).status());
+  LINALGD_ASSIGN_OR_RETURN(a, Cast(std::move(a), dtype));
+  if (arguments.method != Method::kCholesky) return a;
+  const absl::Status symmetric = CheckSymmetric(a, Epsilon(dtype));
+  if (!symmetric.ok() && HoldsOnlyLowerTriangles(a)) {
+    Tell(arguments.a + ": taken as the lower triangle of a symmetric matrix");
+  } else {
+    LINALGD_RETURN_IF_ERROR(UnlessForced(arguments.force, symmetric));
+  }
+  return a;
+}
+
+absl::Status Print(const Factorization& factorization) {
+  LINALGD_ASSIGN_OR_RETURN(const auto output, io::OutputFile::Create(kStandardOutput));
+  const char* gap = "";
+  for (const Part part : PartsOf(factorization.method())) {
+    LINALGD_ASSIGN_OR_RETURN(const HostArray values, Download(factorization, part));
+    LINALGD_RETURN_IF_ERROR(output->Write(std::exchange(gap, "\n")));
+    Tell(absl::StrCat(Name(part), ", of shape ", ToString(values.shape()), ":"));
+    LINALGD_RETURN_IF_ERROR(io::WriteArrayFile(kStandardOutput, values));
+  }
+  return absl::OkStatus();
+}
+
+// No file is replaced before all are written, so that old and new factors do not mix.
+absl::Status Save(const Factorization& factorization, const std::optional<HostArray>& info,
+                  const std::filesystem::path& directory) {
+  std::error_code error;
+  std::filesystem::create_directories(directory, error);
+  if (error)
+    return absl::ErrnoToStatus(error.value(), directory.string() + ": cannot make the folder");
+
+  std::vector<std::unique_ptr<io::OutputFile>> drafts;
+  for (const Part part : PartsOf(factorization.method())) {
+    LINALGD_ASSIGN_OR_RETURN(const HostArray values, Download(factorization, part));
+    LINALGD_ASSIGN_OR_RETURN(
+        drafts.emplace_back(),
+        io::DraftArrayFile(directory / absl::StrCat(Name(part), ".npy"), values));
+  }
+  if (info) {
+    LINALGD_ASSIGN_OR_RETURN(drafts.emplace_back(),
+                             io::DraftArrayFile(directory / "info.npy", *info));
+  }
+  for (const auto& draft : drafts) {
+    LINALGD_RETURN_IF_ERROR(WithContext(directory.string(), draft->Commit()));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Run(const Context& context, const FactorizeArguments& arguments) {
+  LINALGD_ASSIGN_OR_RETURN(HostArray given, ReadOperand(arguments.a, context.read));
+  absl::StatusOr<HostArray> values = Prepare(std::move(given), arguments);
+  LINALGD_RETURN_IF_ERROR(WithContext(arguments.a, values.status()));
+
+  LINALGD_ASSIGN_OR_RETURN(Session session, OpenSession(context.connection));
+  LINALGD_ASSIGN_OR_RETURN(const Array a, session.AsArray(std::exchange(*values, {})));
+  LINALGD_ASSIGN_OR_RETURN(const Factorization factorization,
+                           session.Factorize(a, arguments.method));
+  LINALGD_ASSIGN_OR_RETURN(const std::vector<int32_t> info, factorization.Info());
+  LINALGD_RETURN_IF_ERROR(
+      UnlessForced(arguments.force, WithContext(arguments.a, CheckInfo(arguments.method, info))));
+  Tell(absl::StrCat("factorized ", ToString(a.shape()), " by ", Name(arguments.method), " in ",
+                    a.dtype().name(), " on ", DeviceOf(session)));
+
+  if (arguments.directory) {
+    std::optional<HostArray> saved_info;
+    if (arguments.force) {
+      LINALGD_ASSIGN_OR_RETURN(saved_info, HostArray::FromValues(DropLast(a.shape(), 2), info));
+    }
+    LINALGD_RETURN_IF_ERROR(Save(factorization, saved_info, *arguments.directory));
+  }
+  if (arguments.publish) {
+    LINALGD_ASSIGN_OR_RETURN(const uint64_t generation,
+                             session.Publish(*arguments.publish, {{"", &factorization}}));
+    Tell(absl::StrCat("published @", *arguments.publish, ", generation ", generation,
+                      context.connection.local ? "; it ends now, with the private server" : ""));
+  }
+  return arguments.directory || arguments.publish ? absl::OkStatus() : Print(factorization);
+}
+
+}  // namespace linalgd::cli

@@ -1,0 +1,241 @@
+// The command line of `linalg`.
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <map>
+#include <new>
+#include <string>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "client/cli/commands.h"
+#include "client/cli/console.h"
+#include "client/io/number.h"
+
+namespace linalgd::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+
+constexpr const char* kExamples = R"(Examples:
+  linalg --local solve A.mtx b.csv -o x.npy      solve on a private server
+  linalg --address gpu-host:50051 status         ask a shared one how it is doing
+  linalg factorize K.npy --method cholesky --publish model
+  linalg solve @model y.csv                      factorize once, solve from anywhere
+  linalg fill --shape 3,4 --value 1.5 | linalg mean - --axis 0
+
+Files are .npy, Matrix Market or delimited text, also gzipped; - is standard input.
+Exit status: 0, 1 for a failure, 2 for bad usage. `linalg COMMAND --help` tells more.)";
+
+// Adds an option whose text `parse` turns into `target`, or refuses by giving nothing.
+template <typename T, typename Parser>
+CLI::Option* AddParsed(CLI::App& app, const std::string& name, T& target, Parser parse,
+                       const std::string& expected, const std::string& help) {
+  const auto store = [&target, name, parse, expected](const std::string& text) {
+    const auto value = parse(text);
+    if (!value)
+      throw CLI::ValidationError(name, "expected " + expected + ", not " + io::Quote(text));
+    target = *value;
+  };
+  return app.add_option_function<std::string>(name, store, help);
+}
+
+// Adds an option that takes one of the words in `choices`.
+template <typename T>
+CLI::Option* AddChoice(CLI::App& app, const std::string& name, T& target,
+                       const std::map<std::string, T>& choices, const std::string& help) {
+  std::string words;
+  for (const auto& choice : choices) words += (words.empty() ? "" : "|") + choice.first;
+  const auto parse = [choices](const std::string& text) {
+    return choices.contains(text) ? std::make_optional(choices.at(text)) : std::nullopt;
+  };
+  return AddParsed(app, name, target, parse, words, help)->type_name(words);
+}
+
+std::optional<Shape> ParseShape(const std::string& text) {
+  Shape shape;
+  if (text.empty()) return shape;
+  for (const absl::string_view extent : absl::StrSplit(text, ',')) {
+    if (!absl::SimpleAtoi(extent, &shape.emplace_back()) || shape.back() < 0) return std::nullopt;
+  }
+  return shape;
+}
+
+std::optional<double> ParseDouble(const std::string& text) { return io::ParseNumber(text); }
+
+// Keeps every digit of an integer, and the sign of -0.
+std::optional<Scalar> ParseScalar(const std::string& text) {
+  if (int64_t whole = 0; absl::SimpleAtoi(text, &whole) && whole != 0) return whole;
+  if (uint64_t whole = 0; absl::SimpleAtoi(text, &whole) && whole != 0) return whole;
+  return ParseDouble(text);
+}
+
+std::optional<DType> ParseNumberType(const std::string& text) {
+  const absl::StatusOr<DType> dtype = DType::Parse(text);
+  return dtype.ok() && !dtype->is_opaque() ? std::make_optional(*dtype) : std::nullopt;
+}
+
+std::optional<std::string> ParseName(const std::string& text) {
+  return text.empty() ? std::nullopt : std::make_optional(text);
+}
+
+void AddOutput(CLI::App& app, std::string& output) {
+  app.add_option("-o,--output", output, "Write .npy, .mtx, .csv, .tsv or .txt, not standard output")
+      ->type_name("FILE");
+}
+
+void AddPrecision(CLI::App& app, std::optional<DType>& dtype) {
+  AddChoice(app, "--dtype", dtype, {{"f32", DType::kF32}, {"f64", DType::kF64}},
+            "The precision to compute in (default: f64, unless the input is f32)");
+}
+
+void Define(CLI::App& app, Context& context) {
+  CLI::Option* address =
+      app.add_option("--address", context.connection.address,
+                     "The server (default: $LINALGD_ADDRESS, or else 127.0.0.1:50051)")
+          ->type_name("HOST:PORT|unix:PATH");
+  app.add_flag("--local", context.connection.local, "Start a private server for this command")
+      ->excludes(address);
+  AddChoice(app, "--decimal", context.read.decimal,
+            {{"point", io::DecimalMark::kPoint}, {"comma", io::DecimalMark::kComma}},
+            "The decimal mark, for text that can be read both ways");
+  app.add_option("--max-input", context.read.max_bytes,
+                 "The largest array to read (default: 16GiB)")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
+  context.read.on_note = [](const std::string& note) { Tell(note); };
+}
+
+void Define(CLI::App& app, StatusArguments& arguments) {
+  app.description("Show the server's devices, sessions and memory");
+  app.add_flag("--json", arguments.json, "Print one JSON object");
+}
+
+void Define(CLI::App& app, SolveArguments& arguments) {
+  app.description("Solve A x = b, or least squares for a tall A, and check the answer");
+  app.add_option("A", arguments.a, "A matrix, or @NAME of a published factorization")->required();
+  app.add_option("b", arguments.b, "A vector, or one right-hand side per column")->required();
+  AddOutput(app, arguments.output);
+  AddChoice(app, "--method", arguments.method,
+            {{"auto", std::nullopt},
+             {"lu", Method::kLu},
+             {"cholesky", Method::kCholesky},
+             {"qr", Method::kQr}},
+            "auto takes qr if A is tall, tries cholesky if it is symmetric, and else takes lu");
+  AddPrecision(app, arguments.dtype);
+  app.add_flag("--force", arguments.force,
+               "Give x even if A is nearly singular or the residual is bad");
+  app.footer("Examples:\n  linalg solve A.mtx b.csv -o x.npy\n  linalg solve @model y.csv");
+  app.parse_complete_callback([&arguments] {
+    if (arguments.is_published() && (arguments.method || arguments.dtype)) {
+      throw CLI::ValidationError("@NAME", "a published factorization has its own method and dtype");
+    }
+  });
+}
+
+void Define(CLI::App& app, FactorizeArguments& arguments) {
+  app.description("Factorize a matrix or a batch, and write or publish the factors");
+  app.add_option("A", arguments.a, "A matrix, or a batch [..., m, n]")->required();
+  AddChoice(app, "--method", arguments.method,
+            {{"lu", Method::kLu}, {"cholesky", Method::kCholesky}, {"qr", Method::kQr}},
+            "lu gives L, U and P; cholesky gives L; qr gives Q and R")
+      ->required();
+  AddParsed(app, "-o,--output", arguments.directory, ParseName, "a folder",
+            "Write L.npy, U.npy and so on to this folder")
+      ->type_name("DIR");
+  AddParsed(app, "--publish", arguments.publish, ParseName, "a name",
+            "Keep it on the server, for `linalg solve @NAME`")
+      ->type_name("NAME");
+  AddPrecision(app, arguments.dtype);
+  app.add_flag("--force", arguments.force, "Go on if a matrix fails, and add info.npy to DIR");
+  app.footer(
+      "Examples:\n  linalg factorize A.mtx --method lu -o factors\n"
+      "  linalg factorize K.npy --method cholesky --publish model");
+}
+
+void Define(CLI::App& app, MeanArguments& arguments) {
+  app.description("The mean of an array, whole or along one axis");
+  app.add_option("X", arguments.x, "An array")->required();
+  app.add_option_function<int>(
+      "--axis", [&arguments](int axis) { arguments.axis = axis; },
+      "0 gives the mean of each column, -1 that of each row");
+  AddOutput(app, arguments.output);
+  app.footer("Example:\n  linalg mean samples.csv --axis 0");
+}
+
+void Define(CLI::App& app, FillArguments& arguments) {
+  app.description("An array with one value in every element");
+  AddParsed(app, "--shape", arguments.shape, ParseShape, "extents such as 3,4", "Such as 3,4")
+      ->type_name("EXTENTS")
+      ->required();
+  AddParsed(app, "--value", arguments.value, ParseScalar, "a number", "A number, nan or inf")
+      ->type_name("NUMBER")
+      ->required();
+  constexpr const char* kTypes = "f16, bf16, f32, f64, i8 to i64 or u8 to u64";
+  AddParsed(app, "--dtype", arguments.dtype, ParseNumberType, kTypes,
+            std::string(kTypes) + " (default: f64)")
+      ->type_name("TYPE");
+  AddOutput(app, arguments.output);
+  app.footer("Example:\n  linalg fill --shape 500 --value 1 -o b.npy");
+}
+
+void Define(CLI::App& app, ScalArguments& arguments) {
+  app.description("Multiply an array by a number");
+  app.add_option("X", arguments.x, "An array")->required();
+  AddParsed(app, "--alpha", arguments.alpha, ParseDouble, "a number", "The factor")
+      ->type_name("NUMBER")
+      ->required();
+  AddOutput(app, arguments.output);
+  app.footer("Example, which converts a file:\n  linalg scal A.mtx --alpha 1 -o A.npy");
+}
+
+using Action = std::function<absl::Status(const Context&)>;
+
+// Sets `chosen` if the command line names this command.
+template <typename Arguments>
+void AddCommand(CLI::App& app, const std::string& name, Action& chosen) {
+  const auto arguments = std::make_shared<Arguments>();
+  CLI::App& command = *app.add_subcommand(name);
+  Define(command, *arguments);
+  command.final_callback([&chosen, arguments] {
+    chosen = [arguments](const Context& context) { return Run(context, *arguments); };
+  });
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Dense linear algebra on a linalgd server", "linalg");
+  app.set_version_flag("--version", "linalg " LINALG_VERSION);
+  app.require_subcommand(0, 1)->fallthrough();
+  Context context;
+  Define(app, context);
+  Action action;
+  AddCommand<StatusArguments>(app, "status", action);
+  AddCommand<SolveArguments>(app, "solve", action);
+  AddCommand<FactorizeArguments>(app, "factorize", action);
+  AddCommand<MeanArguments>(app, "mean", action);
+  AddCommand<FillArguments>(app, "fill", action);
+  AddCommand<ScalArguments>(app, "scal", action);
+  // Last, or the commands would inherit it.
+  app.footer(kExamples);
+
+  try {
+    app.parse(argc, argv);
+    if (!action) throw CLI::RequiredError("A command");
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadUsage;
+  }
+  try {
+    const absl::Status status = action(context);
+    if (status.ok()) return 0;
+    Tell(status.message());
+  } catch (const std::bad_alloc&) {
+    Tell("this host is out of memory");
+  }
+  return kFailure;
+}
+
+}  // namespace
+}  // namespace linalgd::cli
+
+int main(int argc, char** argv) { return linalgd::cli::Main(argc, argv); }

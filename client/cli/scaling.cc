@@ -1,0 +1,104 @@
+#include "client/cli/scaling.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+
+namespace linalgd::cli {
+namespace {
+
+// Sizes are binary exponents, which no scaling can overflow. This one stands for zero.
+constexpr int kZero = std::numeric_limits<int>::min();
+// Sizes whose exponents differ by more may differ by a factor of 16, and do by one of 8.
+constexpr int kEvenSpread = 3;
+
+int SizeOf(double value, int shift = 0) { return value == 0 ? kZero : std::ilogb(value) + shift; }
+
+std::vector<int> RowSizes(const HostArray& a) {
+  const int64_t columns = a.shape()[1];
+  std::vector<int> sizes;
+  sizes.reserve(a.shape()[0]);
+  for (int64_t i = 0; i < a.shape()[0]; ++i) {
+    double largest = 0;
+    for (const double value : a.values<double>().subspan(i * columns, columns)) {
+      largest = std::max(largest, std::abs(value));
+    }
+    sizes.push_back(SizeOf(largest));
+  }
+  return sizes;
+}
+
+// Once the rows are scaled by `rows`.
+std::vector<int> ColumnSizes(const HostArray& a, const std::vector<int>& rows) {
+  std::vector<int> sizes(a.shape()[1], kZero);
+  const double* next = a.values<double>().data();
+  for (const int shift : rows) {
+    for (int& size : sizes) size = std::max(size, SizeOf(*next++, shift));
+  }
+  return sizes;
+}
+
+// The exponents that bring each of `sizes` to 1; or if they are close already, the largest.
+std::vector<int> Normalizing(std::vector<int> sizes, bool each = true) {
+  int largest = kZero;
+  for (const int size : sizes) largest = std::max(largest, size);
+  if (largest == kZero) largest = 0;
+  std::replace(sizes.begin(), sizes.end(), kZero, largest);
+  const bool uneven = each && std::any_of(sizes.begin(), sizes.end(),
+                                          [&](int size) { return largest - size > kEvenSpread; });
+  for (int& size : sizes) size = uneven ? -size : -largest;
+  return sizes;
+}
+
+}  // namespace
+
+bool Scaling::IsUneven() const {
+  const auto varies = [](const std::vector<int>& exponents) {
+    return std::adjacent_find(exponents.begin(), exponents.end(), std::not_equal_to()) !=
+           exponents.end();
+  };
+  return varies(rows) || varies(columns);
+}
+
+Scaling Scaling::Inverse() const {
+  Scaling inverse = *this;
+  for (int& exponent : inverse.rows) exponent = -exponent;
+  for (int& exponent : inverse.columns) exponent = -exponent;
+  return inverse;
+}
+
+Scaling ChooseScaling(const HostArray& a, Method method) {
+  const int64_t n = a.shape()[1];
+  if (method == Method::kCholesky) {
+    std::vector<int> roots(n);
+    for (int64_t i = 0; i < n; ++i)
+      roots[i] = SizeOf(std::sqrt(std::abs(a.values<double>()[i * n + i])));
+    const std::vector<int> exponents = Normalizing(std::move(roots));
+    return {exponents, exponents};
+  }
+  const std::vector<int> rows = Normalizing(RowSizes(a), /*each=*/a.shape()[0] == n);
+  return {rows, Normalizing(ColumnSizes(a, rows))};
+}
+
+Scaling ChooseScalingOfSides(const HostArray& b, const std::vector<int>& rows, DType dtype) {
+  // Leaves room for a solution 1 / eps^2 times as large. Going lower than needed would push the
+  // small elements of a column out of range.
+  const int ceiling = dtype == DType::kF32 ? 127 - 2 * 24 : 1023 - 2 * 53;
+  std::vector<int> columns = ColumnSizes(b, rows);
+  for (int& size : columns) size = size == kZero ? 0 : std::clamp(size, 0, ceiling) - size;
+  return {rows, columns};
+}
+
+HostArray Scaled(HostArray a, const Scaling& scaling) {
+  double* next = a.values<double>().data();
+  for (const int row : scaling.rows) {
+    for (const int column : scaling.columns) {
+      if (*next != 0) *next = std::ldexp(*next, row + column);
+      ++next;
+    }
+  }
+  return a;
+}
+
+}  // namespace linalgd::cli
