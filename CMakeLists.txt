@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(linalgd VERSION 0.1.0 LANGUAGES C CXX)
 
-option(LINALGD_BUILD_TESTS "Build the tests" ON)
+option(LINALGD_BUILD_TESTS "Build the tests" OFF)
 option(LINALGD_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 set(LINALGD_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF or AUTO (when nvcc is found)")
 
@@ -9,6 +9,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Toolchain)
 include(Dependencies)
 
+enable_testing()
 add_subdirectory(core)
 foreach(part proto server client examples)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
@@ -16,6 +17,5 @@ foreach(part proto server client examples)
   endif()
 endforeach()
 if(LINALGD_BUILD_TESTS)
-  enable_testing()
   add_subdirectory(tests)
 endif()

@@ -15,7 +15,6 @@ namespace {
 
 absl::StatusOr<Factors> AllocateFactors(Stream& stream, const FactorizationType& type) {
   Factors f{type.method, type.input.dtype, ElementCount(type.batch()), type.rows(), type.columns()};
-  LINALGD_RETURN_IF_ERROR(CheckElementLimit(type.batch()));
   LINALGD_ASSIGN_OR_RETURN(f.packed, stream.Allocate(ByteCount(f.dtype, type.input.shape)));
   LINALGD_ASSIGN_OR_RETURN(f.info, stream.Allocate(ByteCount(DType::kI32, {f.count})));
   if (f.method == Method::kLu) {

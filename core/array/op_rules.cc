@@ -178,6 +178,7 @@ absl::StatusOr<FactorizationType> FactorizeResult(Method method, const ArrayType
   }
   LINALGD_RETURN_IF_ERROR(CheckMatrixSize("a", f.rows(), f.columns()));
   LINALGD_RETURN_IF_ERROR(CheckElementLimit(a.shape));
+  LINALGD_RETURN_IF_ERROR(CheckElementLimit(f.batch()));
   LINALGD_RETURN_IF_ERROR(
       CheckFlops(2.0 * ElementCount(a.shape) * std::min(f.rows(), f.columns())));
   return f;
@@ -228,7 +229,7 @@ absl::StatusOr<ArrayType> ExtractResult(const FactorizationType& f, Part part) {
 
 absl::StatusOr<ArrayType> LogdetResult(const FactorizationType& f) {
   if (f.method == Method::kQr) return InvalidArgument("this needs lu or cholesky, not qr");
-  return ArrayType{f.input.dtype, Concat({2}, f.batch())};
+  return CheckedResult(f.input.dtype, Concat({2}, f.batch()));
 }
 
 absl::StatusOr<ArrayType> RcondResult(const FactorizationType& f) {

@@ -14,8 +14,7 @@ namespace {
 template <typename T, typename Number>
 std::optional<T> Narrow(Number number) {
   if constexpr (!std::is_integral_v<T>) {
-    using Source = std::conditional_t<std::is_floating_point_v<T>, Number, double>;
-    const T rounded = static_cast<T>(static_cast<Source>(number));
+    const T rounded = static_cast<T>(number);
     if (std::isinf(static_cast<double>(rounded)) && !std::isinf(number)) return std::nullopt;
     return rounded;
   } else if constexpr (std::is_integral_v<Number>) {

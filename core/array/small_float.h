@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 namespace linalgd {
 
@@ -29,6 +31,15 @@ struct SmallFloat {
     // The leading one, and a carry out of the fraction, both add into the exponent's field.
     const double units = std::nearbyint(std::abs(value) * PowerOfTwo(kFraction - exponent));
     bits |= ((exponent + kBias - 1) << kFraction) + static_cast<int>(units);
+  }
+
+  // Rounds once too: the bits that a double would round away are folded into one that it keeps.
+  template <std::integral Integer>
+  explicit SmallFloat(Integer value) {
+    const bool negative = std::cmp_less(value, 0);
+    uint64_t size = negative ? -static_cast<uint64_t>(value) : static_cast<uint64_t>(value);
+    if (size >> 53 != 0 && (size & 0x7ff) != 0) size = (size & ~uint64_t{0x7ff}) | 0x800;
+    bits = SmallFloat(static_cast<double>(size)).bits | (negative ? kSign : 0);
   }
 
   // Exact.

@@ -53,8 +53,6 @@ template <typename To, typename From>
 To Cast(From value) {
   if constexpr (std::is_class_v<From>) {
     return Cast<To>(static_cast<double>(value));
-  } else if constexpr (std::is_class_v<To>) {
-    return To(static_cast<double>(value));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     using Limits = std::numeric_limits<To>;
     if (std::isnan(value)) return 0;

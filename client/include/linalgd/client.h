@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/array/status_macros.h"
 #include "linalgd/array.h"
 #include "linalgd/factorization.h"
 #include "linalgd/local_server.h"

@@ -1,0 +1,75 @@
+#include "client/src/bulk.h"
+
+#include <algorithm>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "client/src/connection.h"
+#include "core/array/status_macros.h"
+#include "proto/wire.h"
+
+namespace linalgd::internal {
+namespace {
+
+using Move = absl::FunctionRef<absl::Status(int lane, int64_t offset, int64_t size)>;
+
+// Less than this does not repay a thread and a connection.
+constexpr int64_t kBytesPerLane = 4 << 20;
+// Long enough to hide the round trip that ends a call, short enough to keep the lanes even.
+constexpr int64_t kMaxRangeBytes = 32 << 20;
+
+absl::Status MoveRange(Move move, int lane, int64_t offset, int64_t end, const Patience& fresh) {
+  // After a failure the pieces shrink, so that even a connection that keeps breaking gets on.
+  constexpr int64_t kSmallestPiece = 64 << 10;
+  int64_t piece = end - offset;
+  Patience patience = fresh;
+  while (offset < end) {
+    const int64_t size = std::min(piece, end - offset);
+    if (const absl::Status status = move(lane, offset, size); status.ok()) {
+      offset += size;
+      patience = fresh;
+    } else {
+      LINALGD_RETURN_IF_ERROR(patience.After(status));
+      piece = std::max(piece / 4, kSmallestPiece);
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status MoveInRanges(int64_t size, const Patience& patience,
+                          const std::function<void(int64_t, int64_t)>& on_progress, Move move) {
+  const int cores = std::max<int>(std::thread::hardware_concurrency(), 1);
+  const int lanes =
+      std::clamp<int64_t>(size / kBytesPerLane, 1, std::min(Connection::kLanes, cores));
+  const int64_t chunks = (size + wire::kMaxChunkBytes - 1) / wire::kMaxChunkBytes;
+  const int64_t range =
+      std::min((chunks + lanes - 1) / lanes * wire::kMaxChunkBytes, kMaxRangeBytes);
+
+  std::mutex mutex;
+  absl::Status result;
+  int64_t taken = 0;
+  int64_t done = 0;
+  const auto work = [&](int lane) {
+    std::unique_lock lock(mutex);
+    while (result.ok() && taken < size) {
+      const int64_t offset = taken;
+      const int64_t end = taken = std::min(offset + range, size);
+      lock.unlock();
+      const absl::Status status = MoveRange(move, lane, offset, end, patience);
+      lock.lock();
+      result.Update(status);
+      done += end - offset;
+      if (result.ok() && on_progress) on_progress(done, size);
+    }
+  };
+  std::vector<std::jthread> others;
+  for (int lane = 1; lane < lanes; ++lane) others.emplace_back(work, lane);
+  work(0);
+  others.clear();
+  return result;
+}
+
+}  // namespace linalgd::internal

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "linalgd/client.h"
+#include "linalgd/v1/service.pb.h"
+
+namespace linalgd::internal {
+
+// One op stream. Not thread-safe.
+class OpStream {
+ public:
+  // Cancels the call if it is still open.
+  virtual ~OpStream() = default;
+
+  // Each returns false once the stream is over.
+  virtual bool Send(const v1::StreamOpsRequest& request) = 0;
+  virtual bool Receive(v1::StreamOpsResponse& response) = 0;
+  // Why it is over. Call it once.
+  virtual absl::Status Finish() = 0;
+};
+
+// The calls of one session, each tried once. The only part of the client that knows gRPC.
+// Thread-safe once OpenSession has returned.
+class Connection {
+ public:
+  // Transfers spread over this many connections. Lane 0 carries the other calls too.
+  static constexpr int kLanes = 8;
+
+  // Connects at the first call.
+  static absl::StatusOr<std::unique_ptr<Connection>> To(const ConnectOptions& options);
+
+  virtual ~Connection() = default;
+
+  virtual const std::string& address() const = 0;
+
+  virtual absl::StatusOr<v1::GetStatusResponse> GetStatus() = 0;
+  // The calls below belong to the session that this opens.
+  virtual absl::StatusOr<v1::OpenSessionResponse> OpenSession(std::chrono::milliseconds lease) = 0;
+  virtual absl::Status RenewSession() = 0;
+  virtual absl::Status CloseSession() = 0;
+  virtual std::unique_ptr<OpStream> StreamOps() = 0;
+  virtual absl::Status Write(int lane, uint64_t transfer, int64_t offset,
+                             absl::Span<const std::byte> bytes) = 0;
+  virtual absl::Status Read(int lane, uint64_t transfer, int64_t offset,
+                            absl::Span<std::byte> bytes) = 0;
+};
+
+}  // namespace linalgd::internal

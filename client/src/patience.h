@@ -1,0 +1,27 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "absl/status/status.h"
+
+namespace linalgd::internal {
+
+// Decides whether a call that lost its connection is tried again: for as long as the lease can
+// still be running. Use one for each outage.
+class Patience {
+ public:
+  Patience(std::string address, std::chrono::milliseconds lease)
+      : address_(std::move(address)), lease_(lease) {}
+
+  // Pauses and returns OK if another try can help, and else what to tell the user.
+  absl::Status After(const absl::Status& failure);
+
+ private:
+  std::string address_;
+  std::chrono::milliseconds lease_;
+  std::chrono::steady_clock::time_point since_;
+  int failures_ = 0;
+};
+
+}  // namespace linalgd::internal

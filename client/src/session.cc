@@ -1,0 +1,110 @@
+#include <utility>
+
+#include "client/src/access.h"
+#include "client/src/connection.h"
+#include "core/array/status_macros.h"
+#include "linalgd/client.h"
+#include "proto/convert.h"
+
+namespace linalgd {
+
+using internal::Access;
+
+absl::StatusOr<ServerStatus> GetServerStatus(const ConnectOptions& options) {
+  LINALGD_ASSIGN_OR_RETURN(const auto connection, internal::Connection::To(options));
+  LINALGD_ASSIGN_OR_RETURN(const v1::GetStatusResponse response, connection->GetStatus());
+  ServerStatus status{response.version(), response.sessions(), response.memory_used_bytes(),
+                      response.memory_limit_bytes()};
+  for (const v1::Device& device : response.devices()) {
+    status.devices.push_back(
+        {device.id(), device.name(), device.memory_used_bytes(), device.memory_limit_bytes()});
+  }
+  return status;
+}
+
+absl::StatusOr<Session> Session::Connect(const ConnectOptions& options) {
+  Session session;
+  LINALGD_ASSIGN_OR_RETURN(session.pipeline_, internal::Pipeline::Open(options));
+  return session;
+}
+
+absl::StatusOr<Session> Session::Local(const std::vector<std::string>& server_flags,
+                                       ConnectOptions options) {
+  LINALGD_ASSIGN_OR_RETURN(auto server, LocalServer::Start(server_flags));
+  options.address = server->address();
+  LINALGD_ASSIGN_OR_RETURN(Session session, Connect(options));
+  session.local_server_ = std::move(server);
+  return session;
+}
+
+Session& Session::operator=(Session&& other) noexcept {
+  Session taken(std::move(other));
+  std::swap(local_server_, taken.local_server_);
+  std::swap(pipeline_, taken.pipeline_);
+  return *this;
+}
+
+Session::~Session() {
+  if (pipeline_) pipeline_->Close();
+}
+
+const std::string& Session::device_id() const { return pipeline_->device().id(); }
+const std::string& Session::device_name() const { return pipeline_->device().name(); }
+
+absl::StatusOr<Array> Session::AsArray(const HostArray& source) {
+  if (std::ssize(source.bytes()) > Access::kMaxInlineBytes) {
+    LINALGD_ASSIGN_OR_RETURN(Array array, Zeros(source.shape(), source.dtype()));
+    LINALGD_RETURN_IF_ERROR(array.Write(source));
+    return array;
+  }
+  return Access::Create(pipeline_, "copy", ArrayType{source.dtype(), source.shape()},
+                        [&](v1::Op& op, uint64_t handle) {
+                          internal::SetTensor(
+                              source, *op.mutable_copy()->mutable_source()->mutable_tensor());
+                          op.mutable_copy()->mutable_output()->set_new_handle(handle);
+                        });
+}
+
+absl::StatusOr<Array> Session::Zeros(const Shape& shape, DType dtype) {
+  LINALGD_RETURN_IF_ERROR(WithContext("create_buffer", CheckShape(shape)));
+  const ArrayType type{dtype, shape};
+  return Access::Create(pipeline_, "create_buffer", type, [&](v1::Op& op, uint64_t handle) {
+    wire::SetType(type, *op.mutable_create_buffer());
+    op.mutable_create_buffer()->set_new_handle(handle);
+  });
+}
+
+absl::StatusOr<Array> Session::Full(const Shape& shape, const Scalar& value, DType dtype) {
+  LINALGD_ASSIGN_OR_RETURN(Array array, Zeros(shape, dtype));
+  LINALGD_RETURN_IF_ERROR(array.Fill(value));
+  return array;
+}
+
+absl::StatusOr<Array> Session::Eye(int64_t order, DType dtype) {
+  LINALGD_ASSIGN_OR_RETURN(Array array, Zeros({order, order}, dtype));
+  LINALGD_RETURN_IF_ERROR(array.Diagonal()->Fill(1));
+  return array;
+}
+
+absl::StatusOr<Factorization> Session::Factorize(const ArrayView& a, Method method,
+                                                 const FactorizeOptions& options) {
+  absl::StatusOr<FactorizationType> type = FactorizeResult(method, Access::TypeOf(a), options);
+  LINALGD_RETURN_IF_ERROR(WithContext("factorize", type.status()));
+  LINALGD_RETURN_IF_ERROR(
+      WithContext("factorize", Access::CheckSession("a", Access::PipelineOf(a), pipeline_)));
+  uint64_t handle = 0;
+  LINALGD_RETURN_IF_ERROR(Enqueue(pipeline_, [&](v1::Op& op) {
+    v1::FactorizeOp& factorize = *op.mutable_factorize();
+    Access::Describe(a, *factorize.mutable_a());
+    factorize.set_method(wire::ToWire(method));
+    factorize.set_new_handle(handle = pipeline_->NewHandle());
+    if (options.tolerance) factorize.set_tolerance(*options.tolerance);
+  }));
+  return Access::AdoptFactorization(pipeline_, handle, *std::move(type));
+}
+
+absl::Status Session::Synchronize() {
+  return Call(pipeline_, [](v1::Op& op) { op.mutable_synchronize(); }).status();
+}
+
+}  // namespace linalgd

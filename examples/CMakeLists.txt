@@ -1,0 +1,5 @@
+add_executable(heat_rod heat_rod.cc)
+target_link_libraries(heat_rod PRIVATE linalgd::client)
+if(LINALGD_BUILD_TESTS)
+  add_test(NAME heat_rod COMMAND heat_rod --local)
+endif()

@@ -1,0 +1,56 @@
+#include "server/flags.h"
+
+#include <CLI/CLI.hpp>
+
+#include "server/devices.h"
+#include "server/units.h"
+
+namespace linalgd::server {
+namespace {
+
+// Adds a flag whose text `parse` turns into `value`.
+template <typename T>
+CLI::Option* AddParsed(CLI::App& app, const std::string& name, T& value,
+                       absl::StatusOr<T> (*parse)(const std::string&), const std::string& help) {
+  const auto store = [&value, name, parse](const std::string& text) {
+    const absl::StatusOr<T> parsed = parse(text);
+    if (!parsed.ok()) throw CLI::ValidationError(name, std::string(parsed.status().message()));
+    value = *parsed;
+  };
+  return app.add_option_function<std::string>(name, store, help);
+}
+
+}  // namespace
+
+std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
+  Flags flags;
+  CLI::App app("Serves dense linear algebra on a GPU that many programs share.", "linalgd");
+  app.set_version_flag("--version", "linalgd " LINALGD_VERSION);
+  app.add_option("--listen", flags.listen, "HOST:PORT or unix:PATH; port 0 picks a free one")
+      ->capture_default_str();
+  app.add_option("--device", flags.device, "auto, cpu, cuda or cuda:N; auto falls back to the CPU")
+      ->capture_default_str()
+      ->check([](const std::string& text) { return std::string(CheckDeviceName(text).message()); });
+  AddParsed(app, "--memory-limit", flags.registry.memory_limit, ParseSize,
+            "Device memory for all sessions together, such as 8GiB; by default what it can spare")
+      ->type_name("SIZE");
+  AddParsed(app, "--lease", flags.registry.lease, ParseDuration,
+            "How long a session outlives its last call")
+      ->type_name("TIME=30s");
+  AddParsed(app, "--max-lease", flags.registry.max_lease, ParseDuration,
+            "The longest lease that a client may ask for")
+      ->type_name("TIME=1h");
+  app.add_option("--log-level", flags.log_level, "What goes to stderr")
+      ->capture_default_str()
+      ->check(CLI::IsMember({"debug", "info", "warning", "error"}));
+  app.add_flag("--stop-with-stdin", flags.stop_with_stdin,
+               "Stop when standard input closes, so as not to outlive a parent");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return flags;
+}
+
+}  // namespace linalgd::server

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "proto/wire.h"
+#include "server/registry.h"
+
+namespace linalgd::server {
+
+struct Flags {
+  std::string listen = wire::kDefaultAddress;
+  std::string device = "auto";
+  std::string log_level = "info";
+  bool stop_with_stdin = false;
+  Registry::Options registry;
+};
+
+// The command line, or the status to exit with once help or a mistake has been printed.
+std::variant<Flags, int> ParseFlags(int argc, const char* const* argv);
+
+}  // namespace linalgd::server

@@ -1,0 +1,190 @@
+#include "server/service.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/array/status_macros.h"
+#include "linalgd/v1/service.grpc.pb.h"
+#include "proto/convert.h"
+#include "proto/wire.h"
+
+namespace linalgd::server {
+namespace {
+
+using grpc::ServerContext;
+
+grpc::Status Fail(ServerContext& context, const v1::Error& error) {
+  context.AddTrailingMetadata(wire::kErrorKey, error.SerializeAsString());
+  return {static_cast<grpc::StatusCode>(error.code()), error.message()};
+}
+
+class StreamPeer final : public Session::Peer {
+ public:
+  using Stream = grpc::ServerReaderWriter<v1::StreamOpsResponse, v1::StreamOpsRequest>;
+
+  StreamPeer(ServerContext& context, Stream& stream) : context_(context), stream_(stream) {}
+
+  bool Receive(v1::StreamOpsRequest& request) override { return stream_.Read(&request); }
+  bool Send(const v1::StreamOpsResponse& response) override { return stream_.Write(response); }
+  void Disconnect() override { context_.TryCancel(); }
+
+ private:
+  ServerContext& context_;
+  Stream& stream_;
+};
+
+class Service final : public v1::LinalgService::Service {
+ public:
+  Service(Registry& registry, std::string replica)
+      : registry_(registry), replica_(std::move(replica)) {}
+
+  grpc::Status OpenSession(ServerContext* context, const v1::OpenSessionRequest* request,
+                           v1::OpenSessionResponse* response) override {
+    return Handle(*context, [&] {
+      LINALGD_ASSIGN_OR_RETURN(*response, registry_.Open(*request));
+      response->set_replica(replica_);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status RenewSession(ServerContext* context, const v1::RenewSessionRequest* request,
+                            v1::RenewSessionResponse* /*response*/) override {
+    return Handle(*context, [&] { return registry_.Find(request->session_id()).status(); });
+  }
+
+  grpc::Status CloseSession(ServerContext* context, const v1::CloseSessionRequest* request,
+                            v1::CloseSessionResponse* /*response*/) override {
+    return Handle(*context, [&] { return registry_.Close(request->session_id()); });
+  }
+
+  grpc::Status GetStatus(ServerContext* context, const v1::GetStatusRequest* /*request*/,
+                         v1::GetStatusResponse* response) override {
+    return Handle(*context, [&] {
+      *response = registry_.Status();
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Run(ServerContext* context, const v1::RunRequest* request,
+                   v1::RunResponse* response) override {
+    Session::Answer answer;
+    const grpc::Status status = Handle(*context, [&] {
+      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
+                               request->session_id().empty()
+                                   ? registry_.OpenForOneCall()
+                                   : registry_.Find(request->session_id()));
+      answer = session->Run(*request, [&] { return context->IsCancelled(); });
+      return absl::OkStatus();
+    });
+    *response = std::move(answer.response);
+    return answer.error ? Fail(*context, *answer.error) : status;
+  }
+
+  grpc::Status StreamOps(ServerContext* context, StreamPeer::Stream* stream) override {
+    return Handle(*context, [&] {
+      v1::StreamOpsRequest request;
+      if (!stream->Read(&request)) return absl::OkStatus();
+      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session, registry_.Find(request.session_id()));
+      StreamPeer peer(*context, *stream);
+      return session->Serve(peer, request);
+    });
+  }
+
+  grpc::Status Write(ServerContext* context, grpc::ServerReader<v1::WriteRequest>* reader,
+                     v1::WriteResponse* /*response*/) override {
+    return Handle(*context, [&] {
+      v1::WriteRequest chunk;
+      if (!reader->Read(&chunk)) return absl::OkStatus();
+      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session, registry_.Find(chunk.session_id()));
+      do {
+        if (std::ssize(chunk.data()) > wire::kMaxChunkBytes) {
+          return InvalidArgument("a chunk has at most ", wire::kMaxChunkBytes, " bytes, not ",
+                                 chunk.data().size());
+        }
+        LINALGD_RETURN_IF_ERROR(session->window().Write(chunk.transfer_id(), chunk.offset_bytes(),
+                                                        wire::AsBytes(chunk.data())));
+      } while (reader->Read(&chunk));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status Read(ServerContext* context, const v1::ReadRequest* request,
+                    grpc::ServerWriter<v1::ReadResponse>* writer) override {
+    return Handle(*context, [&] {
+      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
+                               registry_.Find(request->session_id()));
+      const int64_t size = request->size_bytes();
+      if (size < 0) return InvalidArgument("size_bytes must not be negative, but is ", size);
+      v1::ReadResponse chunk;
+      std::string& data = *chunk.mutable_data();
+      for (int64_t done = 0; done < size; done += std::ssize(data)) {
+        data.resize(std::min(wire::kMaxChunkBytes, size - done));
+        LINALGD_RETURN_IF_ERROR(session->window().Read(
+            request->transfer_id(), request->offset_bytes() + done, wire::AsWritableBytes(data)));
+        if (!writer->Write(chunk)) return absl::CancelledError("the call was cancelled");
+      }
+      return absl::OkStatus();
+    });
+  }
+
+// The method `Name` is a Run of the one op `field`.
+#define LINALGD_DOOR(Name, field)                                              \
+  grpc::Status Name(ServerContext* context, const v1::Name##Request* request,  \
+                    v1::Name##Response* response) override {                   \
+    v1::RunRequest run;                                                        \
+    *run.add_ops()->mutable_##field() = request->op();                         \
+    return RunOne(*context, request->session_id(), request->request_id(), run, \
+                  *response->mutable_result());                                \
+  }
+
+  LINALGD_DOOR(CreateBuffer, create_buffer)
+  LINALGD_DOOR(Free, free)
+  LINALGD_DOOR(Fill, fill)
+  LINALGD_DOOR(Scal, scal)
+  LINALGD_DOOR(Mean, mean)
+  LINALGD_DOOR(Copy, copy)
+  LINALGD_DOOR(Map, map)
+  LINALGD_DOOR(Reduce, reduce)
+  LINALGD_DOOR(Matmul, matmul)
+  LINALGD_DOOR(Factorize, factorize)
+  LINALGD_DOOR(Info, info)
+  LINALGD_DOOR(Solve, solve)
+  LINALGD_DOOR(Extract, extract)
+  LINALGD_DOOR(Logdet, logdet)
+  LINALGD_DOOR(Rcond, rcond)
+  LINALGD_DOOR(Publish, publish)
+  LINALGD_DOOR(Attach, attach)
+  LINALGD_DOOR(Unpublish, unpublish)
+  LINALGD_DOOR(ListPublished, list_published)
+
+#undef LINALGD_DOOR
+
+ private:
+  // Every call passes through here.
+  static grpc::Status Handle(ServerContext& context, absl::FunctionRef<absl::Status()> body) {
+    const absl::Status status = body();
+    return status.ok() ? grpc::Status::OK : Fail(context, wire::ToWire(status));
+  }
+
+  grpc::Status RunOne(ServerContext& context, const std::string& session_id,
+                      const std::string& request_id, v1::RunRequest& run, v1::Result& result) {
+    run.set_session_id(session_id);
+    run.set_request_id(request_id);
+    v1::RunResponse response;
+    grpc::Status status = Run(&context, &run, &response);
+    // A repeated request id gets the answer of the first call, which may have had no op.
+    if (!response.results().empty()) result = std::move(*response.mutable_results(0));
+    return status;
+  }
+
+  Registry& registry_;
+  const std::string replica_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> NewService(Registry& registry, std::string replica) {
+  return std::make_unique<Service>(registry, std::move(replica));
+}
+
+}  // namespace linalgd::server
