@@ -8,3 +8,8 @@ add_library(linalgd_test_checks generators.cc matchers.cc)
 target_link_libraries(linalgd_test_checks PUBLIC linalgd_array GTest::gtest rapidcheck)
 
 linalgd_test(ratios_test SOURCES ratios_test.cc LIBRARIES linalgd_test_support)
+
+# The fixture of tests that need a server process.
+add_library(linalgd_test_server server_fixture.cc)
+target_link_libraries(linalgd_test_server PUBLIC
+  linalgd_client linalgd_test_checks linalgd_test_support)

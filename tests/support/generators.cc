@@ -51,6 +51,7 @@ int64_t Pick(int64_t low, int64_t high) {
 
 std::vector<DType> AllDTypes() {
   std::vector<DType> dtypes;
+  dtypes.reserve(DType::kOpaque);
   for (int kind = 0; kind < DType::kOpaque; ++kind) {
     dtypes.emplace_back(static_cast<DType::Kind>(kind));
   }
