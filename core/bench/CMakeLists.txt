@@ -1,0 +1,11 @@
+# Debian 12's CMake does not know that nvcc speaks C++20.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+
+add_executable(linalg-bench
+  device_code.cu harness.cc large_cases.cc main.cc sharing_case.cc
+  streaming_cases.cc vendor_solver.cc)
+# Nothing on the host is timed here but calls into the libraries, so it is built for quick compiles.
+target_compile_options(linalg-bench PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+target_compile_definitions(linalg-bench PRIVATE LINALGD_BENCH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(linalg-bench PRIVATE
+  linalgd_cuda absl::algorithm_container CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -1,0 +1,79 @@
+// linalg-bench: times each GPU operation beside the vendor's call for the same job.
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "core/bench/harness.h"
+#include "core/bench/large_cases.h"
+#include "core/bench/sharing_case.h"
+#include "core/bench/streaming_cases.h"
+
+namespace linalgd::bench {
+namespace {
+
+const std::vector<std::string> kCases = {"fill",
+                                         "fill_pitched",
+                                         "scal",
+                                         "map",
+                                         "transpose",
+                                         "mean",
+                                         "mean_axis0",
+                                         "mean_axis1",
+                                         "launch",
+                                         "batched_lu",
+                                         "batched_cholesky",
+                                         "batched_qr",
+                                         "batched_lu_solve",
+                                         "batched_cholesky_solve",
+                                         "lu",
+                                         "cholesky",
+                                         "qr",
+                                         "lu_solve",
+                                         "cholesky_solve",
+                                         "cholesky_and_solve",
+                                         "qr_and_solve",
+                                         "least_squares",
+                                         "means_during_lu"};
+
+// Runs every family of cases, also after one has failed.
+int Run(const Options& options) {
+  const absl::StatusOr<std::unique_ptr<Harness>> harness = Harness::Open(options);
+  bool failed = false;
+  const auto note = [&](const absl::Status& status) {
+    if (!status.ok()) std::cerr << "linalg-bench: " << status << '\n';
+    failed = failed || !status.ok();
+  };
+  note(harness.status());
+  if (harness.ok()) {
+    for (const auto family : {RunSharingCase, RunStreamingCases, RunLargeCases})
+      note(family(**harness));
+  }
+  return failed ? 1 : 0;
+}
+
+}  // namespace
+}  // namespace linalgd::bench
+
+int main(int argc, char** argv) {
+  linalgd::bench::Options options;
+  CLI::App app("Times linalgd's GPU operations beside the vendor's, after checking their results.",
+               "linalg-bench");
+  app.set_version_flag("--version", "linalg-bench " LINALGD_BENCH_VERSION);
+  app.add_flag("--json", options.json, "Write one JSON object per line, not a table");
+  app.add_option("--case", options.cases, "Run only these cases")
+      ->delimiter(',')
+      ->check(CLI::IsMember(linalgd::bench::kCases));
+  app.add_option("--dtype", options.dtypes, "Run only these dtypes")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"f32", "f64"}));
+  app.add_option("-n,--size", options.sizes, "Use these orders of matrix")
+      ->delimiter(',')
+      ->check(CLI::Range(1, 46340));
+  app.add_option("--gpu", options.ordinal, "The ordinal of the GPU")->capture_default_str();
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return linalgd::bench::Run(options);
+}

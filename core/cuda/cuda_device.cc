@@ -1,0 +1,107 @@
+#include "core/cuda/cuda_device.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "core/cuda/cuda_status.h"
+#include "core/cuda/cuda_stream.h"
+#include "core/cuda/kernels/registry.h"
+#include "core/cuda/warm_up.h"
+
+namespace linalgd::core {
+namespace {
+
+constexpr int64_t kGiB = int64_t{1} << 30;
+
+// A pair of handles costs about 160 MB, and a small GPU affords fewer.
+int HandleCount(const cudaDeviceProp& gpu) {
+  return static_cast<int>(std::clamp<int64_t>(gpu.totalGlobalMem / (4 * kGiB), 2, 8));
+}
+
+// What is left for kernels that are loaded later, and for the pool's rounding.
+int64_t Reserve(int64_t free) { return std::min(free / 8, kGiB); }
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(int ordinal) : ordinal_(ordinal) {}
+  ~CudaDevice() override {
+    cudaSetDevice(ordinal_);
+    cudaDeviceSynchronize();
+  }
+
+  absl::Status Open() {
+    LINALGD_RETURN_IF_CUDA_ERROR(cudaSetDevice(ordinal_));
+    LINALGD_RETURN_IF_CUDA_ERROR(cudaGetDeviceProperties(&gpu_.properties, ordinal_));
+    LINALGD_RETURN_IF_CUDA_ERROR(kernels::LoadKernels());
+    LINALGD_ASSIGN_OR_RETURN(probe_, NewCudaStream(false));
+    LINALGD_ASSIGN_OR_RETURN(gpu_.staging, Staging::Create());
+    LINALGD_ASSIGN_OR_RETURN(gpu_.blas, BlasPool::Create(HandleCount(gpu_.properties)));
+    LINALGD_ASSIGN_OR_RETURN(gpu_.solvers, SolverPool::Create(HandleCount(gpu_.properties)));
+#ifdef LINALGD_HAS_BATCHED
+    LINALGD_ASSIGN_OR_RETURN(gpu_.batched, NewBatchedKernels(gpu_.properties));
+#endif
+
+    size_t free = 0;
+    size_t total = 0;
+    LINALGD_RETURN_IF_CUDA_ERROR(cudaMemGetInfo(&free, &total));
+    usable_memory_ = static_cast<int64_t>(free) - Reserve(static_cast<int64_t>(free));
+    LINALGD_ASSIGN_OR_RETURN(pool_, NewMemoryPool(ordinal_, usable_memory_));
+
+    LINALGD_ASSIGN_OR_RETURN(const std::unique_ptr<Stream> stream, NewStream({}));
+    return WarmUp(*stream);
+  }
+
+  std::string id() const override { return absl::StrCat("cuda:", ordinal_); }
+  std::string name() const override { return gpu_.properties.name; }
+  int64_t usable_memory() const override { return usable_memory_; }
+
+  // A fault in any stream makes every call fail from then on, also this one about an idle stream.
+  absl::Status Health() override {
+    cudaSetDevice(ordinal_);
+    const cudaError_t state = cudaStreamQuery(probe_.get());
+    return IsSticky(state) ? CudaStatus(state, id()) : absl::OkStatus();
+  }
+
+  absl::StatusOr<std::unique_ptr<Stream>> NewStream(const Quotas& quotas) override {
+    LINALGD_RETURN_IF_CUDA_ERROR(cudaSetDevice(ordinal_));
+    LINALGD_ASSIGN_OR_RETURN(OwnedStream stream, NewCudaStream(true));
+    auto queue = std::make_shared<Queue>(ordinal_, pool_.get(), std::move(stream));
+    std::shared_ptr<Allocator> allocator = queue;
+    for (const std::shared_ptr<Quota>& quota : quotas) {
+      allocator = WithQuota(std::move(allocator), quota);
+    }
+    return std::make_unique<CudaStream>(gpu_, std::move(queue), std::move(allocator));
+  }
+
+ private:
+  const int ordinal_;
+  GpuResources gpu_;
+  OwnedStream probe_;
+  OwnedPool pool_;
+  int64_t usable_memory_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int ordinal) {
+  // Streams share 8 hardware queues by default, and wait for each other within one. The driver
+  // reads this at the process's first CUDA call.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", /*overwrite=*/0);
+  int count = 0;
+  if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess) {
+    cudaGetLastError();
+    return FailedPrecondition("no usable GPU: ",
+                              error == cudaErrorInsufficientDriver
+                                  ? "the NVIDIA driver is missing, or too old for CUDA 13"
+                                  : cudaGetErrorString(error));
+  }
+  if (ordinal < 0 || ordinal >= count) {
+    return NotFound("there is no cuda:", ordinal, "; the number of GPUs is ", count);
+  }
+  auto device = std::make_unique<CudaDevice>(ordinal);
+  LINALGD_RETURN_IF_ERROR(WithContext(device->id(), device->Open()));
+  return device;
+}
+
+}  // namespace linalgd::core

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+namespace linalgd::core::kernels {
+
+// As getrf, for a contiguous batch of column-major matrices of f32 or f64, but without an `info`.
+// It stands in for cuBLAS's batched LU, whose factors are false after a zero pivot.
+template <typename T>
+cudaError_t LaunchPlainLu(cudaStream_t queue, T* matrices, int64_t count, int n, int32_t* pivots);
+
+}  // namespace linalgd::core::kernels

@@ -1,0 +1,38 @@
+#include "core/cuda/warm_up.h"
+
+#include "core/array/status_macros.h"
+#include "core/array_ops.h"
+#include "core/factorization.h"
+
+namespace linalgd::core {
+namespace {
+
+// Above the reach of the batched kernels, and enough for the libraries' blocked code.
+constexpr int64_t kOrder = 1280;
+
+absl::Status WarmUp(Stream& stream, DType dtype) {
+  LINALGD_ASSIGN_OR_RETURN(const Buffer identity, Buffer::Zeros(stream, {dtype, {kOrder, kOrder}}));
+  const MutableView a = identity.view();
+  LINALGD_RETURN_IF_ERROR(Fill(stream, a.With(a.layout.Diagonal()), 1));
+  const auto columns = [&](int64_t count) { return a.With(a.layout.Sliced(1, 0, count)); };
+  for (const int64_t count : {int64_t{1}, kOrder}) {
+    LINALGD_RETURN_IF_ERROR(Matmul(stream, a, columns(count)).status());
+    LINALGD_RETURN_IF_ERROR(Matmul(stream, a.With(a.layout.Transposed()), columns(count)).status());
+  }
+  for (const Method method : {Method::kLu, Method::kCholesky, Method::kQr}) {
+    LINALGD_ASSIGN_OR_RETURN(const auto factors, Factorization::Compute(stream, method, a));
+    LINALGD_RETURN_IF_ERROR(factors->Solve(stream, columns(1)).status());
+    LINALGD_RETURN_IF_ERROR(factors->Solve(stream, a).status());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status WarmUp(Stream& stream) {
+  LINALGD_RETURN_IF_ERROR(WarmUp(stream, DType::kF32));
+  LINALGD_RETURN_IF_ERROR(WarmUp(stream, DType::kF64));
+  return stream.Synchronize();
+}
+
+}  // namespace linalgd::core
