@@ -7,10 +7,14 @@
 // The suites whose names start with "Large" need a GPU, and 24 GiB of its memory.
 #include <cblas.h>
 #include <gtest/gtest.h>
+#include <malloc.h>
 
 int main(int argc, char** argv) {
   // The other cores are for the server, and for other shards of this suite.
   openblas_set_num_threads(1);
+  // The checks make and drop many matrices, whose pages would each be mapped and faulted in anew.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();
 }
