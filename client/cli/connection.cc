@@ -33,7 +33,7 @@ absl::StatusOr<ServerStatus> AskStatus(const ConnectionFlags& flags) {
 }
 
 std::string DeviceOf(const Session& session) {
-  return absl::StrCat(session.device_id(), " (", session.device_name(), ")");
+  return absl::StrCat(session.device_id(), " [", session.device_name(), "]");
 }
 
 }  // namespace linalgd::cli

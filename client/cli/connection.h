@@ -16,7 +16,7 @@ struct ConnectionFlags {
 absl::StatusOr<Session> OpenSession(const ConnectionFlags& flags);
 absl::StatusOr<ServerStatus> AskStatus(const ConnectionFlags& flags);
 
-// "cuda:0 (NVIDIA H200)".
+// "cuda:0 [NVIDIA H200]".
 std::string DeviceOf(const Session& session);
 
 }  // namespace linalgd::cli

@@ -30,7 +30,7 @@ Exit status: 0, 1 for a failure, 2 for bad usage. `linalg COMMAND --help` tells 
 
 // Adds an option whose text `parse` turns into `target`, or refuses by giving nothing.
 template <typename T, typename Parser>
-CLI::Option* AddParsed(CLI::App& app, const std::string& name, T& target, Parser parse,
+CLI::Option* AddParsed(CLI::App& app, const std::string& name, T& target, const Parser& parse,
                        const std::string& expected, const std::string& help) {
   const auto store = [&target, name, parse, expected](const std::string& text) {
     const auto value = parse(text);
@@ -81,7 +81,8 @@ std::optional<std::string> ParseName(const std::string& text) {
 }
 
 void AddOutput(CLI::App& app, std::string& output) {
-  app.add_option("-o,--output", output, "Write .npy, .mtx, .csv, .tsv or .txt, not standard output")
+  AddParsed(app, "-o,--output", output, ParseName, "a file name",
+            "Write .npy, .mtx, .csv, .tsv or .txt, not standard output")
       ->type_name("FILE");
 }
 

@@ -31,7 +31,7 @@ std::string AsText(const ServerStatus& status) {
   std::string text = absl::StrCat("version   ", status.version, "\nsessions  ", status.sessions,
                                   "\nmemory    ", memory(status), "\n");
   for (const DeviceStatus& device : status.devices) {
-    absl::StrAppend(&text, "device    ", device.id, " (", device.name, "), ", memory(device), "\n");
+    absl::StrAppend(&text, "device    ", device.id, " [", device.name, "], ", memory(device), "\n");
   }
   return text;
 }
