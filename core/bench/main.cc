@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "core/bench/batched_cases.h"
 #include "core/bench/harness.h"
 #include "core/bench/large_cases.h"
 #include "core/bench/sharing_case.h"
@@ -45,7 +46,7 @@ int Run(const Options& options) {
   };
   note(harness.status());
   if (harness.ok()) {
-    for (const auto family : {RunSharingCase, RunStreamingCases, RunLargeCases})
+    for (const auto family : {RunSharingCase, RunStreamingCases, RunBatchedCases, RunLargeCases})
       note(family(**harness));
   }
   return failed ? 1 : 0;

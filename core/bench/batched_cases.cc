@@ -1,0 +1,310 @@
+#include "core/bench/batched_cases.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "core/array/status_macros.h"
+#include "core/array_ops.h"
+#include "core/cuda/vendor.h"
+#include "core/factorization.h"
+
+namespace linalgd::bench {
+namespace {
+
+using core::Buffer;
+using core::Factorization;
+using core::Memory;
+using core::MutableView;
+using core::Stream;
+using core::VendorStatus;
+using core::View;
+
+// Picks a routine of the vendor by the element type.
+template <typename T>
+constexpr auto For(auto f32, auto f64) {
+  if constexpr (std::is_same_v<T, float>) {
+    return f32;
+  } else {
+    return f64;
+  }
+}
+
+// The vendor's batched routines, on column-major data and lists of pointers made beforehand.
+template <typename T>
+class VendorBatch {
+ public:
+  VendorBatch(Harness& harness, Method method, View a)
+      : harness_(harness),
+        method_(method),
+        a_(std::move(a)),
+        count_(a_.shape()[0]),
+        m_(a_.shape()[1]),
+        n_(a_.shape()[2]) {}
+
+  absl::StatusOr<Contender> Factor() {
+    LINALGD_ASSIGN_OR_RETURN(factors_, Allocate(m_ * n_));
+    LINALGD_ASSIGN_OR_RETURN(tau_, Allocate(n_));
+    LINALGD_ASSIGN_OR_RETURN(pivots_, harness_.stream().Allocate(sizeof(int) * count_ * n_));
+    LINALGD_ASSIGN_OR_RETURN(info_, harness_.stream().Allocate(sizeof(int) * count_));
+    return Contender{[this] { return RunFactor(); }, [this] { return Restore(a_, factors_); }};
+  }
+
+  // Needs a factorization before it. The vendor's only solve with QR makes its own.
+  absl::StatusOr<Contender> Solve(const View& b) {
+    rhs_ = b.shape()[2];
+    LINALGD_ASSIGN_OR_RETURN(sides_, Allocate(m_ * rhs_));
+    const auto restore = [this, b] {
+      if (method_ == Method::kQr) LINALGD_RETURN_IF_ERROR(Restore(a_, factors_));
+      return Restore(b, sides_);
+    };
+    return Contender{[this] { return RunSolve(); }, restore};
+  }
+
+  std::string factor_name() const {
+    if (method_ == Method::kCholesky) return Named("cusolverDn", "potrf");
+    return Named("cublas", method_ == Method::kLu ? "getrf" : "geqrf");
+  }
+
+  std::string solve_name() const {
+    if (method_ == Method::kLu) return Named("cublas", "getrs");
+    if (method_ == Method::kQr) return Named("cublas", "gels");
+    return rhs_ == 1 ? Named("cusolverDn", "potrs") : Named("2 x cublas", "trsm");
+  }
+
+ private:
+  static constexpr cublasFillMode_t kLower = CUBLAS_FILL_MODE_LOWER;
+
+  struct Matrices {
+    T** list() const { return pointers.as<T*>(); }
+
+    Memory elements;
+    Memory pointers;
+  };
+
+  static std::string Named(const char* library, const char* routine) {
+    return absl::StrCat(library, For<T>("S", "D"), routine, "Batched");
+  }
+
+  absl::StatusOr<Matrices> Allocate(int64_t each) {
+    Matrices matrices;
+    Stream& stream = harness_.stream();
+    LINALGD_ASSIGN_OR_RETURN(matrices.elements, stream.Allocate(sizeof(T) * count_ * each));
+    LINALGD_ASSIGN_OR_RETURN(matrices.pointers, stream.Allocate(sizeof(T*) * count_));
+    LINALGD_RETURN_IF_CUDA_ERROR(core::kernels::MatrixBatch<T>::ListPointers(
+        harness_.queue(), matrices.elements.template as<T>(), each, count_, matrices.list()));
+    return matrices;
+  }
+
+  absl::Status Restore(const View& source, const Matrices& matrices) {
+    const View turned = source.With(source.layout.Transposed());
+    return core::Copy(harness_.stream(), turned,
+                      {matrices.elements.data(), source.dtype, Layout::Contiguous(turned.shape())});
+  }
+
+  absl::Status RunFactor() {
+    using Routines = core::Vendor<T>;
+    T** const a = factors_.list();
+    if (method_ == Method::kLu) {
+      const auto getrf = For<T>(cublasSgetrfBatched, cublasDgetrfBatched);
+      return VendorStatus(
+          getrf(harness_.blas(), n_, a, n_, pivots_.as<int>(), info_.as<int>(), count_),
+          "getrfBatched");
+    }
+    if (method_ == Method::kCholesky) {
+      return VendorStatus(
+          Routines::kPotrfBatched(harness_.solver(), kLower, n_, a, n_, info_.as<int>(), count_),
+          "potrfBatched");
+    }
+    int bad_argument = 0;
+    return VendorStatus(
+        Routines::kGeqrfBatched(harness_.blas(), m_, n_, a, m_, tau_.list(), &bad_argument, count_),
+        "geqrfBatched");
+  }
+
+  absl::Status RunSolve() {
+    T** const a = factors_.list();
+    T** const b = sides_.list();
+    int bad_argument = 0;
+    if (method_ == Method::kQr) {
+      const auto gels = For<T>(cublasSgelsBatched, cublasDgelsBatched);
+      return VendorStatus(gels(harness_.blas(), CUBLAS_OP_N, m_, n_, rhs_, a, m_, b, m_,
+                               &bad_argument, info_.as<int>(), count_),
+                          "gelsBatched");
+    }
+    if (method_ == Method::kLu) {
+      const auto getrs = For<T>(cublasSgetrsBatched, cublasDgetrsBatched);
+      return VendorStatus(getrs(harness_.blas(), CUBLAS_OP_N, n_, rhs_, a, n_, pivots_.as<int>(), b,
+                                n_, &bad_argument, count_),
+                          "getrsBatched");
+    }
+    if (rhs_ == 1) {
+      const auto potrs = For<T>(cusolverDnSpotrsBatched, cusolverDnDpotrsBatched);
+      return VendorStatus(
+          potrs(harness_.solver(), kLower, n_, 1, a, n_, b, n_, info_.as<int>(), count_),
+          "potrsBatched");
+    }
+    const T one = 1;
+    const auto trsm = For<T>(cublasStrsmBatched, cublasDtrsmBatched);
+    for (const cublasOperation_t op : {CUBLAS_OP_N, CUBLAS_OP_T}) {
+      LINALGD_RETURN_IF_ERROR(
+          VendorStatus(trsm(harness_.blas(), CUBLAS_SIDE_LEFT, kLower, op, CUBLAS_DIAG_NON_UNIT, n_,
+                            rhs_, &one, a, n_, b, n_, count_),
+                       "trsmBatched"));
+    }
+    return absl::OkStatus();
+  }
+
+  Harness& harness_;
+  const Method method_;
+  const View a_;
+  const int count_;
+  const int m_;
+  const int n_;
+  int rhs_ = 0;
+  Matrices factors_;
+  Matrices tau_;
+  Matrices sides_;
+  Memory pivots_;
+  Memory info_;
+};
+
+// Gaussian matrices G, which pivot, or for Cholesky G G^T + n I.
+absl::StatusOr<Buffer> Input(Harness& harness, Method method, DType dtype, const Shape& shape) {
+  LINALGD_ASSIGN_OR_RETURN(Buffer gaussian, harness.Gaussian(dtype, shape, 1));
+  if (method != Method::kCholesky) return gaussian;
+  Stream& stream = harness.stream();
+  const View g = gaussian.view();
+  LINALGD_ASSIGN_OR_RETURN(Buffer a, core::Matmul(stream, g, g.With(g.layout.Transposed())));
+  LINALGD_ASSIGN_OR_RETURN(const Buffer shift,
+                           core::FromDoubles(stream, {dtype, {}}, {static_cast<double>(shape[1])}));
+  const MutableView diagonal = a.view().With(a.view().layout.Diagonal());
+  LINALGD_RETURN_IF_ERROR(core::MapInto(stream, MapKind::kAdd, diagonal, shift.view(), diagonal));
+  return a;
+}
+
+// [count, 1, columns]: the 1-norms of the columns of x [count, rows, columns].
+absl::StatusOr<Buffer> ColumnNorms(Stream& stream, const View& x) {
+  LINALGD_ASSIGN_OR_RETURN(const Buffer sizes, core::Map(stream, MapKind::kAbs, x));
+  LINALGD_ASSIGN_OR_RETURN(const Buffer sums,
+                           core::Reduce(stream, ReduceKind::kSum, sizes.view(), 1));
+  return core::Clone(stream, sums.view({x.shape()[0], 1, x.shape()[2]}));
+}
+
+// LAPACK's |b - A x| / (|A| |x| eps), in 1-norms, of the worst column of the worst matrix.
+absl::StatusOr<double> WorstRatio(Harness& harness, const View& a, const View& x, const View& b) {
+  Stream& stream = harness.stream();
+  LINALGD_ASSIGN_OR_RETURN(const Buffer ax, core::Matmul(stream, a, x));
+  LINALGD_ASSIGN_OR_RETURN(const Buffer residual,
+                           core::Map(stream, MapKind::kSubtract, b, ax.view()));
+  LINALGD_ASSIGN_OR_RETURN(const Buffer ratios, ColumnNorms(stream, residual.view()));
+  LINALGD_ASSIGN_OR_RETURN(const Buffer x_norms, ColumnNorms(stream, x));
+  LINALGD_ASSIGN_OR_RETURN(const Buffer a_columns, ColumnNorms(stream, a));
+  LINALGD_ASSIGN_OR_RETURN(const Buffer a_norms,
+                           core::Reduce(stream, ReduceKind::kMax, a_columns.view(), 2));
+  for (const MutableView& norms : {x_norms.view(), a_norms.view({a.shape()[0], 1, 1})}) {
+    LINALGD_RETURN_IF_ERROR(
+        core::MapInto(stream, MapKind::kDivide, ratios.view(), norms, ratios.view()));
+  }
+  LINALGD_ASSIGN_OR_RETURN(const double worst, harness.MaxAbs(ratios.view()));
+  return std::ldexp(worst, a.dtype == DType::kF32 ? 24 : 53);
+}
+
+struct Case {
+  std::string name;
+  Method method;
+  DType dtype;
+  int64_t count;
+  int64_t rows;
+  int64_t columns;
+  int64_t rhs = 0;  // 0 times the factorization.
+};
+
+template <typename T>
+absl::Status Measure(Harness& harness, const Case& c) {
+  Stream& stream = harness.stream();
+  LINALGD_ASSIGN_OR_RETURN(const Buffer a,
+                           Input(harness, c.method, c.dtype, {c.count, c.rows, c.columns}));
+  LINALGD_ASSIGN_OR_RETURN(
+      const Buffer truth,
+      harness.Gaussian(c.dtype, {c.count, c.columns, std::max<int64_t>(c.rhs, 1)}, 2));
+  LINALGD_ASSIGN_OR_RETURN(const Buffer b, core::Matmul(stream, a.view(), truth.view()));
+
+  // Among a million Gaussian matrices, QR's default tolerance finds a few with a dependent column.
+  FactorizeOptions options;
+  if (c.method == Method::kQr) options.tolerance = 0;
+  const auto factorize = [&] {
+    return Factorization::Compute(stream, c.method, a.view(), options);
+  };
+  LINALGD_ASSIGN_OR_RETURN(const auto factors, factorize());
+  LINALGD_ASSIGN_OR_RETURN(const Buffer x, factors->Solve(stream, b.view()));
+  LINALGD_ASSIGN_OR_RETURN(const double ratio, WorstRatio(harness, a.view(), x.view(), b.view()));
+  if (!(ratio < 30)) return absl::InternalError(absl::StrCat("the solve ratio is ", ratio));
+
+  VendorBatch<T> vendor(harness, c.method, a.view());
+  Contender ours = {[&] { return factorize().status(); }};
+  LINALGD_ASSIGN_OR_RETURN(Contender theirs, vendor.Factor());
+  if (c.rhs > 0) {
+    LINALGD_RETURN_IF_ERROR(theirs.prepare());
+    LINALGD_RETURN_IF_ERROR(theirs.run());
+    LINALGD_ASSIGN_OR_RETURN(theirs, vendor.Solve(b.view()));
+    ours.run = [&] {
+      if (c.method != Method::kQr) return factors->Solve(stream, b.view()).status();
+      LINALGD_ASSIGN_OR_RETURN(const auto fresh, factorize());
+      return fresh->Solve(stream, b.view()).status();
+    };
+  }
+  LINALGD_ASSIGN_OR_RETURN(const Buffer spare, Buffer::Uninitialized(stream, a.type()));
+  LINALGD_ASSIGN_OR_RETURN(
+      const std::vector<double> ms,
+      harness.Time({ours, theirs, harness.DeviceCopy(a.view(), spare.view())}));
+
+  Measurement line = {.name = c.name,
+                      .dtype = c.dtype,
+                      .sizes = {{"n", c.columns}, {"count", c.count}},
+                      .ms = ms[0],
+                      .baseline = c.rhs > 0 ? vendor.solve_name() : vendor.factor_name(),
+                      .baseline_ms = ms[1],
+                      .copy_ms = ms[2],
+                      .figures = {{"ratio", ratio}}};
+  if (c.rows != c.columns) line.sizes.emplace_back("m", c.rows);
+  if (c.rhs > 0) line.sizes.emplace_back("rhs", c.rhs);
+  harness.Report(line);
+  return absl::OkStatus();
+}
+
+int64_t FullCount(int64_t rows, int64_t columns) {
+  return std::clamp<int64_t>((1 << 26) / (rows * columns), 1, 1 << 20);
+}
+
+void AddCases(const Harness& harness, Method method, DType dtype, std::vector<Case>& cases) {
+  const std::string name = absl::StrCat("batched_", Name(method));
+  for (const int64_t n : harness.Sizes({3, 4, 5, 6, 8, 12, 13, 16, 24, 32})) {
+    cases.push_back({name, method, dtype, FullCount(n, n), n, n});
+  }
+  if (method == Method::kQr) return;
+  for (const int64_t n : harness.Sizes({4, 8, 16, 32})) {
+    cases.push_back({name + "_solve", method, dtype, FullCount(n, n), n, n, 1});
+  }
+}
+
+}  // namespace
+
+absl::Status RunBatchedCases(Harness& harness) {
+  std::vector<Case> cases;
+  for (const Method method : {Method::kLu, Method::kCholesky, Method::kQr}) {
+    for (const DType dtype : {DType::kF32, DType::kF64}) AddCases(harness, method, dtype, cases);
+  }
+  absl::Status outcome;
+  for (const Case& c : cases) {
+    if (!harness.Wants(c.name, c.dtype, c.columns)) continue;
+    outcome.Update(WithContext(
+        absl::StrCat(c.name, " ", c.dtype.name(), " ", ToString({c.count, c.rows, c.columns})),
+        core::VisitReal(c.dtype, [&]<typename T>(T) { return Measure<T>(harness, c); })));
+  }
+  return outcome;
+}
+
+}  // namespace linalgd::bench
