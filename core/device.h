@@ -88,8 +88,9 @@ class Stream {
   // x = Q x or Q^T x, with the full Q, for contiguous x [count, rows, k].
   virtual absl::Status ApplyQ(const Factors& qr, bool transpose, const MutableView& x) = 0;
 
-  // May do a whole LU or Cholesky solve, from `b` into `x`, both contiguous [count, rows, k], and
-  // then returns true. After false the solve is put together from the primitives above.
+  // May do a whole solve, from contiguous b [count, equations, k] into contiguous x [count,
+  // unknowns, k], and then returns true. After false the solve is put together from the primitives
+  // above.
   virtual absl::StatusOr<bool> FusedSolve(const Factors& /*factors*/, bool /*transpose*/,
                                           const View& /*b*/, const MutableView& /*x*/) {
     return false;

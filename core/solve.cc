@@ -80,6 +80,9 @@ absl::Status Factorization::SolveColumns(Stream& stream, const SolveOptions& opt
     LINALGD_RETURN_IF_ERROR(stream.Copy(b, x));
     return substitute(*options.factor, transpose, x);
   }
+  LINALGD_ASSIGN_OR_RETURN(const bool fused, stream.FusedSolve(factors_, transpose, b, x));
+  if (fused) return absl::OkStatus();
+
   if (type_.method == Method::kQr && transpose) {
     LINALGD_RETURN_IF_ERROR(Fill(stream, x, 0));
     LINALGD_RETURN_IF_ERROR(stream.Copy(b, top(x)));
@@ -93,8 +96,6 @@ absl::Status Factorization::SolveColumns(Stream& stream, const SolveOptions& opt
     return substitute(Part::kR, false, x);
   }
 
-  LINALGD_ASSIGN_OR_RETURN(const bool fused, stream.FusedSolve(factors_, transpose, b, x));
-  if (fused) return absl::OkStatus();
   if (type_.method == Method::kCholesky) {
     LINALGD_RETURN_IF_ERROR(stream.Copy(b, x));
     LINALGD_RETURN_IF_ERROR(substitute(Part::kL, false, x));

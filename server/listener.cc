@@ -1,5 +1,6 @@
 #include "server/listener.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/service_type.h>
@@ -79,6 +80,8 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(const std::string& add
                                                           Registry& registry) {
   const std::string context = absl::StrCat("cannot listen on ", address);
   LINALGD_RETURN_IF_ERROR(WithContext(context, CheckAddress(address)));
+  // Never undone: after a large transfer, gRPC would take 10 s to shut itself down.
+  grpc_init();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
 

@@ -1,5 +1,6 @@
 #include "client/src/connection.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 
@@ -182,6 +183,9 @@ std::string Setting(const std::string& given, const char* variable, const char* 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::To(const ConnectOptions& options) {
+  // Never undone: after a large transfer, gRPC would take 10 s to shut itself down.
+  static std::once_flag started;
+  std::call_once(started, grpc_init);
   return std::make_unique<GrpcConnection>(
       Setting(options.address, "LINALGD_ADDRESS", wire::kDefaultAddress),
       grpc::InsecureChannelCredentials());

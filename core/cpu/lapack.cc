@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <mutex>
 #include <numeric>
-#include <semaphore>
 #include <utility>
 
 #include "core/array/status_macros.h"
@@ -17,11 +17,10 @@
 namespace linalgd::core {
 namespace {
 
-// OpenBLAS has a fixed number of scratch areas for its threads and its callers, and ends the
-// process when they run out.
 constexpr int kMaxBlasThreads = 16;
-constexpr int kMaxBlasCallers = 32;
-std::counting_semaphore<kMaxBlasCallers> blas_callers(kMaxBlasCallers);
+constexpr double kLongCallFlops = 2e8;
+std::mutex long_calls;
+std::mutex short_calls;
 
 // Reflectors that are applied together.
 constexpr int64_t kBlock = 32;
@@ -36,14 +35,19 @@ constexpr auto Pick(auto for_float, auto for_double) {
   }
 }
 
-// Calls `body(T{})` for f32 or f64, as one of OpenBLAS's callers.
+// Calls `body(T{})` for f32 or f64, which does about `flops` of work in OpenBLAS.
+//
+// Its callers share one set of threads and spin while they wait for them, so they take turns. Long
+// calls have a queue of their own, and do not hold up the short ones.
 template <typename Body>
-absl::Status WithBlas(DType dtype, Body body) {
-  blas_callers.acquire();
+absl::Status WithBlas(DType dtype, double flops, Body body) {
+  const std::lock_guard lock(flops > kLongCallFlops ? long_calls : short_calls);
   dtype == DType::kF32 ? body(float{}) : body(double{});
-  blas_callers.release();
   return absl::OkStatus();
 }
+
+// Of a product of `x` with matrices of `order` columns.
+double Flops(const View& x, int64_t order) { return 2.0 * x.layout.count() * order; }
 
 // Matrix `index` of a batch.
 template <typename T, typename Byte>
@@ -117,7 +121,7 @@ int LimitBlasThreads() {
 absl::Status CpuStream::Matmul(const View& a, const View& b, const MutableView& c) {
   const MatrixPitch left = *Pitch(a.layout);
   const MatrixPitch right = *Pitch(b.layout);
-  return WithBlas(c.dtype, [&]<typename T>(T) {
+  return WithBlas(c.dtype, Flops(c, a.shape()[2]), [&]<typename T>(T) {
     for (int64_t i = 0; i < c.shape()[0]; ++i) {
       Pick<T>(cblas_sgemm, cblas_dgemm)(
           CblasRowMajor, left.column_major ? CblasTrans : CblasNoTrans,
@@ -137,7 +141,7 @@ absl::Status CpuStream::Factor(const View& a, double tolerance, Factors& factors
       static_cast<int>(std::min(n * std::min<int64_t>(m, kBlock), kMaxMatrixElements));
   LINALGD_ASSIGN_OR_RETURN(const Memory work, Allocate(work_size * a.dtype.size()));
   LINALGD_RETURN_IF_ERROR(Copy(a, packed));
-  return WithBlas(a.dtype, [&]<typename T>(T) {
+  return WithBlas(a.dtype, Flops(a, factors.steps()), [&]<typename T>(T) {
     for (int64_t i = 0; i < factors.count; ++i) {
       T* matrix = MatrixAt<T>(packed, i);
       int32_t& info = factors.info.as<int32_t>()[i];
@@ -156,7 +160,7 @@ absl::Status CpuStream::Factor(const View& a, double tolerance, Factors& factors
 absl::Status CpuStream::TriangularSolve(const Triangle& triangle, const MutableView& x) {
   // Read by rows, a column-major triangle is the transpose of the one that is meant.
   const MatrixPitch form = *Pitch(triangle.matrices.layout);
-  return WithBlas(x.dtype, [&]<typename T>(T) {
+  return WithBlas(x.dtype, Flops(x, x.shape()[1]), [&]<typename T>(T) {
     for (int64_t i = 0; i < x.shape()[0]; ++i) {
       Pick<T>(cblas_strsm, cblas_dtrsm)(
           CblasRowMajor, CblasLeft, triangle.lower != form.column_major ? CblasLower : CblasUpper,
@@ -175,7 +179,7 @@ absl::Status CpuStream::ApplyQ(const Factors& qr, bool transpose, const MutableV
   const int64_t blocks = (qr.steps() + block - 1) / block;
   LINALGD_ASSIGN_OR_RETURN(const Memory work, Allocate(block * (block + k) * x.dtype.size()));
   const View packed = qr.packed_view();
-  return WithBlas(x.dtype, [&]<typename T>(T) {
+  return WithBlas(x.dtype, Flops(x, qr.steps()), [&]<typename T>(T) {
     T* const mixer = work.as<T>();
     for (int64_t i = 0; i < qr.count; ++i) {
       for (int64_t step = 0; step < blocks; ++step) {
