@@ -281,12 +281,26 @@ int64_t FullCount(int64_t rows, int64_t columns) {
 
 void AddCases(const Harness& harness, Method method, DType dtype, std::vector<Case>& cases) {
   const std::string name = absl::StrCat("batched_", Name(method));
-  for (const int64_t n : harness.Sizes({3, 4, 5, 6, 8, 12, 13, 16, 24, 32})) {
+  for (const int64_t n : harness.Sizes(
+           {3, 4, 5, 6, 8, 12, 13, 16, 24, 32, 33, 48, 64, 65, 96, 100, 128, 200, 256, 512})) {
     cases.push_back({name, method, dtype, FullCount(n, n), n, n});
   }
-  if (method == Method::kQr) return;
-  for (const int64_t n : harness.Sizes({4, 8, 16, 32})) {
-    cases.push_back({name + "_solve", method, dtype, FullCount(n, n), n, n, 1});
+  for (const int64_t n : harness.Sizes({5, 13, 33, 65, 100, 200, 512})) {
+    for (const int64_t count : {1, 3, 140}) {
+      cases.push_back({name + "_few", method, dtype, count, n, n});
+    }
+  }
+  if (method == Method::kQr) {
+    for (const auto& [m, n] : {std::pair{16, 4}, {32, 8}, {100, 8}, {256, 32}, {1000, 16}}) {
+      cases.push_back({name + "_tall", method, dtype, FullCount(m, n), m, n});
+      cases.push_back({"batched_least_squares", method, dtype, FullCount(m, n), m, n, 1});
+    }
+    return;
+  }
+  for (const int64_t rhs : {1, 16}) {
+    for (const int64_t n : harness.Sizes({4, 8, 16, 32, 64, 128, 256, 512})) {
+      cases.push_back({name + "_solve", method, dtype, FullCount(n, std::max(n, rhs)), n, n, rhs});
+    }
   }
 }
 

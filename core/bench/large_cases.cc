@@ -121,7 +121,7 @@ class LargeCases {
       LINALGD_ASSIGN_OR_RETURN(const auto factors, Factorization::Compute(stream(), method_, a_));
       return factors->Solve(stream(), b_->view()).status();
     };
-    const auto both = [](auto first, auto second) {
+    const auto both = [](const auto& first, const auto& second) {
       return [=] {
         LINALGD_RETURN_IF_ERROR(first());
         return second();
@@ -221,7 +221,7 @@ absl::Status RunLargeCases(Harness& harness) {
         run(method, dtype, {n, n}, names);
       }
     }
-    for (const int64_t n : {8, 64}) {
+    for (const int64_t n : {8, 64, 128}) {
       if (!harness.Wants("least_squares", dtype, n)) continue;
       run(Method::kQr, dtype, {kTallRows, n}, {.factor_and_solve = "least_squares"});
     }

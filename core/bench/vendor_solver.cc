@@ -15,6 +15,15 @@ cudaDataType TypeOf(const core::View& view) {
   return view.dtype == DType::kF32 ? CUDA_R_32F : CUDA_R_64F;
 }
 
+template <typename T>
+auto Trsm() {
+  if constexpr (sizeof(T) == 4) {
+    return cublasStrsm;
+  } else {
+    return cublasDtrsm;
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<VendorSolver> VendorSolver::Create(Harness& harness, Method method,
@@ -121,8 +130,8 @@ absl::Status VendorSolver::RunSolve() {
         "ormqr"));
     const T one = 1;
     return VendorStatus(
-        Vendor<T>::kTrsm(harness_->blas(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N,
-                         CUBLAS_DIAG_NON_UNIT, n, k, &one, factors_.as<T>(), m, sides_.as<T>(), m),
+        Trsm<T>()(harness_->blas(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N,
+                  CUBLAS_DIAG_NON_UNIT, n, k, &one, factors_.as<T>(), m, sides_.as<T>(), m),
         "trsm");
   });
 }

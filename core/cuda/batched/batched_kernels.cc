@@ -47,10 +47,22 @@ class CompiledKernels final : public BatchedKernels {
     return true;
   }
 
-  // The general path serves every solve.
-  absl::StatusOr<bool> FusedSolve(Stream&, cudaStream_t, const Factors&, bool, const View&,
-                                  const MutableView&) override {
-    return false;
+  absl::StatusOr<bool> FusedSolve(Stream& /*stream*/, cudaStream_t queue, const Factors& factors,
+                                  bool transpose, const View& b, const MutableView& x) override {
+    const int64_t rhs = x.shape()[2];
+    const std::optional<KernelSpec> spec = batched::ChooseSolveKernel(factors, transpose, rhs);
+    if (!spec || !launcher_.CanRun(*spec)) return false;
+    const batched::SolveArgs args{.packed = factors.packed.data(),
+                                  .permutation = factors.permutation.as<int>(),
+                                  .tau = factors.tau.data(),
+                                  .b = b.data(),
+                                  .x = x.data(),
+                                  .count = factors.count,
+                                  .rhs = rhs,
+                                  .equations = static_cast<int>(factors.rows),
+                                  .n = static_cast<int>(factors.columns)};
+    LINALGD_RETURN_IF_ERROR(launcher_.Launch(*spec, args, queue));
+    return true;
   }
 
  private:

@@ -43,7 +43,7 @@ using Program = std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, DestroyProg
 
 absl::StatusOr<Program> NewProgram(const KernelSpec& spec) {
   const std::string source =
-      absl::Substitute(kEntryPoint, spec.family, spec.type, spec.warps * kWarpSize,
+      absl::Substitute(kEntryPoint, spec.family->source, spec.Type(), spec.warps * kWarpSize,
                        spec.resident_blocks, spec.Name());
   std::vector<const char*> names;
   std::vector<const char*> texts;
@@ -81,7 +81,7 @@ absl::StatusOr<std::string> Compile(const KernelSpec& spec, int architecture) {
   std::ranges::transform(options, words.begin(), &std::string::c_str);
   const nvrtcResult result = nvrtcCompileProgram(program.get(), words.size(), words.data());
   if (result != NVRTC_SUCCESS) {
-    return absl::InternalError(absl::StrCat("compiling ", spec.type, ": ",
+    return absl::InternalError(absl::StrCat("compiling ", spec.Type(), ": ",
                                             nvrtcGetErrorString(result), "\n", Log(program.get())));
   }
   size_t size = 0;

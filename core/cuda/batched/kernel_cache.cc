@@ -7,21 +7,20 @@
 namespace linalgd::core::batched {
 
 absl::StatusOr<cudaKernel_t> KernelCache::Get(const KernelSpec& spec) {
-  const std::string name = spec.Name();
   std::unique_lock lock(mutex_);
-  if (const auto found = kernels_.find(name); found != kernels_.end()) {
+  if (const auto found = kernels_.find(spec); found != kernels_.end()) {
     const auto kernel = found->second;
     lock.unlock();
     return kernel.get();
   }
   std::promise<absl::StatusOr<cudaKernel_t>> promise;
-  kernels_.emplace(name, promise.get_future());
+  kernels_.emplace(spec, promise.get_future());
   lock.unlock();
 
   absl::StatusOr<cudaKernel_t> kernel = Build(spec);
   if (!kernel.ok()) {
     const std::lock_guard relock(mutex_);
-    kernels_.erase(name);
+    kernels_.erase(spec);
   }
   promise.set_value(kernel);
   return kernel;

@@ -6,9 +6,9 @@
 #include <condition_variable>
 #include <functional>
 #include <future>
+#include <map>
 #include <mutex>
 #include <string>
-#include <unordered_map>
 #include <utility>
 
 #include "absl/status/statusor.h"
@@ -45,7 +45,7 @@ class KernelCache {
   std::mutex mutex_;
   std::condition_variable compiler_freed_;
   int free_compilers_;
-  std::unordered_map<std::string, std::shared_future<absl::StatusOr<cudaKernel_t>>> kernels_;
+  std::map<KernelSpec, std::shared_future<absl::StatusOr<cudaKernel_t>>> kernels_;
 };
 
 }  // namespace linalgd::core::batched

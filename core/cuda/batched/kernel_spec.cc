@@ -2,40 +2,150 @@
 
 #include <algorithm>
 #include <bit>
-#include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/substitute.h"
 
 namespace linalgd::core::batched {
 namespace {
 
-const char* TypeName(DType dtype) { return dtype == DType::kF32 ? "float" : "double"; }
+using Family = KernelSpec::Family;
+using Arguments = std::array<int, 4>;
 
-// `opening` is the type up to its last two arguments, which are the group and the warps.
-KernelSpec GroupPerMatrix(std::string family, const std::string& opening, int64_t matrix_bytes,
+constexpr Family kSmallLu = {"small_lu", "SmallLu<$0, $2, bool($3), $4, $1>"};
+constexpr Family kSmallCholesky = {"small_cholesky", "SmallCholesky<$0, $2, $3, $1>"};
+constexpr Family kSmallQr = {"small_qr", "SmallQr<$0, $2, $3, $4, $1>"};
+constexpr Family kSmallSolve = {"small_solve", "SmallSolve<$0, System($2), bool($3), $4, $5, $1>"};
+constexpr Family kColumnSolve = {"column_solve",
+                                 "ColumnSolve<$0, System($2), bool($3), $4, $5, $1>"};
+constexpr Family kQrSolve = {"qr_solve", "QrSolve<$0, $2, $3, $4, $1>"};
+constexpr Family kTiledLu = {"tiled_lu", "TiledLu<$0, $1>"};
+constexpr Family kTiledCholesky = {"tiled_cholesky", "TiledCholesky<$0, $1>"};
+constexpr Family kTiledSolve = {"tiled_solve", "TiledSolve<$0, System($2), bool($3), $4, $1>"};
+constexpr Family kWideSolve = {"wide_solve", "WideSolve<$0, System($2), bool($3)>"};
+constexpr Family kPanelQr = {"panel_qr", "PanelQr<$0, $2, $3, $1>"};
+
+int DivideUp(int a, int b) { return (a + b - 1) / b; }
+
+Arguments OfSolve(const SolveForm& form, int third = 0, int fourth = 0) {
+  return {static_cast<int>(form.system), form.column_major, third, fourth};
+}
+
+// Each matrix keeps `elements` in shared memory.
+KernelSpec GroupPerMatrix(const Family& family, DType dtype, Arguments arguments, int elements,
                           int group) {
   // Small blocks come and go one by one, which keeps memory busy while others compute.
   constexpr int64_t kBlockBytes = 16 << 10;
   const int matrices_per_warp = kWarpSize / group;
-  const int warps = std::clamp<int64_t>(kBlockBytes / (matrices_per_warp * matrix_bytes), 1, 4);
-  return {.family = std::move(family),
-          .type = absl::StrCat(opening, ", ", group, ", ", warps, ">"),
+  const int warps =
+      std::clamp<int64_t>(kBlockBytes / (matrices_per_warp * elements * dtype.size()), 1, 4);
+  return {.family = &family,
+          .element = dtype.kind(),
+          .arguments = arguments,
           .warps = warps,
           .matrices_per_block = warps * matrices_per_warp};
 }
 
-}  // namespace
-
-std::string KernelSpec::Name() const {
-  return absl::StrCat(absl::StrReplaceAll(type, {{"<", "_"}, {", ", "_"}, {"::", "_"}, {">", "_"}}),
-                      resident_blocks);
+KernelSpec BlockPerMatrix(const Family& family, DType dtype, Arguments arguments, int warps,
+                          int registers) {
+  // Each of a multiprocessor's four schedulers has its own registers, and holds whole warps.
+  constexpr int kSchedulerRegisters = 16 << 10;
+  const int resident_warps = 4 * (kSchedulerRegisters / (registers * kWarpSize));
+  return {.family = &family,
+          .element = dtype.kind(),
+          .arguments = arguments,
+          .warps = warps,
+          .resident_blocks = std::clamp(resident_warps / warps, 1, 16),
+          .strided_input = true};
 }
 
-KernelSpec SmallLu(DType dtype, int n, int group) {
-  return GroupPerMatrix("small_lu", absl::StrFormat("SmallLu<%s, %d", TypeName(dtype), n),
-                        n * n * dtype.size(), group);
+KernelSpec TilePerWarp(const Family& family, DType dtype, Arguments arguments, int n,
+                       int registers) {
+  KernelSpec spec = BlockPerMatrix(family, dtype, arguments, DivideUp(n, kWarpSize), registers);
+  spec.dynamic_shared_bytes = spec.warps * TileBytes(dtype.size());
+  return spec;
+}
+
+KernelSpec ColumnMajor(KernelSpec spec) {
+  spec.column_major_output = true;
+  return spec;
+}
+
+KernelSpec WithSides(int rhs_per_block, KernelSpec spec) {
+  spec.rhs_per_block = rhs_per_block;
+  return spec;
+}
+
+}  // namespace
+
+std::string KernelSpec::Type() const {
+  return absl::Substitute(family->pattern, element == DType::kF32 ? "float" : "double", warps,
+                          arguments[0], arguments[1], arguments[2], arguments[3]);
+}
+
+std::string KernelSpec::Name() const {
+  return absl::StrCat(
+      absl::StrReplaceAll(Type(), {{"<", "_"}, {", ", "_"}, {">", "_"}, {"(", ""}, {")", ""}}),
+      resident_blocks);
+}
+
+KernelSpec SmallLu(DType dtype, int n, int group, bool through_shared) {
+  return GroupPerMatrix(kSmallLu, dtype, {n, through_shared, group}, n * n, group);
+}
+
+KernelSpec SmallCholesky(DType dtype, int n, int group) {
+  return GroupPerMatrix(kSmallCholesky, dtype, {n, group}, n * n, group);
+}
+
+KernelSpec SmallQr(DType dtype, int rows, int columns, int group) {
+  return ColumnMajor(
+      GroupPerMatrix(kSmallQr, dtype, {rows, columns, group}, rows * columns, group));
+}
+
+KernelSpec SmallSolve(DType dtype, const SolveForm& form, int n, int group) {
+  return GroupPerMatrix(kSmallSolve, dtype, OfSolve(form, n, group), n * n, group);
+}
+
+KernelSpec ColumnSolve(DType dtype, const SolveForm& form, int n, int group) {
+  return WithSides(group,
+                   GroupPerMatrix(kColumnSolve, dtype, OfSolve(form, n, group), n * n, group));
+}
+
+KernelSpec QrSolve(DType dtype, int rhs_per_block, int rows, int group) {
+  const int slots = std::bit_ceil<unsigned>(DivideUp(rows, group));
+  return WithSides(rhs_per_block,
+                   GroupPerMatrix(kQrSolve, dtype, {rhs_per_block, slots, group}, 1, group));
+}
+
+KernelSpec TiledLu(DType dtype, int n, int registers) {
+  return TilePerWarp(kTiledLu, dtype, {}, n, registers);
+}
+
+KernelSpec TiledCholesky(DType dtype, int n, int registers) {
+  return ColumnMajor(TilePerWarp(kTiledCholesky, dtype, {}, n, registers));
+}
+
+KernelSpec TiledSolve(DType dtype, const SolveForm& form, int rhs_per_block, int n, int registers) {
+  return WithSides(rhs_per_block,
+                   TilePerWarp(kTiledSolve, dtype, OfSolve(form, rhs_per_block), n, registers));
+}
+
+KernelSpec WideSolve(DType dtype, const SolveForm& form) {
+  return {.family = &kWideSolve,
+          .element = dtype.kind(),
+          .arguments = OfSolve(form),
+          .resident_blocks = dtype == DType::kF32 ? 20 : 12,  // As many as their tiles allow.
+          .dynamic_shared_bytes = 2 * TileBytes(dtype.size()),
+          .rhs_per_block = kWarpSize};
+}
+
+KernelSpec PanelQr(DType dtype, int rows, int panel, int height) {
+  const int slices = kWarpSize / panel;
+  const int warps = DivideUp(rows, slices * height);
+  const int needed_height = 4 * DivideUp(rows, 4 * slices * warps);
+  const int registers = dtype == DType::kF32 ? needed_height + 48 : 2 * needed_height + 64;
+  return ColumnMajor(BlockPerMatrix(kPanelQr, dtype, {panel, needed_height}, warps, registers));
 }
 
 }  // namespace linalgd::core::batched

@@ -1,6 +1,8 @@
 // Instances of the kernel templates in core/cuda/kernels/batched_*, and how each is launched.
 #pragma once
 
+#include <array>
+#include <compare>
 #include <string>
 
 #include "core/array/dtype.h"
@@ -8,24 +10,64 @@
 
 namespace linalgd::core::batched {
 
+// Made for every call, so it holds no strings until a compile asks for them.
 struct KernelSpec {
-  std::string family;  // Its source is core/cuda/kernels/batched_FAMILY.cuh.
-  std::string type;    // Such as "SmallLu<float, 8, 1, 4>".
-  int warps = 1;       // In a block.
+  // Where a template is defined, and how to name an instance of it.
+  struct Family {
+    const char* source;   // core/cuda/kernels/batched_SOURCE.cuh
+    const char* pattern;  // $0 is the element type, $1 the warps, and $2 on are the `arguments`.
+  };
+
+  // Such as "SmallCholesky<float, 8, 4, 4>".
+  std::string Type() const;
+  // An identifier that differs between any two specs that compile differently.
+  std::string Name() const;
+
+  auto operator<=>(const KernelSpec&) const = default;
+
+  const Family* family = nullptr;
+  DType::Kind element = DType::kF32;
+  std::array<int, 4> arguments = {};
+  int warps = 1;  // In a block.
   // The blocks that a multiprocessor must be able to hold, which limits a thread's registers.
   // 0 leaves it to the compiler.
   int resident_blocks = 0;
   int dynamic_shared_bytes = 0;
   int matrices_per_block = 1;
+  int rhs_per_block = 1;
   // Whether the input may have any strides. If not, it is contiguous and aligned to 16 bytes.
   bool strided_input = false;
   bool column_major_output = false;
+};
 
-  // An identifier that differs between any two specs that compile differently.
-  std::string Name() const;
+// What a solve's kernel must know besides the size.
+struct SolveForm {
+  System system = System::kLu;
+  bool column_major = false;
 };
 
 // Matrices in registers, each shared by a `group` of threads: a power of two up to 32.
-KernelSpec SmallLu(DType dtype, int n, int group);
+// An LU whose pivot rows go `through_shared` memory needs n to be a multiple of 4.
+KernelSpec SmallLu(DType dtype, int n, int group, bool through_shared = false);
+KernelSpec SmallCholesky(DType dtype, int n, int group);
+KernelSpec SmallQr(DType dtype, int rows, int columns, int group);
+// For one right-hand side, and for several.
+KernelSpec SmallSolve(DType dtype, const SolveForm& form, int n, int group);
+KernelSpec ColumnSolve(DType dtype, const SolveForm& form, int n, int group);
+
+// Least squares with right-hand sides in the registers of a `group` of threads.
+KernelSpec QrSolve(DType dtype, int rhs_per_block, int rows, int group);
+
+// A block per matrix, with threads of at most `registers`. One instance serves 32 sizes.
+KernelSpec TiledLu(DType dtype, int n, int registers);
+KernelSpec TiledCholesky(DType dtype, int n, int registers);
+KernelSpec TiledSolve(DType dtype, const SolveForm& form, int rhs_per_block, int n, int registers);
+
+// A warp per matrix and 32 right-hand sides. One instance serves every size.
+KernelSpec WideSolve(DType dtype, const SolveForm& form);
+
+// A block per matrix, which holds `panel` columns at a time, a power of two up to 32. A thread
+// holds at most `height` elements, a multiple of 4.
+KernelSpec PanelQr(DType dtype, int rows, int panel, int height);
 
 }  // namespace linalgd::core::batched

@@ -1,46 +1,171 @@
 #include "core/cuda/batched/kernel_table.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "absl/types/span.h"
 
 namespace linalgd::core::batched {
 namespace {
 
+// Above this order a matrix does not fit in the registers of a warp.
+constexpr int kSmall = 32;
+
 // How to factorize the orders above those of the row before, up to `order`.
 struct Rule {
   int order;
-  int group;  // The threads that share a matrix.
+  int group = 0;                // Up to kSmall: the threads that share a matrix.
+  bool through_shared = false;  // For the orders that are multiples of 4; see SmallLu().
+  int registers = 0;            // Of a thread of a tiled kernel.
+  int panel = 0;                // With `height`: see PanelQr().
+  int height = 0;
+  // A block takes as long for one matrix as the GPU does for a hundred. So a few large ones are
+  // better off with the vendor's routine for a single matrix, which uses the whole GPU.
+  int fewest = 1;
 };
 
 // Beside each rule: the kernel's ms for min(2^20, 2^26 / n^2) matrices at n = `order` on an H200,
-// and after the bar what else was tried. A choice that took 3 s to compile was passed over.
+// and after the bar what else was tried. A choice that is slow to compile was passed over.
 // clang-format off
 constexpr Rule kLuF32[] = {
-    {.order = 5, .group = 1},    // 0.080 | group 2: 0.092
-    {.order = 10, .group = 2},   // 0.147 | 1: 0.188, 4: 0.162
-    {.order = 12, .group = 4},   // 0.163 | 2: 0.168, 8: 0.195
-    {.order = 24, .group = 8},   // 0.222 | 16: 0.265, 32: 0.240
-    {.order = 32, .group = 32},  // 0.223 | 8: 0.292, 16: 0.251
+    {.order = 5, .group = 1},                           // 0.080 | group 2: 0.092
+    {.order = 10, .group = 2},                          // 0.147 | 1: 0.188, 4: 0.162
+    {.order = 12, .group = 4, .through_shared = true},  // 0.143 | shuffles: 0.163
+    {.order = 16, .group = 8},                          // 0.154 | 4: 0.161, shared: 0.165
+    {.order = 24, .group = 8, .through_shared = true},  // 0.214 | shuffles: 0.222, 32: 0.240
+    {.order = 32, .group = 32},                         // 0.223 | 16: 0.251, shared: 0.226
+    {.order = 480, .registers = 64},                    // at n = 256: 0.965 | 80: 1.10
+    {.order = 512, .registers = 64, .fewest = 2},       // 1.52; one matrix: 0.91, getrf 0.85
 };
 constexpr Rule kLuF64[] = {
-    {.order = 5, .group = 1},    // 0.119 | group 2: 0.126
-    {.order = 10, .group = 2},   // 0.275 | 4: 0.291, 8: 0.388
-    {.order = 13, .group = 4},   // 0.381 | 8: 0.391, 16: 0.409
-    {.order = 17, .group = 8},   // 0.472 | 16: 0.595, 32: 0.501
-    {.order = 32, .group = 32},  // 0.474 | 16: 0.597
+    {.order = 5, .group = 1},                            // 0.119 | group 2: 0.126
+    {.order = 10, .group = 2},                           // 0.275 | 4: 0.291, 8: 0.388
+    {.order = 12, .group = 4, .through_shared = true},   // 0.291 | shuffles: 0.307, 8: 0.358
+    {.order = 17, .group = 8},                           // 0.472 | 16: 0.589, 32: 0.500
+    {.order = 28, .group = 32, .through_shared = true},  // 0.497 | shuffles: 0.506, 16: 0.520
+    {.order = 32, .group = 32},                          // 0.476 | 16: 0.597, shared: 0.480
+    {.order = 128, .registers = 96},                     // 1.04 | 128: 1.10
+    {.order = 512, .registers = 128},                    // 2.63
+};
+constexpr Rule kCholeskyF32[] = {
+    {.order = 6, .group = 1},    // 0.077 | group 2: 0.077, 4: 0.085
+    {.order = 13, .group = 4},   // 0.145 | 2: 0.147, 8: 0.149
+    {.order = 24, .group = 8},   // 0.146 | 4: 0.147, 16: 0.151
+    {.order = 32, .group = 16},  // 0.136 | 8: 0.129 but slower at n = 27, 32: 0.194
+    {.order = 256, .registers = 64},               // 0.450 | 80: 0.536
+    {.order = 512, .registers = 64, .fewest = 2},  // 0.671; one matrix: 0.41, potrf 0.17
+};
+constexpr Rule kCholeskyF64[] = {
+    {.order = 5, .group = 1},    // 0.112 | group 2: 0.113, 4: 0.121
+    {.order = 8, .group = 4},    // 0.284 | 1: 0.282 (but 0.262 against 0.205 at n = 7)
+    {.order = 24, .group = 8},   // 0.230 | 16: 0.315, 32: 0.421
+    {.order = 32, .group = 16},  // 0.280 | 32: 0.395
+    {.order = 128, .registers = 96},                // 0.467 | 128: 0.492
+    {.order = 320, .registers = 128},               // at n = 256: 0.626
+    {.order = 512, .registers = 128, .fewest = 2},  // 1.01; one matrix: 0.38, potrf 0.22
+};
+constexpr Rule kQrF32[] = {
+    {.order = 5, .group = 1},    // 0.086 | group 2: 0.099
+    {.order = 12, .group = 2},   // 0.170 | 4: 0.183, 8: 0.215
+    {.order = 13, .group = 4},   // 0.216 | 2: 0.244, 8: 0.224
+    {.order = 24, .group = 8},   // 0.213 | 16: 0.322, 32: 0.358
+    {.order = 32, .group = 16},  // 0.293 | 8: 0.266, 32: 0.343, panels: 0.649
+    {.order = 64, .panel = 16, .height = 32},   // 0.735 | 8 x 16: 0.829, 32 x 64: 0.779
+    {.order = 128, .panel = 16, .height = 64},  // 1.00 | 16 x 32: 1.13, 32 x 64: 1.06
+    {.order = 512, .panel = 32, .height = 64},  // 3.05 | 16 x 64: 4.26, 32 x 32: 5.12
+};
+constexpr Rule kQrF64[] = {
+    {.order = 4, .group = 1},    // 0.080 | group 2: 0.081
+    {.order = 10, .group = 2},   // 0.340 | 4: 0.355, 8: 0.467
+    {.order = 16, .group = 4},   // 0.372 | 8: 0.386, 16: 0.493
+    {.order = 20, .group = 8},   // 0.504 | 16: 0.804, 32: 0.833
+    {.order = 32, .group = 16},  // 0.613 | 32: 0.735, panels: 0.977
+    {.order = 512, .panel = 16, .height = 32},  // 6.33 | 8 x 32: 8.98, 32 x 32: 7.75
 };
 // clang-format on
+
+// Null above the largest order.
+const Rule* FindRule(Method method, DType dtype, int64_t order) {
+  const bool f32 = dtype == DType::kF32;
+  using Rules = absl::Span<const Rule>;
+  Rules rules = f32 ? Rules(kLuF32) : kLuF64;
+  if (method == Method::kCholesky) rules = f32 ? Rules(kCholeskyF32) : kCholeskyF64;
+  if (method == Method::kQr) rules = f32 ? Rules(kQrF32) : kQrF64;
+  const auto found = std::ranges::lower_bound(rules, order, {}, &Rule::order);
+  return found == rules.end() ? nullptr : &*found;
+}
+
+int PowerOfTwoFrom(int64_t n) { return std::bit_ceil<uint64_t>(n); }
+
+// The rules are for squares. A taller matrix needs more threads, or a narrower panel, to fit.
+std::optional<KernelSpec> ChooseQr(const Factors& f, const Rule& square) {
+  constexpr int kThreadBytes = 512;
+  constexpr int kNarrowest = 4;
+  constexpr int kMostRows = 4096;
+  if (f.rows > kMostRows) return std::nullopt;
+  if (f.rows <= kSmall && f.rows >= f.columns) {
+    int group = square.group;
+    while ((f.columns + group - 1) / group * f.rows * f.dtype.size() > kThreadBytes) group *= 2;
+    return SmallQr(f.dtype, f.rows, f.columns, group);
+  }
+  const Rule& rule = *FindRule(f.method, f.dtype, std::clamp<int64_t>(f.rows, kSmall + 1, 512));
+  int panel = std::clamp(PowerOfTwoFrom(f.columns), kNarrowest, rule.panel);
+  while (panel > kNarrowest && f.rows * panel > 8 * kWarpSize * rule.height) panel /= 2;
+  // A block's time grows with its number of panels, and near 13 it matches one call of geqrf.
+  if (13 * panel * f.count < f.steps()) return std::nullopt;
+  return PanelQr(f.dtype, f.rows, panel, rule.height);
+}
+
+std::optional<KernelSpec> ChooseQrSolve(const Factors& f, int64_t rhs) {
+  if (!f.column_major || f.rows > 1024) return std::nullopt;
+  // The factors are read again for each side, which a few large ones with many sides cannot afford.
+  if (rhs > 1024 && f.rows * f.columns > 4096 * f.count) return std::nullopt;
+  // f32, 32 x 32: 0.140 ms with eight rows a thread, 0.220 with two; 8 x 8: 0.309 and 0.181.
+  const int rows = PowerOfTwoFrom(f.rows);
+  const int group = std::clamp(rows / 8, std::clamp(rows / 2, 1, 4), kWarpSize);
+  return QrSolve(f.dtype, rhs == 1 || f.rows > 256 ? 1 : 4, f.rows, group);
+}
+
+KernelSpec ChooseSmallSolve(const Factors& f, const SolveForm& form, int64_t rhs) {
+  const int n = f.columns;
+  // Two rows a thread are within about a tenth of the best at every size.
+  if (rhs == 1) return SmallSolve(f.dtype, form, n, std::max(PowerOfTwoFrom(n) / 2, 1));
+  // A thread per side, unless a warp would then hold more than 16 KiB of factors.
+  const int fewest = std::max(PowerOfTwoFrom(n * n * f.dtype.size()) / 512, 4);
+  return ColumnSolve(f.dtype, form, n,
+                     std::max(PowerOfTwoFrom(std::min<int64_t>(rhs, kWarpSize)), fewest));
+}
+
+KernelSpec ChooseLargeSolve(const Factors& f, const SolveForm& form, int64_t rhs) {
+  // The wide kernel always works on 32 sides: at n = 128 in f32 it takes 0.35 ms for 16 against
+  // 0.54, but 0.40 for 8 against 0.26. Its warps work alone, so it takes many to fill the GPU.
+  const bool wide = rhs > 12 && f.count * std::max<int64_t>(rhs, kWarpSize) >= 400 * kWarpSize;
+  if (wide && form.system != System::kLuTransposed && rhs * f.columns < (1 << 30)) {
+    return WideSolve(f.dtype, form);
+  }
+  // Fewer registers spill: 0.80 ms with 96 against 0.45 with 128 for 8 sides at n = 128 in f64.
+  return TiledSolve(f.dtype, form, rhs == 1 ? 1 : 4, f.columns, f.dtype == DType::kF32 ? 64 : 128);
+}
 
 }  // namespace
 
 std::optional<KernelSpec> ChooseFactorKernel(const Factors& factors) {
-  if (factors.method != Method::kLu) return std::nullopt;
-  using Rules = absl::Span<const Rule>;
-  const Rules rules = factors.dtype == DType::kF32 ? Rules(kLuF32) : kLuF64;
-  const auto rule = std::ranges::lower_bound(rules, factors.columns, {}, &Rule::order);
-  if (rule == rules.end()) return std::nullopt;
-  return SmallLu(factors.dtype, factors.columns, rule->group);
+  const Rule* const rule = FindRule(factors.method, factors.dtype, factors.columns);
+  if (rule == nullptr || factors.count < rule->fewest) return std::nullopt;
+  if (factors.method == Method::kQr) return ChooseQr(factors, *rule);
+  const bool lu = factors.method == Method::kLu;
+  const int n = factors.columns;
+  if (n > kSmall) return (lu ? TiledLu : TiledCholesky)(factors.dtype, n, rule->registers);
+  if (!lu) return SmallCholesky(factors.dtype, n, rule->group);
+  return SmallLu(factors.dtype, n, rule->group, rule->through_shared && n % 4 == 0);
+}
+
+std::optional<KernelSpec> ChooseSolveKernel(const Factors& factors, bool transpose, int64_t rhs) {
+  if (FindRule(factors.method, factors.dtype, factors.columns) == nullptr) return std::nullopt;
+  if (factors.method == Method::kQr) return transpose ? std::nullopt : ChooseQrSolve(factors, rhs);
+  SolveForm form{transpose ? System::kLuTransposed : System::kLu, factors.column_major};
+  if (factors.method == Method::kCholesky) form.system = System::kCholesky;
+  return (factors.columns <= kSmall ? ChooseSmallSolve : ChooseLargeSolve)(factors, form, rhs);
 }
 
 }  // namespace linalgd::core::batched

@@ -9,7 +9,8 @@
 
 namespace linalgd::core::batched {
 
-// Reads the method, the dtype and the sizes of `factors`.
+// Both read the method, the dtype and the sizes of `factors`, and a solve its order too.
 std::optional<KernelSpec> ChooseFactorKernel(const Factors& factors);
+std::optional<KernelSpec> ChooseSolveKernel(const Factors& factors, bool transpose, int64_t rhs);
 
 }  // namespace linalgd::core::batched

@@ -26,6 +26,7 @@ class Launcher {
   bool CanRun(const KernelSpec& spec) const;
 
   absl::Status Launch(const KernelSpec& spec, FactorArgs args, cudaStream_t queue);
+  absl::Status Launch(const KernelSpec& spec, SolveArgs args, cudaStream_t queue);
 
  private:
   absl::StatusOr<cudaKernel_t> Load(const KernelSpec& spec, const std::string& code);
@@ -34,6 +35,7 @@ class Launcher {
   const int architecture_;
   const bool compiles_;
   const int64_t shared_bytes_;
+  const int multiprocessors_;
   KernelCache cache_;
 
   std::mutex mutex_;

@@ -22,4 +22,22 @@ struct FactorArgs {
   double tolerance;
 };
 
+enum class System { kLu, kLuTransposed, kCholesky };
+
+// `b` is contiguous [count, equations, rhs], and `x` [count, n, rhs].
+struct SolveArgs {
+  const void* packed;
+  const int* permutation;
+  const void* tau;
+  const void* b;
+  void* x;
+  long long count;
+  long long rhs;
+  int equations;
+  int n;
+};
+
+// The dynamic shared memory that each warp of a tiled kernel needs.
+constexpr int TileBytes(int element_size) { return kWarpSize * (kWarpSize * element_size + 16); }
+
 }  // namespace linalgd::core::batched

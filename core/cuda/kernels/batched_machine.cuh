@@ -44,4 +44,23 @@ __forceinline__ unsigned WarpMax(unsigned value) {
 #endif
 }
 
+inline constexpr bool kHasMatrixUnit = __CUDA_ARCH__ >= 900;
+
+// c += a b for a 16 x 8 and b 8 x 8, spread over the warp, in full IEEE precision. With g and t for
+// the lane's quotient and remainder by 4, a[i] is element (g + i % 2 * 8, t + i / 2 * 4), b[i] is
+// (t + 4 i, g), and c[i] is (g + i / 2 * 8, 2 t + i % 2). Needs kHasMatrixUnit.
+__forceinline__ void MultiplyAdd(const double (&a)[4], const double (&b)[2], double (&c)[4]) {
+  asm volatile(
+      "mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+      "{%8, %9}, {%0, %1, %2, %3};"
+      : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
+      : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+}
+
+template <typename T>
+__forceinline__ T* DynamicShared() {
+  extern __shared__ __align__(16) unsigned char dynamic_shared[];
+  return reinterpret_cast<T*>(dynamic_shared);
+}
+
 }  // namespace linalgd::core::batched

@@ -13,6 +13,7 @@ struct Limits<float> {
   using Key = unsigned;
   static constexpr float kSmallestNormal = 0x1p-126F;
   static constexpr float kLargest = 0x1.fffffep127F;
+  static constexpr float kBoost = 0x1p64F;
 };
 
 template <>
@@ -20,6 +21,7 @@ struct Limits<double> {
   using Key = unsigned long long;
   static constexpr double kSmallestNormal = 0x1p-1022;
   static constexpr double kLargest = 0x1.fffffffffffffp1023;
+  static constexpr double kBoost = 0x1p128;
 };
 
 template <typename T>
@@ -37,6 +39,22 @@ class Verdict {
   template <typename T>
   __forceinline__ void RequireFinite(T value) {
     if (!IsFinite(value)) rank_ = kNotFinite;
+  }
+
+  // Takes in what the rest of the group has seen.
+  template <int kGroup>
+  __forceinline__ void Share() {
+    rank_ = GroupMax<kGroup>(rank_);
+  }
+
+  // Takes in what the rest of the block has seen. Once per kernel.
+  template <int kWarps>
+  __forceinline__ void ShareInBlock() {
+    __shared__ unsigned ranks[kWarps];
+    Share<kWarpSize>();
+    if (Lane() == 0) ranks[threadIdx.x / kWarpSize] = rank_;
+    __syncthreads();
+    rank_ = WarpMax(ranks[Lane() % kWarps]);
   }
 
   __forceinline__ int info() const {
@@ -64,26 +82,42 @@ __forceinline__ int FindPivot(unsigned key) {
 
 template <int kGroup>
 __forceinline__ int FindPivot(unsigned long long key) {
-  const unsigned high = key >> 32;
-  const bool leads = high == GroupMax<kGroup>(high);
-  const unsigned low = leads ? key : 0;
-  const unsigned largest = GroupMax<kGroup>(low);
-  return FirstMember<kGroup>(leads && low == largest);
+  if constexpr (kGroup < kWarpSize) {
+    return FirstMember<kGroup>(key ==
+                               Butterfly<1, kGroup>(key, [](auto a, auto b) { return max(a, b); }));
+  } else {
+    // A whole warp has an instruction for the largest of 32 bits.
+    const unsigned high = key >> 32;
+    const bool leads = high == WarpMax(high);
+    const unsigned low = leads ? key : 0;
+    const unsigned largest = WarpMax(low);
+    return FirstMember<kGroup>(leads && low == largest);
+  }
 }
 
-// Divides many numbers by one, also by a subnormal one, whose reciprocal would overflow. Dividing
-// by zero gives zero, which lets an LU go on past a zero column.
+// Divides many numbers by one, also by a subnormal one, whose reciprocal would overflow. Zero
+// divided by zero is zero, which lets an LU go on past a zero column.
 template <typename T>
 class Divisor {
  public:
   Divisor() = default;
-  __forceinline__ explicit Divisor(T value)
-      : boost_(fabs(value) < Limits<T>::kSmallestNormal ? T(0x1p64) : T(1)),
-        value_(value * boost_),
-        reciprocal_(value == 0 ? T(0) : 1 / value_) {}
+  __forceinline__ explicit Divisor(T value) {
+    const bool tiny = fabs(value) < Limits<T>::kSmallestNormal;
+    boost_ = tiny ? Limits<T>::kBoost : T(1);
+    // The addend stands in for a zero. Beside any other boosted value it is rounded away.
+    value_ = fma(value, boost_, tiny ? Limits<T>::kSmallestNormal : T(0));
+    reciprocal_ = 1 / value_;
+  }
 
   // With two roundings, as LAPACK scales a column.
   __forceinline__ T Scale(T x) const { return x * boost_ * reciprocal_; }
+
+  // Corrected, so that a quotient that T can hold comes out exactly.
+  __forceinline__ T Divide(T x) const {
+    const T estimate = Scale(x);
+    const T corrected = fma(fma(-estimate, value_, x * boost_), reciprocal_, estimate);
+    return IsFinite(estimate) ? corrected : estimate;
+  }
 
  private:
   T boost_;
@@ -91,15 +125,67 @@ class Divisor {
   T reciprocal_;
 };
 
-// Judges the pivot of an LU's step, and gives what scales its column.
+// Judges the pivot of an LU's step.
 //
 // No other element needs a look. No update is ever skipped and NaN wins the search, so whatever is
 // not finite spreads down its column and becomes a pivot.
 template <typename T>
-__forceinline__ Divisor<T> AcceptPivot(T pivot, int step, Verdict& verdict) {
+__forceinline__ void JudgePivot(T pivot, int step, Verdict& verdict) {
   verdict.FailIf(pivot == 0, step);
   verdict.RequireFinite(pivot);
-  return Divisor<T>(pivot);
+}
+
+// Judges the diagonal element of a Cholesky's step, and turns its column into one of L.
+template <typename T>
+class Root {
+ public:
+  __forceinline__ Root(T square, int step, Verdict& verdict)
+      : root_(sqrt(square)), reciprocal_(1 / root_) {
+    verdict.FailIf(!(square > 0), step);
+  }
+
+  __forceinline__ T Scale(T x, bool on_diagonal) const {
+    return on_diagonal ? root_ : x * reciprocal_;
+  }
+
+ private:
+  T root_;
+  T reciprocal_;
+};
+
+// Solves with a triangle of order kN, in place. Row r * kGroup + Member() of the right-hand sides
+// is `x[r]`, and that of the triangle has `element(r, column)` and `diagonal(r)`.
+template <int kGroup, int kN, bool kLower, bool kUnit, typename T, int kSlots, int kRhs,
+          typename Element, typename Diagonal>
+__forceinline__ void Substitute(T (&x)[kSlots][kRhs], Element element, Diagonal diagonal) {
+  Divisor<T> divisors[kSlots];
+#pragma unroll
+  for (int r = 0; r < kSlots; ++r) divisors[r] = Divisor<T>(kUnit ? T(1) : diagonal(r));
+  const auto solution = [&](int r, int c) { return kUnit ? x[r][c] : divisors[r].Divide(x[r][c]); };
+#pragma unroll
+  for (int step = 0; step < kN - 1; ++step) {
+    const int k = kLower ? step : kN - 1 - step;
+    T solved[kRhs];
+#pragma unroll
+    for (int c = 0; c < kRhs; ++c) {
+      solved[c] = Broadcast<kGroup>(solution(k / kGroup, c), k % kGroup);
+    }
+#pragma unroll
+    for (int r = 0; r < kSlots; ++r) {
+      const int row = r * kGroup + Member<kGroup>();
+      if (kLower ? r < k / kGroup : r > k / kGroup) continue;
+      const T factor = element(r, k);
+#pragma unroll
+      for (int c = 0; c < kRhs; ++c) {
+        if (kLower ? row > k : row < k) x[r][c] = fma(-factor, solved[c], x[r][c]);
+      }
+    }
+  }
+#pragma unroll
+  for (int r = 0; r < kSlots; ++r) {
+#pragma unroll
+    for (int c = 0; c < kRhs; ++c) x[r][c] = solution(r, c);
+  }
 }
 
 }  // namespace linalgd::core::batched

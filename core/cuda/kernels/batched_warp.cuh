@@ -88,4 +88,11 @@ __forceinline__ int FirstMember(bool condition) {
 // spares every later shuffle the code for a warp that has diverged.
 __forceinline__ int Warp() { return Broadcast<kWarpSize>(threadIdx.x / kWarpSize, 0); }
 
+// This warp's number in a block whose later warps have more to do. It is rotated from block to
+// block, so that the busy warps of a multiprocessor do not all share one scheduler.
+template <int kWarps>
+__forceinline__ int RotatedWarp() {
+  return (Warp() + (blockIdx.x * 2654435761U >> 16)) % kWarps;
+}
+
 }  // namespace linalgd::core::batched

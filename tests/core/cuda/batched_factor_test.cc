@@ -192,13 +192,57 @@ std::vector<Problem> Squares(Method method) {
   return problems;
 }
 
+std::vector<Problem> Oblongs() {
+  const std::vector<std::pair<int64_t, int64_t>> shapes = {
+      {2, 1},   {1, 2},    {7, 3},    {3, 7},     {20, 4},   {32, 1},   {32, 9},
+      {31, 20}, {33, 2},   {5, 40},   {64, 8},    {100, 17}, {40, 100}, {300, 70},
+      {513, 5}, {513, 33}, {1024, 3}, {1025, 20}, {2049, 9}, {4096, 4}};
+  std::vector<Problem> problems;
+  for (const DType dtype : {DType::kF32, DType::kF64}) {
+    for (const auto& [rows, columns] : shapes) {
+      problems.push_back({Method::kQr, dtype, rows, columns});
+    }
+  }
+  return problems;
+}
+
 INSTANTIATE_TEST_SUITE_P(Lu, BatchedFactorTest, testing::ValuesIn(Squares(Method::kLu)),
                          ProblemName);
+INSTANTIATE_TEST_SUITE_P(Cholesky, BatchedFactorTest, testing::ValuesIn(Squares(Method::kCholesky)),
+                         ProblemName);
+INSTANTIATE_TEST_SUITE_P(Qr, BatchedFactorTest, testing::ValuesIn(Squares(Method::kQr)),
+                         ProblemName);
+INSTANTIATE_TEST_SUITE_P(OblongQr, BatchedFactorTest, testing::ValuesIn(Oblongs()), ProblemName);
 
 // One problem for each family of kernels.
 std::vector<Problem> Samples(Method method) {
-  return {{method, DType::kF32, 3, 3}, {method, DType::kF64, 32, 32}};
+  return {
+      {method, DType::kF32, 3, 3}, {method, DType::kF64, 32, 32}, {method, DType::kF64, 70, 70}};
 }
+
+using BatchedMemoryTest = BatchedFactorTest;
+
+TEST_P(BatchedMemoryTest, NeedsNoWorkspace) {
+  const int64_t count = OwnCount(2);
+  const Buffer input = Upload(Cycle({Random(1)}, count));
+  Must(stream().Synchronize());
+  const auto quota = std::make_shared<Quota>("the limit", int64_t{1} << 40);
+  const std::unique_ptr<Stream> limited = Must(device().NewStream({quota}));
+  const auto factorize = [&] { return Factorization::Compute(*limited, method(), input.view()); };
+  {
+    const auto result = Must(factorize());
+    quota->set_limit(quota->used());
+  }
+  EXPECT_TRUE(factorize().ok());
+  Must(limited->Synchronize());
+}
+
+INSTANTIATE_TEST_SUITE_P(Lu, BatchedMemoryTest, testing::ValuesIn(Samples(Method::kLu)),
+                         ProblemName);
+INSTANTIATE_TEST_SUITE_P(Cholesky, BatchedMemoryTest, testing::ValuesIn(Samples(Method::kCholesky)),
+                         ProblemName);
+INSTANTIATE_TEST_SUITE_P(Qr, BatchedMemoryTest, testing::ValuesIn(Samples(Method::kQr)),
+                         ProblemName);
 
 using BatchedLuTest = BatchedFactorTest;
 
@@ -221,6 +265,40 @@ TEST_P(BatchedLuTest, AFailedMatrixStillHasAPermutation) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Lu, BatchedLuTest, testing::ValuesIn(Samples(Method::kLu)), ProblemName);
+
+using BatchedCholeskyTest = BatchedFactorTest;
+
+TEST_P(BatchedCholeskyTest, IgnoresTheUpperTriangle) {
+  const std::vector<double> a = Random(1).ToDoubles();
+  const Outcome outcome =
+      Factor({Random(1),
+              Tabulate([&](int64_t i, int64_t j) { return j > i ? kNan : a[i * rows() + j]; })});
+  ExpectSameBits(outcome, 1, outcome, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Cholesky, BatchedCholeskyTest,
+                         testing::ValuesIn(Samples(Method::kCholesky)), ProblemName);
+
+using BatchedQrTest = BatchedFactorTest;
+
+TEST_P(BatchedQrTest, ColumnsMayDifferInSizeByTheWholeRange) {
+  const std::vector<double> a = Random(1).ToDoubles();
+  const int exponent = IsF32() ? 100 : 1000;
+  const HostArray graded = Tabulate([&](int64_t i, int64_t j) {
+    return std::ldexp(a[i * columns() + j], j % 2 == 0 ? exponent : -exponent);
+  });
+  const Outcome outcome = Factor({Random(1), graded});
+  EXPECT_EQ(outcome.info[1], 0);
+  EXPECT_TRUE(test::SameBits(Item(outcome.parts[0], 1), Item(outcome.parts[0], 0)));
+}
+
+TEST_P(BatchedQrTest, TheToleranceDecidesWhatIsDependent) {
+  const HostArray a = Tabulate([](int64_t i, int64_t j) { return i == 0 ? 1 : (i == j) * 1e-3; });
+  EXPECT_EQ(Factor({a}, {.tolerance = 2e-3}).info[0], 2);
+  EXPECT_EQ(Factor({a}, {.tolerance = 5e-4}).info[0], 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Qr, BatchedQrTest, testing::ValuesIn(Samples(Method::kQr)), ProblemName);
 
 }  // namespace
 }  // namespace linalgd::core
