@@ -6,13 +6,12 @@ target_link_libraries(linalgd_array PUBLIC
   absl::inlined_vector absl::span absl::status absl::statusor absl::str_format absl::strings)
 
 add_library(linalgd_core
-  array_ops.cc buffer.cc condition.cc determinant.cc factorization.cc matmul.cc memory.cc solve.cc)
+  array_ops.cc bridge.cc buffer.cc condition.cc determinant.cc factorization.cc matmul.cc memory.cc
+  solve.cc)
 target_link_libraries(linalgd_core PUBLIC linalgd_array Threads::Threads)
 
 add_subdirectory(cpu)
-if(LINALGD_HAS_CUDA AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cuda/CMakeLists.txt)
+if(LINALGD_HAS_CUDA)
   add_subdirectory(cuda)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/bench/CMakeLists.txt)
-    add_subdirectory(bench)
-  endif()
+  add_subdirectory(bench)
 endif()

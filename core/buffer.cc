@@ -1,6 +1,7 @@
 #include "core/buffer.h"
 
 #include "core/array/status_macros.h"
+#include "core/bridge.h"
 
 namespace linalgd::core {
 
@@ -26,6 +27,11 @@ absl::StatusOr<Buffer> Buffer::FromHost(Stream& stream, const ArrayType& type,
   LINALGD_ASSIGN_OR_RETURN(Buffer buffer, Uninitialized(stream, type));
   if (!bytes.empty()) LINALGD_RETURN_IF_ERROR(stream.Upload(bytes, buffer.memory_.data()));
   return buffer;
+}
+
+absl::StatusOr<Buffer> Buffer::CopyOver(const Bridge& bridge) const {
+  LINALGD_ASSIGN_OR_RETURN(Memory memory, bridge.Copy(memory_));
+  return Buffer(type_, std::move(memory));
 }
 
 }  // namespace linalgd::core

@@ -23,6 +23,9 @@ class Buffer {
     return FromHost(stream, {array.dtype(), array.shape()}, array.bytes());
   }
 
+  // The same array on another device.
+  absl::StatusOr<Buffer> CopyOver(const Bridge& bridge) const;
+
   const ArrayType& type() const { return type_; }
   MutableView view() const { return view(type_.shape); }
   // The same elements under another shape.

@@ -9,6 +9,7 @@
 
 #include "core/array/status_macros.h"
 #include "core/array_ops.h"
+#include "core/bridge.h"
 
 namespace linalgd::core {
 namespace {
@@ -64,6 +65,11 @@ absl::StatusOr<std::unique_ptr<Factorization>> Factorization::Compute(
         stream.Factor(layout ? a.With(*layout) : View(held->view(flat)), tolerance, factors));
   }
   return std::unique_ptr<Factorization>(new Factorization(std::move(type), std::move(factors)));
+}
+
+absl::StatusOr<std::unique_ptr<Factorization>> Factorization::CopyOver(const Bridge& bridge) const {
+  LINALGD_ASSIGN_OR_RETURN(Factors factors, bridge.Copy(factors_));
+  return std::unique_ptr<Factorization>(new Factorization(type_, std::move(factors)));
 }
 
 View Factorization::Info() const {

@@ -25,6 +25,9 @@ class Factorization {
   static absl::StatusOr<std::unique_ptr<Factorization>> Compute(
       Stream& stream, Method method, const View& a, const FactorizeOptions& options = {});
 
+  // The same factorization on another device.
+  absl::StatusOr<std::unique_ptr<Factorization>> CopyOver(const Bridge& bridge) const;
+
   const FactorizationType& type() const { return type_; }
 
   // i32, one per matrix; see Factors::info.

@@ -10,6 +10,8 @@
 
 namespace linalgd::core {
 
+class Bridge;
+
 // The `info` of a matrix whose input or factors hold NaN or an infinity. It outranks a failed step,
 // except that a Cholesky of finite input reports the minor that is not positive.
 inline constexpr int32_t kInfoNotFinite = -1;
@@ -20,6 +22,7 @@ struct Factors {
   // Whatever else a back end keeps, to solve faster.
   struct Extra {
     virtual ~Extra() = default;
+    virtual absl::StatusOr<std::unique_ptr<Extra>> CopyOver(const Bridge& bridge) const = 0;
   };
 
   Method method = Method::kLu;

@@ -14,6 +14,9 @@ add_custom_command(
           ${CMAKE_CURRENT_SOURCE_DIR}/linalgd/v1/service.proto
   DEPENDS ${protos})
 
+add_library(linalgd_token token.cc)
+target_link_libraries(linalgd_token PUBLIC linalgd_array PRIVATE OpenSSL::Crypto)
+
 # The messages, and their conversion to and from our own types. Knows nothing of gRPC.
 add_library(linalgd_messages ${messages} convert.cc)
 target_include_directories(linalgd_messages SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)

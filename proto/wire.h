@@ -10,6 +10,7 @@ namespace linalgd::wire {
 
 inline constexpr char kDefaultAddress[] = "127.0.0.1:50051";
 inline constexpr char kReplicaKey[] = "linalgd-replica";
+inline constexpr char kAuthorizationKey[] = "authorization";
 inline constexpr char kErrorKey[] = "linalgd-error-bin";
 
 // gRPC's default, so that bare stubs need no setting.
@@ -26,6 +27,15 @@ inline absl::Status CheckNameLength(const char* what, const std::string& text) {
   constexpr size_t kMaxBytes = 256;
   if (text.size() <= kMaxBytes) return absl::OkStatus();
   return InvalidArgument("a ", what, " has at most ", kMaxBytes, " bytes, not ", text.size());
+}
+
+// A replica's name travels as metadata, and a proxy knows its server by it.
+inline absl::Status CheckReplicaName(const std::string& name) {
+  constexpr char kAllowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+  if (!name.empty() && name.find_first_not_of(kAllowed) == std::string::npos) {
+    return CheckNameLength("replica's name", name);
+  }
+  return InvalidArgument("a replica's name is made of letters, digits, '.', '_' and '-'");
 }
 
 inline absl::Status CheckMemberCount(size_t count) {

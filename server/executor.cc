@@ -20,11 +20,17 @@ Executor::~Executor() {
 absl::Status Executor::Execute(const v1::Op& op, v1::Result& result) {
   // An upload that this cuts short is reported when its buffer is used.
   if (transfer_ && !op.has_end_transfer()) EndTransfer().IgnoreError();
+  if (++queued_ops_ > kMaxQueuedOps && !op.has_free()) LINALGD_RETURN_IF_ERROR(Synchronize());
   try {
     return Dispatch(op, result);
   } catch (const std::bad_alloc&) {
     return ResourceExhausted("the server's host is out of memory");
   }
+}
+
+absl::Status Executor::Synchronize() {
+  queued_ops_ = 0;
+  return stream_->Synchronize();
 }
 
 absl::Status Executor::Dispatch(const v1::Op& op, v1::Result& result) {

@@ -21,6 +21,9 @@ namespace linalgd::server {
 // Not thread-safe: Session runs it from one thread at a time.
 class Executor {
  public:
+  // On the device. With about twice as many launches queued, CUDA would block in its own way.
+  static constexpr int kMaxQueuedOps = 512;
+
   // `catalog` and `window` must outlive it.
   Executor(std::unique_ptr<core::Stream> stream, Catalog& catalog, TransferWindow& window)
       : stream_(std::move(stream)), catalog_(catalog), window_(window) {}
@@ -29,7 +32,7 @@ class Executor {
 
   // Queues the op's work, and fills in `result`, which is empty.
   absl::Status Execute(const v1::Op& op, v1::Result& result);
-  absl::Status Synchronize() { return stream_->Synchronize(); }
+  absl::Status Synchronize();
 
  private:
   // An operand on the device. `upload` owns the memory of one that came in the message.
@@ -88,6 +91,7 @@ class Executor {
   TransferWindow& window_;
   HandleTable handles_;
   std::optional<Transfer> transfer_;
+  int queued_ops_ = 0;
 };
 
 }  // namespace linalgd::server

@@ -25,6 +25,7 @@ CLI::Option* AddParsed(CLI::App& app, const std::string& name, T& value,
 std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
   Flags flags;
   CLI::App app("Serves dense linear algebra on a GPU that many programs share.", "linalgd");
+  app.option_defaults()->take_last();
   app.set_version_flag("--version", "linalgd " LINALGD_VERSION);
   app.add_option("--listen", flags.listen, "HOST:PORT or unix:PATH; port 0 picks a free one")
       ->capture_default_str();
@@ -40,6 +41,13 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
   AddParsed(app, "--max-lease", flags.registry.max_lease, ParseDuration,
             "The longest lease that a client may ask for")
       ->type_name("TIME=1h");
+  AddParsed(app, "--drain", flags.drain, ParseDuration, "How long sessions may go on after SIGTERM")
+      ->type_name("TIME=5s");
+  app.add_option("--config", flags.config,
+                 "TLS, tenants and limits, in JSON; reloaded when it changes")
+      ->type_name("FILE");
+  app.add_flag("--allow-insecure", flags.allow_insecure,
+               "Listen beyond loopback without both TLS and authentication");
   app.add_option("--log-level", flags.log_level, "What goes to stderr")
       ->capture_default_str()
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}));

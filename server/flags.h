@@ -12,6 +12,9 @@ struct Flags {
   std::string listen = wire::kDefaultAddress;
   std::string device = "auto";
   std::string log_level = "info";
+  std::string config;
+  bool allow_insecure = false;
+  std::chrono::milliseconds drain{5000};
   bool stop_with_stdin = false;
   Registry::Options registry;
 };

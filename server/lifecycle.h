@@ -1,13 +1,20 @@
 #pragma once
 
-#include "absl/status/status.h"
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
 #include "core/device.h"
-#include "server/flags.h"
 
 namespace linalgd::server {
 
-// Serves on `device` until SIGTERM or SIGINT, and then stops cleanly. Fails if it cannot start, and
-// when the device is lost, so that a supervisor restarts the process.
-absl::Status Serve(const Flags& flags, core::Device& device);
+using DeviceOpener =
+    std::function<absl::StatusOr<std::unique_ptr<core::Device>>(const std::string& name)>;
+
+// The whole program, on the device that `open` gives for --device. Serves until SIGTERM or SIGINT,
+// drains, and returns 0. Returns 2 for bad usage, and 1 if it cannot start or the device is lost,
+// so that a supervisor restarts the process.
+int Main(int argc, const char* const* argv, const DeviceOpener& open);
 
 }  // namespace linalgd::server

@@ -5,49 +5,24 @@
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/service_type.h>
 #include <grpcpp/security/server_credentials.h>
+#include <grpcpp/security/tls_certificate_provider.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <grpcpp/server_context.h>
+#include <grpcpp/support/server_interceptor.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <climits>
+#include <string_view>
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/strip.h"
-#include "core/array/status_macros.h"
 #include "proto/wire.h"
 #include "server/service.h"
 
 namespace linalgd::server {
 namespace {
 
-// gRPC would take the path over from a server that listens on it.
-absl::Status CheckSocketIsFree(absl::string_view path) {
-  sockaddr_un socket_address{.sun_family = AF_UNIX};
-  if (path.empty() || path.size() >= sizeof(socket_address.sun_path)) {
-    return InvalidArgument("a socket's path has 1 to ", sizeof(socket_address.sun_path) - 1,
-                           " bytes");
-  }
-  path.copy(socket_address.sun_path, path.size());
-  const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  const bool taken =
-      connect(probe, reinterpret_cast<sockaddr*>(&socket_address), sizeof(socket_address)) == 0;
-  close(probe);
-  return taken ? absl::AlreadyExistsError("another server listens there") : absl::OkStatus();
-}
-
-absl::Status CheckAddress(absl::string_view address) {
-  if (absl::ConsumePrefix(&address, "unix:")) return CheckSocketIsFree(address);
-  const size_t colon = address.rfind(':');
-  int port = 0;
-  if (colon == 0 || colon == absl::string_view::npos ||
-      !absl::SimpleAtoi(address.substr(colon + 1), &port) || port < 0 || port > 65535) {
-    return InvalidArgument("an address is HOST:PORT or unix:PATH");
-  }
-  return absl::OkStatus();
-}
+namespace experimental = grpc::experimental;
 
 std::string HostName() {
   char name[HOST_NAME_MAX + 1] = {};
@@ -56,8 +31,6 @@ std::string HostName() {
 }
 
 void Configure(grpc::ServerBuilder& builder) {
-  // With SO_REUSEPORT a second server on the port would silently take half the clients.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // The limit on a message applies only after it has been inflated.
   builder.SetMaxReceiveMessageSize(wire::kMaxMessageBytes);
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
@@ -68,48 +41,124 @@ void Configure(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              wire::kKeepaliveMs / 2);
+  // A connection that does nothing must not keep its place for ever.
+  builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20'000);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 300'000);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 8192);
   // With fewer, each unary call under load would start and end a thread.
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
 }
 
+std::shared_ptr<grpc::ServerCredentials> Credentials(const std::optional<TlsConfig>& tls) {
+  if (!tls) return grpc::InsecureServerCredentials();
+  constexpr unsigned kRefreshSeconds = 1;
+  experimental::TlsServerCredentialsOptions options(
+      std::make_shared<experimental::FileWatcherCertificateProvider>(
+          tls->key_file, tls->cert_file, tls->client_ca_file, kRefreshSeconds));
+  options.watch_identity_key_cert_pairs();
+  if (!tls->client_ca_file.empty()) {
+    options.watch_root_certs();
+    options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  }
+  return experimental::TlsServerCredentials(options);
+}
+
+// Reflection is gRPC's own service, so its calls are checked on their way in.
+class ReflectionGuard final : public experimental::ServerInterceptorFactoryInterface {
+ public:
+  explicit ReflectionGuard(const Tenants& tenants) : tenants_(tenants) {}
+
+  experimental::Interceptor* CreateServerInterceptor(experimental::ServerRpcInfo* call) override {
+    if (!std::string_view(call->method()).starts_with("/grpc.reflection.")) return nullptr;
+    return new Check(tenants_, *call->server_context());
+  }
+
+ private:
+  class Check final : public experimental::Interceptor {
+   public:
+    Check(const Tenants& tenants, grpc::ServerContextBase& context)
+        : tenants_(tenants), context_(context) {}
+
+    void Intercept(experimental::InterceptorBatchMethods* batch) override {
+      if (batch->QueryInterceptionHookPoint(
+              experimental::InterceptionHookPoints::POST_RECV_INITIAL_METADATA)) {
+        if (const absl::Status status = Admit(); !status.ok()) {
+          grpc_call_cancel_with_status(context_.c_call(),
+                                       static_cast<grpc_status_code>(status.code()),
+                                       std::string(status.message()).c_str(), nullptr);
+        }
+      }
+      batch->Proceed();
+    }
+
+   private:
+    absl::Status Admit() {
+      LINALGD_ASSIGN_OR_RETURN(tenant_, Authenticate(tenants_, context_));
+      LINALGD_ASSIGN_OR_RETURN(pass_, tenant_->calls.Enter());
+      return absl::OkStatus();
+    }
+
+    const Tenants& tenants_;
+    grpc::ServerContextBase& context_;
+    std::shared_ptr<Tenant> tenant_;
+    Gate::Pass pass_;
+  };
+
+  const Tenants& tenants_;
+};
+
+class GrpcListener final : public Listener {
+ public:
+  GrpcListener(const std::optional<TlsConfig>& tls, const Tenants& tenants, Registry& registry)
+      : service_(NewService(tenants, registry, HostName())) {
+    grpc::ServerBuilder builder;
+    Configure(builder);
+    builder.RegisterService(service_.get());
+    std::vector<std::unique_ptr<experimental::ServerInterceptorFactoryInterface>> guards;
+    guards.push_back(std::make_unique<ReflectionGuard>(tenants));
+    builder.experimental().SetInterceptorCreators(std::move(guards));
+    door_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, Credentials(tls));
+    server_ = builder.BuildAndStart();
+    if (server_)
+      server_->GetHealthCheckService()->SetServingStatus("linalgd.v1.LinalgService", true);
+  }
+
+  ~GrpcListener() override {
+    // Without a deadline this would wait for ever on an open stream.
+    constexpr std::chrono::milliseconds kLastMoment(200);
+    if (server_) server_->Shutdown(std::chrono::system_clock::now() + kLastMoment);
+  }
+
+  bool started() const { return server_ != nullptr; }
+
+  void Serve(int socket, int connection) override {
+    experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
+    parameters.listener_fd = socket;
+    parameters.fd = connection;
+    door_->HandleNewConnection(&parameters);
+  }
+
+  void ReportNotServing() override { server_->GetHealthCheckService()->Shutdown(); }
+
+ private:
+  const std::unique_ptr<grpc::Service> service_;
+  std::unique_ptr<experimental::ExternalConnectionAcceptor> door_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
 }  // namespace
 
-Listener::Listener() = default;
-
-absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(const std::string& address,
+absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(const std::optional<TlsConfig>& tls,
+                                                          const Tenants& tenants,
                                                           Registry& registry) {
-  const std::string context = absl::StrCat("cannot listen on ", address);
-  LINALGD_RETURN_IF_ERROR(WithContext(context, CheckAddress(address)));
   // Never undone: after a large transfer, gRPC would take 10 s to shut itself down.
   grpc_init();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-
-  std::unique_ptr<Listener> listener(new Listener);
-  listener->service_ = NewService(registry, HostName());
-  grpc::ServerBuilder builder;
-  Configure(builder);
-  int port = 0;
-  builder.AddListeningPort(address, grpc::InsecureServerCredentials(), &port);
-  builder.RegisterService(listener->service_.get());
-  listener->server_ = builder.BuildAndStart();
-  if (listener->server_ == nullptr) {
-    return absl::UnavailableError(
-        absl::StrCat(context, ": it is in use, not this machine's, or not permitted"));
-  }
-  listener->server_->GetHealthCheckService()->SetServingStatus("linalgd.v1.LinalgService", true);
-  listener->address_ = address.starts_with("unix:")
-                           ? address
-                           : absl::StrCat(address.substr(0, address.rfind(':') + 1), port);
+  auto listener = std::make_unique<GrpcListener>(tls, tenants, registry);
+  if (!listener->started()) return absl::InternalError("gRPC did not start");
   return listener;
-}
-
-void Listener::ReportNotServing() { server_->GetHealthCheckService()->Shutdown(); }
-
-Listener::~Listener() {
-  // Without a deadline this would wait for ever on an open stream.
-  constexpr std::chrono::milliseconds kLastMoment(200);
-  if (server_ != nullptr) server_->Shutdown(std::chrono::system_clock::now() + kLastMoment);
 }
 
 }  // namespace linalgd::server

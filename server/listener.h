@@ -1,40 +1,31 @@
 #pragma once
 
 #include <memory>
-#include <string>
+#include <optional>
 
 #include "absl/status/statusor.h"
+#include "server/config.h"
 #include "server/registry.h"
-
-namespace grpc {
-class Server;
-class Service;
-}  // namespace grpc
+#include "server/tenants.h"
 
 namespace linalgd::server {
 
-// The gRPC server: the service, health checks and reflection on one address.
+// The gRPC server: the service, health checks and reflection, on connections that it is given.
 class Listener {
  public:
-  // `address` is HOST:PORT or unix:PATH. Refuses one that is in use. `registry` must outlive it.
-  static absl::StatusOr<std::unique_ptr<Listener>> Start(const std::string& address,
+  // `tenants` and `registry` must outlive it. New contents of the TLS files are taken up by
+  // themselves.
+  static absl::StatusOr<std::unique_ptr<Listener>> Start(const std::optional<TlsConfig>& tls,
+                                                         const Tenants& tenants,
                                                          Registry& registry);
 
   // Cancels the calls that are still open a moment later, and waits for their threads.
-  ~Listener();
+  virtual ~Listener() = default;
 
-  // With the port that was picked in place of 0.
-  const std::string& address() const { return address_; }
-
+  // Takes over a `connection` that was accepted on `socket`.
+  virtual void Serve(int socket, int connection) = 0;
   // From now on health checks say NOT_SERVING.
-  void ReportNotServing();
-
- private:
-  Listener();
-
-  std::string address_;
-  std::unique_ptr<grpc::Service> service_;
-  std::unique_ptr<grpc::Server> server_;
+  virtual void ReportNotServing() = 0;
 };
 
 }  // namespace linalgd::server

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <condition_variable>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -12,12 +11,13 @@
 #include "absl/status/statusor.h"
 #include "core/device.h"
 #include "linalgd/v1/service.pb.h"
-#include "server/catalog.h"
 #include "server/session.h"
+#include "server/tenants.h"
 
 namespace linalgd::server {
 
-// A server's sessions by id, with their leases, and the device that they share. Thread-safe.
+// A server's sessions by id, with their leases, and the device that they share. To a tenant, the
+// sessions of the others do not exist. Thread-safe.
 class Registry {
  public:
   struct Options {
@@ -33,40 +33,63 @@ class Registry {
   Registry(core::Device& device, const Options& options);
   ~Registry();
 
-  absl::StatusOr<v1::OpenSessionResponse> Open(const v1::OpenSessionRequest& request);
+  // `peer` is the caller's address, for listings.
+  absl::StatusOr<v1::OpenSessionResponse> Open(const std::shared_ptr<Tenant>& tenant,
+                                               const std::string& peer, int64_t lease_ms);
   // A session that is closed when its visit is dropped.
-  absl::StatusOr<Visit> OpenForOneCall();
-  absl::StatusOr<Visit> Find(const std::string& id);
-  absl::Status Close(const std::string& id);
-  void CloseAll();
+  absl::StatusOr<Visit> OpenForOneCall(const std::shared_ptr<Tenant>& tenant,
+                                       const std::string& peer);
+  absl::StatusOr<Visit> Find(const Tenant& tenant, const std::string& id);
+  absl::Status Close(const Tenant& tenant, const std::string& id);
+
+  // An admin sees every session, and may close any by its number in the listing.
+  v1::ListSessionsResponse List(const Tenant& tenant) const;
+  absl::Status Evict(const Tenant& tenant, uint64_t number);
+
+  // From now on new sessions are refused with `reason`, an UNAVAILABLE.
+  void Drain(const absl::Status& reason);
+  // Drains, and closes every session. Pending and later calls fail with `reason`.
+  void Stop(const absl::Status& reason);
 
   v1::GetStatusResponse Status() const;
 
  private:
   using Clock = std::chrono::steady_clock;
   struct Entry {
+    // First, since the rest refers to it.
+    std::shared_ptr<Tenant> tenant;
+    Gate::Pass pass;
+    std::shared_ptr<core::Quota> memory;
     std::shared_ptr<Session> session;
+    std::string peer;
     std::chrono::milliseconds lease;
+    Clock::time_point opened;
     Clock::time_point expiry;
+    uint64_t number = 0;
     int visits = 0;
     bool closing = false;
   };
 
   void Describe(v1::Device& device) const;
+  // Needs the lock.
+  absl::StatusOr<Entry*> Lookup(const Tenant& tenant, const std::string& id);
   void Leave(const std::string& id);
   // Closes the sessions for which `select` holds, and returns their number.
-  int CloseIf(absl::FunctionRef<bool(const Entry&)> select);
+  int CloseIf(absl::FunctionRef<bool(const Entry&)> select, const absl::Status& reason);
   // Frees a session that is marked as closing. It counts until it has let go of its memory.
-  void Remove(const std::string& id, Session& session);
+  void Remove(const std::string& id, Session& session, const absl::Status& reason);
   void ExpireLeases(const std::stop_token& stop);
 
   core::Device& device_;
   const Options options_;
   const std::shared_ptr<core::Quota> quota_;
-  Catalog catalog_;
+  Session::Times times_;
 
   mutable std::mutex mutex_;
   std::unordered_map<std::string, Entry> entries_;
+  uint64_t last_number_ = 0;
+  absl::Status draining_;
+  absl::Status stopped_;
   std::jthread reaper_;
 };
 

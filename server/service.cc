@@ -12,6 +12,10 @@ namespace linalgd::server {
 namespace {
 
 using grpc::ServerContext;
+using Caller = std::shared_ptr<Tenant>;
+
+// For the short calls that must get through also when their tenant is at its limit.
+constexpr Gate Tenant::* kAlways = nullptr;
 
 grpc::Status Fail(ServerContext& context, const v1::Error& error) {
   context.AddTrailingMetadata(wire::kErrorKey, error.SerializeAsString());
@@ -22,26 +26,37 @@ class StreamPeer final : public Session::Peer {
  public:
   using Stream = grpc::ServerReaderWriter<v1::StreamOpsResponse, v1::StreamOpsRequest>;
 
-  StreamPeer(ServerContext& context, Stream& stream) : context_(context), stream_(stream) {}
+  StreamPeer(ServerContext& context, Stream& stream, const Tenants& tenants, const Caller& tenant)
+      : context_(context), stream_(stream), tenants_(tenants), tenant_(tenant) {}
 
-  bool Receive(v1::StreamOpsRequest& request) override { return stream_.Read(&request); }
+  // A stream whose token was withdrawn ends, and its client learns why when it comes back.
+  bool Receive(v1::StreamOpsRequest& request) override {
+    if (!stream_.Read(&request)) return false;
+    const uint64_t version = tenants_.version();
+    return std::exchange(checked_version_, version) == version ||
+           Authenticate(tenants_, context_).value_or(nullptr) == tenant_;
+  }
   bool Send(const v1::StreamOpsResponse& response) override { return stream_.Write(response); }
   void Disconnect() override { context_.TryCancel(); }
 
  private:
   ServerContext& context_;
   Stream& stream_;
+  const Tenants& tenants_;
+  const Caller& tenant_;
+  uint64_t checked_version_ = 0;
 };
 
 class Service final : public v1::LinalgService::Service {
  public:
-  Service(Registry& registry, std::string replica)
-      : registry_(registry), replica_(std::move(replica)) {}
+  Service(const Tenants& tenants, Registry& registry, std::string replica)
+      : tenants_(tenants), registry_(registry), replica_(std::move(replica)) {}
 
   grpc::Status OpenSession(ServerContext* context, const v1::OpenSessionRequest* request,
                            v1::OpenSessionResponse* response) override {
-    return Handle(*context, [&] {
-      LINALGD_ASSIGN_OR_RETURN(*response, registry_.Open(*request));
+    return Handle(*context, &Tenant::calls, [&](const Caller& tenant) {
+      LINALGD_ASSIGN_OR_RETURN(*response,
+                               registry_.Open(tenant, context->peer(), request->lease_ms()));
       response->set_replica(replica_);
       return absl::OkStatus();
     });
@@ -49,30 +64,49 @@ class Service final : public v1::LinalgService::Service {
 
   grpc::Status RenewSession(ServerContext* context, const v1::RenewSessionRequest* request,
                             v1::RenewSessionResponse* /*response*/) override {
-    return Handle(*context, [&] { return registry_.Find(request->session_id()).status(); });
+    return Handle(*context, kAlways, [&](const Caller& tenant) {
+      return registry_.Find(*tenant, request->session_id()).status();
+    });
   }
 
   grpc::Status CloseSession(ServerContext* context, const v1::CloseSessionRequest* request,
                             v1::CloseSessionResponse* /*response*/) override {
-    return Handle(*context, [&] { return registry_.Close(request->session_id()); });
+    return Handle(*context, kAlways, [&](const Caller& tenant) {
+      return registry_.Close(*tenant, request->session_id());
+    });
   }
 
   grpc::Status GetStatus(ServerContext* context, const v1::GetStatusRequest* /*request*/,
                          v1::GetStatusResponse* response) override {
-    return Handle(*context, [&] {
+    return Handle(*context, kAlways, [&](const Caller&) {
       *response = registry_.Status();
       return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ListSessions(ServerContext* context, const v1::ListSessionsRequest* /*request*/,
+                            v1::ListSessionsResponse* response) override {
+    return Handle(*context, kAlways, [&](const Caller& tenant) {
+      *response = registry_.List(*tenant);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status EvictSession(ServerContext* context, const v1::EvictSessionRequest* request,
+                            v1::EvictSessionResponse* /*response*/) override {
+    return Handle(*context, kAlways, [&](const Caller& tenant) {
+      return registry_.Evict(*tenant, request->number());
     });
   }
 
   grpc::Status Run(ServerContext* context, const v1::RunRequest* request,
                    v1::RunResponse* response) override {
     Session::Answer answer;
-    const grpc::Status status = Handle(*context, [&] {
+    const grpc::Status status = Handle(*context, &Tenant::calls, [&](const Caller& tenant) {
       LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
                                request->session_id().empty()
-                                   ? registry_.OpenForOneCall()
-                                   : registry_.Find(request->session_id()));
+                                   ? registry_.OpenForOneCall(tenant, context->peer())
+                                   : registry_.Find(*tenant, request->session_id()));
       answer = session->Run(*request, [&] { return context->IsCancelled(); });
       return absl::OkStatus();
     });
@@ -81,21 +115,23 @@ class Service final : public v1::LinalgService::Service {
   }
 
   grpc::Status StreamOps(ServerContext* context, StreamPeer::Stream* stream) override {
-    return Handle(*context, [&] {
+    return Handle(*context, &Tenant::calls, [&](const Caller& tenant) {
       v1::StreamOpsRequest request;
       if (!stream->Read(&request)) return absl::OkStatus();
-      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session, registry_.Find(request.session_id()));
-      StreamPeer peer(*context, *stream);
+      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
+                               registry_.Find(*tenant, request.session_id()));
+      StreamPeer peer(*context, *stream, tenants_, tenant);
       return session->Serve(peer, request);
     });
   }
 
   grpc::Status Write(ServerContext* context, grpc::ServerReader<v1::WriteRequest>* reader,
                      v1::WriteResponse* /*response*/) override {
-    return Handle(*context, [&] {
+    return Handle(*context, &Tenant::chunk_calls, [&](const Caller& tenant) {
       v1::WriteRequest chunk;
       if (!reader->Read(&chunk)) return absl::OkStatus();
-      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session, registry_.Find(chunk.session_id()));
+      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
+                               registry_.Find(*tenant, chunk.session_id()));
       do {
         if (std::ssize(chunk.data()) > wire::kMaxChunkBytes) {
           return InvalidArgument("a chunk has at most ", wire::kMaxChunkBytes, " bytes, not ",
@@ -110,9 +146,9 @@ class Service final : public v1::LinalgService::Service {
 
   grpc::Status Read(ServerContext* context, const v1::ReadRequest* request,
                     grpc::ServerWriter<v1::ReadResponse>* writer) override {
-    return Handle(*context, [&] {
+    return Handle(*context, &Tenant::chunk_calls, [&](const Caller& tenant) {
       LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
-                               registry_.Find(request->session_id()));
+                               registry_.Find(*tenant, request->session_id()));
       const int64_t size = request->size_bytes();
       if (size < 0) return InvalidArgument("size_bytes must not be negative, but is ", size);
       v1::ReadResponse chunk;
@@ -160,9 +196,15 @@ class Service final : public v1::LinalgService::Service {
 #undef LINALGD_DOOR
 
  private:
-  // Every call passes through here.
-  static grpc::Status Handle(ServerContext& context, absl::FunctionRef<absl::Status()> body) {
-    const absl::Status status = body();
+  // Every call passes through here: who is it, and is there room at the tenant's `gate`?
+  grpc::Status Handle(ServerContext& context, Gate Tenant::* gate,
+                      absl::FunctionRef<absl::Status(const Caller&)> body) const {
+    const absl::Status status = [&] {
+      LINALGD_ASSIGN_OR_RETURN(const Caller tenant, Authenticate(tenants_, context));
+      LINALGD_ASSIGN_OR_RETURN(const Gate::Pass pass,
+                               gate == kAlways ? Gate::Pass() : ((*tenant).*gate).Enter());
+      return body(tenant);
+    }();
     return status.ok() ? grpc::Status::OK : Fail(context, wire::ToWire(status));
   }
 
@@ -177,14 +219,24 @@ class Service final : public v1::LinalgService::Service {
     return status;
   }
 
+  const Tenants& tenants_;
   Registry& registry_;
   const std::string replica_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> NewService(Registry& registry, std::string replica) {
-  return std::make_unique<Service>(registry, std::move(replica));
+absl::StatusOr<std::shared_ptr<Tenant>> Authenticate(const Tenants& tenants,
+                                                     const grpc::ServerContextBase& context) {
+  const auto& metadata = context.client_metadata();
+  const auto found = metadata.find(wire::kAuthorizationKey);
+  if (found == metadata.end()) return tenants.Authenticate("");
+  return tenants.Authenticate({found->second.data(), found->second.size()});
+}
+
+std::unique_ptr<grpc::Service> NewService(const Tenants& tenants, Registry& registry,
+                                          std::string replica) {
+  return std::make_unique<Service>(tenants, registry, std::move(replica));
 }
 
 }  // namespace linalgd::server

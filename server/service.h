@@ -4,15 +4,23 @@
 #include <string>
 
 #include "server/registry.h"
+#include "server/tenants.h"
 
 namespace grpc {
+class ServerContextBase;
 class Service;
-}
+}  // namespace grpc
 
 namespace linalgd::server {
 
+// The tenant whose token a call carries.
+absl::StatusOr<std::shared_ptr<Tenant>> Authenticate(const Tenants& tenants,
+                                                     const grpc::ServerContextBase& context);
+
 // linalgd.v1.LinalgService, on gRPC's synchronous API. Its methods are thin doors to the sessions
-// of `registry`, which must outlive it. New sessions learn `replica` as this server's name.
-std::unique_ptr<grpc::Service> NewService(Registry& registry, std::string replica);
+// of `registry`. That and `tenants` must outlive it. New sessions learn `replica` as this server's
+// name.
+std::unique_ptr<grpc::Service> NewService(const Tenants& tenants, Registry& registry,
+                                          std::string replica);
 
 }  // namespace linalgd::server

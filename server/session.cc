@@ -1,5 +1,6 @@
 #include "server/session.h"
 
+#include <chrono>
 #include <utility>
 
 #include "core/array/status_macros.h"
@@ -16,30 +17,30 @@ size_t Footprint(const v1::Reply& reply) {
 
 }  // namespace
 
-absl::Status UnknownSession() {
-  return wire::WithReason(
-      v1::REASON_UNKNOWN_SESSION,
-      NotFound("the session is gone, with all that it held: it was closed, its lease"
-               " ran out, or this server never had it"));
-}
-
-Session::Session(std::unique_ptr<core::Stream> stream, Catalog& catalog)
-    : executor_(std::make_unique<Executor>(std::move(stream), catalog, window_)) {}
+Session::Session(std::unique_ptr<core::Stream> stream, Catalog& catalog, Times& times)
+    : times_(times), executor_(std::make_unique<Executor>(std::move(stream), catalog, window_)) {}
 
 absl::Status Session::WithTurn(absl::FunctionRef<absl::Status()> check,
                                absl::FunctionRef<absl::Status()> work) {
   if (turns_.size() > kMaxWaitingCalls) {
     return ResourceExhausted(kMaxWaitingCalls, " calls wait in this session, which is the limit");
   }
+  using Clock = std::chrono::steady_clock;
+  using Seconds = std::chrono::duration<double>;
+  const Clock::time_point arrival = Clock::now();
   return turns_.Run(check, [&] {
     LINALGD_RETURN_IF_ERROR(check());
-    return work();
+    const Clock::time_point start = Clock::now();
+    absl::Status status = work();
+    times_.waiting_seconds += Seconds(start - arrival).count();
+    times_.computing_seconds += Seconds(Clock::now() - start).count();
+    return status;
   });
 }
 
 Session::Answer Session::Run(const v1::RunRequest& request, absl::FunctionRef<bool()> abandoned) {
   const auto check = [&] {
-    if (closed_) return UnknownSession();
+    if (closed_) return why_closed_;
     return abandoned() ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
   };
   const std::string& id = request.request_id();
@@ -108,7 +109,7 @@ absl::Status Session::Serve(Peer& peer, v1::StreamOpsRequest& request) {
     if (Peer* const old = peer_.exchange(&peer)) old->Disconnect();
   }
   const auto check = [&] {
-    if (closed_) return UnknownSession();
+    if (closed_) return why_closed_;
     return peer_ == &peer ? absl::OkStatus() : absl::AbortedError("a newer stream has taken over");
   };
   absl::Status status = WithTurn(check, [&] { return RunBatch(peer, request, true); });
@@ -138,7 +139,7 @@ absl::Status Session::RunBatch(Peer& peer, const v1::StreamOpsRequest& request, 
   size_t unsent = 0;
   size_t sent_bytes = reply_bytes_;
   for (uint64_t i = accepted_ + 1 - first; i < static_cast<uint64_t>(request.ops_size()); ++i) {
-    if (closed_) return UnknownSession();
+    if (closed_) return why_closed_;
     unsent += RunStreamed(request.ops(static_cast<int>(i))) ? 1 : 0;
     if (reply_bytes_ - sent_bytes > wire::kMaxChunkBytes) {
       SendReplies(peer, std::exchange(unsent, 0));
@@ -195,7 +196,8 @@ void Session::ForgetOldestReply() {
   replies_.pop_front();
 }
 
-void Session::Close() {
+void Session::Close(const absl::Status& reason) {
+  why_closed_ = reason;
   closed_ = true;
   {
     const std::lock_guard lock(peer_mutex_);

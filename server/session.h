@@ -19,9 +19,6 @@
 
 namespace linalgd::server {
 
-// What NOT_FOUND says about any session that the caller cannot use.
-absl::Status UnknownSession();
-
 // One caller's ordered queue of work. It has no thread: each call waits for its turn and then runs
 // its own ops, so a client that sends faster than the device works is simply not read from.
 //
@@ -33,6 +30,12 @@ class Session {
   static constexpr size_t kMaxKeptBytes = 8 << 20;
   static constexpr size_t kMaxKeptAnswers = 256;
   static constexpr size_t kMaxRequestIdBytes = 128;
+
+  // Seconds that the calls of many sessions have spent.
+  struct Times {
+    std::atomic<double> waiting_seconds = 0;
+    std::atomic<double> computing_seconds = 0;
+  };
 
   // The results of a Run, or why it stopped.
   struct Answer {
@@ -51,8 +54,8 @@ class Session {
     virtual void Disconnect() = 0;
   };
 
-  // `catalog` must outlive it.
-  Session(std::unique_ptr<core::Stream> stream, Catalog& catalog);
+  // `catalog` and `times` must stay until Close has returned.
+  Session(std::unique_ptr<core::Stream> stream, Catalog& catalog, Times& times);
 
   // Runs the request's ops and waits for their work. Ops that have not started are dropped once
   // `abandoned` returns true.
@@ -63,8 +66,9 @@ class Session {
 
   TransferWindow& window() { return window_; }
 
-  // Drops the work that has not started, waits for the rest and frees everything.
-  void Close();
+  // Drops the work that has not started, waits for the rest and frees everything. Pending and later
+  // calls fail with `reason`. Call it once.
+  void Close(const absl::Status& reason);
 
  private:
   struct KeptAnswer {
@@ -86,9 +90,11 @@ class Session {
   void SendReplies(Peer& peer, size_t count);
   void ForgetOldestReply();
 
+  Times& times_;
   TurnQueue turns_;
   TransferWindow window_;
   std::atomic<bool> closed_ = false;
+  absl::Status why_closed_;  // Set before `closed_`.
 
   std::mutex peer_mutex_;  // Held to change `peer_` and to call it from another thread.
   std::atomic<Peer*> peer_ = nullptr;

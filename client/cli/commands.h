@@ -26,6 +26,13 @@ struct StatusArguments {
   bool json = false;
 };
 
+struct SessionsArguments {
+  bool json = false;
+  std::optional<uint64_t> close;
+};
+
+struct TokenArguments {};
+
 struct SolveArguments {
   // A file, or @ and a published name.
   std::string a;
@@ -68,6 +75,8 @@ struct ScalArguments {
 };
 
 absl::Status Run(const Context& context, const StatusArguments& arguments);
+absl::Status Run(const Context& context, const SessionsArguments& arguments);
+absl::Status Run(const Context& context, const TokenArguments& arguments);
 absl::Status Run(const Context& context, const SolveArguments& arguments);
 absl::Status Run(const Context& context, const FactorizeArguments& arguments);
 absl::Status Run(const Context& context, const MeanArguments& arguments);

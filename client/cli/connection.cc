@@ -4,32 +4,36 @@
 
 #include "client/cli/console.h"
 #include "core/array/status_macros.h"
+#include "proto/text_file.h"
 
 namespace linalgd::cli {
-namespace {
 
-ConnectOptions OptionsOf(const ConnectionFlags& flags) {
-  return {.address = flags.address, .on_progress = ProgressLine()};
+absl::StatusOr<Target> Reach(const ConnectionFlags& flags) {
+  Target target{{.address = flags.address, .tls = flags.tls}};
+  if (!flags.token_file.empty()) {
+    LINALGD_ASSIGN_OR_RETURN(target.options.token, wire::ReadTextFile(flags.token_file));
+    if (target.options.token.empty()) return InvalidArgument(flags.token_file, " holds no token");
+  }
+  if (flags.local) {
+    LINALGD_ASSIGN_OR_RETURN(target.local, LocalServer::Start());
+    target.options.address = target.local->address();
+  }
+  return target;
 }
 
-template <typename T>
-absl::StatusOr<T> WithAdvice(absl::StatusOr<T> reply) {
-  if (!absl::IsUnavailable(reply.status())) return reply;
+absl::Status WithAdvice(const absl::Status& status) {
+  if (!absl::IsUnavailable(status)) return status;
   return absl::UnavailableError(absl::StrCat(
-      reply.status().message(), "\nStart linalgd, name a server with --address, or pass --local."));
+      status.message(), "\nStart linalgd, name a server with --address, or pass --local."));
 }
-
-}  // namespace
 
 absl::StatusOr<Session> OpenSession(const ConnectionFlags& flags) {
-  if (flags.local) return Session::Local({}, OptionsOf(flags));
-  return WithAdvice(Session::Connect(OptionsOf(flags)));
-}
-
-absl::StatusOr<ServerStatus> AskStatus(const ConnectionFlags& flags) {
-  if (!flags.local) return WithAdvice(GetServerStatus(OptionsOf(flags)));
-  LINALGD_ASSIGN_OR_RETURN(const std::unique_ptr<LocalServer> server, LocalServer::Start());
-  return GetServerStatus({.address = server->address()});
+  if (flags.local) return Session::Local({}, {.on_progress = ProgressLine()});
+  LINALGD_ASSIGN_OR_RETURN(Target target, Reach(flags));
+  target.options.on_progress = ProgressLine();
+  absl::StatusOr<Session> session = Session::Connect(target.options);
+  LINALGD_RETURN_IF_ERROR(WithAdvice(session.status()));
+  return session;
 }
 
 std::string DeviceOf(const Session& session) {

@@ -1,6 +1,7 @@
 // How `linalg` reaches a server.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -11,10 +12,21 @@ namespace linalgd::cli {
 struct ConnectionFlags {
   std::string address;
   bool local = false;
+  std::string token_file;
+  TlsOptions tls;
 };
 
+// A server to talk to. `local` is set if it is a private one, which stops with this object.
+struct Target {
+  ConnectOptions options;
+  std::unique_ptr<LocalServer> local;
+};
+
+absl::StatusOr<Target> Reach(const ConnectionFlags& flags);
+// Adds what to do about a server that does not answer.
+absl::Status WithAdvice(const absl::Status& status);
+
 absl::StatusOr<Session> OpenSession(const ConnectionFlags& flags);
-absl::StatusOr<ServerStatus> AskStatus(const ConnectionFlags& flags);
 
 // "cuda:0 [NVIDIA H200]".
 std::string DeviceOf(const Session& session);

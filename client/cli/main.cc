@@ -9,6 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/commands.h"
+#include "client/cli/connection_flags.h"
 #include "client/cli/console.h"
 #include "client/io/number.h"
 
@@ -92,12 +93,7 @@ void AddPrecision(CLI::App& app, std::optional<DType>& dtype) {
 }
 
 void Define(CLI::App& app, Context& context) {
-  CLI::Option* address =
-      app.add_option("--address", context.connection.address,
-                     "The server (default: $LINALGD_ADDRESS, or else 127.0.0.1:50051)")
-          ->type_name("HOST:PORT|unix:PATH");
-  app.add_flag("--local", context.connection.local, "Start a private server for this command")
-      ->excludes(address);
+  DefineConnection(app, context.connection);
   AddChoice(app, "--decimal", context.read.decimal,
             {{"point", io::DecimalMark::kPoint}, {"comma", io::DecimalMark::kComma}},
             "The decimal mark, for text that can be read both ways");
@@ -111,6 +107,20 @@ void Define(CLI::App& app, Context& context) {
 void Define(CLI::App& app, StatusArguments& arguments) {
   app.description("Show the server's devices, sessions and memory");
   app.add_flag("--json", arguments.json, "Print one JSON object");
+}
+
+void Define(CLI::App& app, SessionsArguments& arguments) {
+  app.description("List your tenant's sessions, or as an admin all, and what they hold");
+  CLI::Option* json = app.add_flag("--json", arguments.json, "Print one JSON list");
+  app.add_option_function<uint64_t>(
+         "--close", [&arguments](uint64_t number) { arguments.close = number; },
+         "As an admin, close this session")
+      ->type_name("NUMBER")
+      ->excludes(json);
+}
+
+void Define(CLI::App& app, TokenArguments& /*arguments*/) {
+  app.description("Make a token for a tenant, and its hash for the server's config");
 }
 
 void Define(CLI::App& app, SolveArguments& arguments) {
@@ -217,6 +227,8 @@ int Main(int argc, char** argv) {
   AddCommand<MeanArguments>(app, "mean", action);
   AddCommand<FillArguments>(app, "fill", action);
   AddCommand<ScalArguments>(app, "scal", action);
+  AddCommand<SessionsArguments>(app, "sessions", action);
+  AddCommand<TokenArguments>(app, "token", action);
   // Last, or the commands would inherit it.
   app.footer(kExamples);
 

@@ -39,9 +39,11 @@ std::string AsText(const ServerStatus& status) {
 }  // namespace
 
 absl::Status Run(const Context& context, const StatusArguments& arguments) {
-  LINALGD_ASSIGN_OR_RETURN(const ServerStatus status, AskStatus(context.connection));
+  LINALGD_ASSIGN_OR_RETURN(const Target target, Reach(context.connection));
+  const absl::StatusOr<ServerStatus> status = GetServerStatus(target.options);
+  LINALGD_RETURN_IF_ERROR(WithAdvice(status.status()));
   LINALGD_ASSIGN_OR_RETURN(const auto output, io::OutputFile::Create(kStandardOutput));
-  return output->Write(arguments.json ? AsJson(status) : AsText(status));
+  return output->Write(arguments.json ? AsJson(*status) : AsText(*status));
 }
 
 }  // namespace linalgd::cli

@@ -1,16 +1,13 @@
 #include "client/src/connection.h"
 
-#include <grpc/grpc.h>
-#include <grpcpp/create_channel.h>
-#include <grpcpp/security/credentials.h>
+#include <grpcpp/channel.h>
 
-#include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <utility>
 
+#include "client/src/channel.h"
 #include "core/array/status_macros.h"
 #include "linalgd/v1/service.grpc.pb.h"
 #include "proto/wire.h"
@@ -25,21 +22,6 @@ constexpr std::chrono::seconds kControlTimeout(20);
 
 absl::Status FromGrpc(const grpc::Status& status) {
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
-}
-
-grpc::ChannelArguments ChannelArguments() {
-  grpc::ChannelArguments arguments;
-  // Channels with equal arguments would otherwise share one connection.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // `http_proxy` would capture loopback connections too.
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  // Our own retries know what may be repeated, and keep no second copy of an upload.
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, wire::kKeepaliveMs);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  return arguments;
 }
 
 class GrpcOpStream final : public OpStream {
@@ -66,18 +48,30 @@ class GrpcOpStream final : public OpStream {
 
 class GrpcConnection final : public Connection {
  public:
-  GrpcConnection(std::string address, std::shared_ptr<grpc::ChannelCredentials> credentials)
-      : address_(std::move(address)), credentials_(std::move(credentials)) {}
+  GrpcConnection(Endpoint endpoint, const std::string& replica) : endpoint_(std::move(endpoint)) {
+    session_.set_replica(replica);
+  }
 
-  const std::string& address() const override { return address_; }
+  const std::string& address() const override { return endpoint_.address(); }
+
+  absl::StatusOr<v1::ListSessionsResponse> ListSessions() override {
+    return Control(&Stub::ListSessions, v1::ListSessionsRequest());
+  }
+
+  absl::Status EvictSession(uint64_t number) override {
+    v1::EvictSessionRequest request;
+    request.set_number(number);
+    return Control(&Stub::EvictSession, request).status();
+  }
 
   absl::StatusOr<v1::GetStatusResponse> GetStatus() override {
     return Control(&Stub::GetStatus, v1::GetStatusRequest());
   }
 
-  absl::StatusOr<v1::OpenSessionResponse> OpenSession(std::chrono::milliseconds lease) override {
+  absl::StatusOr<v1::OpenSessionResponse> OpenSession(const ConnectOptions& options) override {
     v1::OpenSessionRequest request;
-    request.set_lease_ms(lease.count());
+    request.set_lease_ms(options.lease.count());
+    request.set_device(options.device);
     LINALGD_ASSIGN_OR_RETURN(session_, Control(&Stub::OpenSession, request));
     return session_;
   }
@@ -133,15 +127,13 @@ class GrpcConnection final : public Connection {
  private:
   Stub& Lane(int lane) {
     const std::lock_guard lock(mutex_);
-    if (!stubs_[lane]) {
-      stubs_[lane] = v1::LinalgService::NewStub(
-          grpc::CreateCustomChannel(address_, credentials_, ChannelArguments()));
-    }
+    if (!stubs_[lane]) stubs_[lane] = v1::LinalgService::NewStub(endpoint_.OpenChannel());
     return *stubs_[lane];
   }
 
   std::unique_ptr<grpc::ClientContext> NewContext() const {
     auto context = std::make_unique<grpc::ClientContext>();
+    endpoint_.Authorize(*context);
     if (!session_.replica().empty()) context->AddMetadata(wire::kReplicaKey, session_.replica());
     return context;
   }
@@ -163,32 +155,23 @@ class GrpcConnection final : public Connection {
     const absl::Status status = FromGrpc((Lane(0).*method)(context.get(), request, &response));
     if (status.ok()) return response;
     if (!absl::IsUnavailable(status) && !absl::IsDeadlineExceeded(status)) return status;
-    return WithContext(absl::StrCat("no linalgd serves at ", address_), status);
+    return WithContext(absl::StrCat("no linalgd serves at ", address(),
+                                    endpoint_.uses_tls() ? " with TLS" : " without TLS"),
+                       status);
   }
 
-  const std::string address_;
-  const std::shared_ptr<grpc::ChannelCredentials> credentials_;
+  const Endpoint endpoint_;
   v1::OpenSessionResponse session_;
   std::mutex mutex_;
   std::array<std::unique_ptr<Stub>, kLanes> stubs_;
 };
 
-// `given`, or if that is empty the environment's `variable`, or else `fallback`.
-std::string Setting(const std::string& given, const char* variable, const char* fallback = "") {
-  if (!given.empty()) return given;
-  const char* const value = std::getenv(variable);
-  return value != nullptr && *value != '\0' ? value : fallback;
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::To(const ConnectOptions& options) {
-  // Never undone: after a large transfer, gRPC would take 10 s to shut itself down.
-  static std::once_flag started;
-  std::call_once(started, grpc_init);
-  return std::make_unique<GrpcConnection>(
-      Setting(options.address, "LINALGD_ADDRESS", wire::kDefaultAddress),
-      grpc::InsecureChannelCredentials());
+  LINALGD_ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::From(options));
+  if (!options.replica.empty()) LINALGD_RETURN_IF_ERROR(wire::CheckReplicaName(options.replica));
+  return std::make_unique<GrpcConnection>(std::move(endpoint), options.replica);
 }
 
 }  // namespace linalgd::internal

@@ -26,7 +26,7 @@ class OpStream {
   virtual absl::Status Finish() = 0;
 };
 
-// The calls of one session, each tried once. The only part of the client that knows gRPC.
+// The calls of one session, each tried once. It keeps gRPC from the rest of the client.
 // Thread-safe once OpenSession has returned.
 class Connection {
  public:
@@ -41,8 +41,10 @@ class Connection {
   virtual const std::string& address() const = 0;
 
   virtual absl::StatusOr<v1::GetStatusResponse> GetStatus() = 0;
+  virtual absl::StatusOr<v1::ListSessionsResponse> ListSessions() = 0;
+  virtual absl::Status EvictSession(uint64_t number) = 0;
   // The calls below belong to the session that this opens.
-  virtual absl::StatusOr<v1::OpenSessionResponse> OpenSession(std::chrono::milliseconds lease) = 0;
+  virtual absl::StatusOr<v1::OpenSessionResponse> OpenSession(const ConnectOptions& options) = 0;
   virtual absl::Status RenewSession() = 0;
   virtual absl::Status CloseSession() = 0;
   virtual std::unique_ptr<OpStream> StreamOps() = 0;

@@ -77,8 +77,9 @@ absl::StatusOr<std::unique_ptr<LocalServer>> LocalServer::Start(
   std::unique_ptr<LocalServer> server(new LocalServer);
   LINALGD_ASSIGN_OR_RETURN(server->directory_, MakePrivateDirectory());
   server->address_ = "unix:" + server->directory_ + "/socket";
-  std::vector<std::string> arguments = {FindProgram(), "--listen", server->address_,
-                                        "--log-level", "warning",  "--stop-with-stdin"};
+  std::vector<std::string> arguments = {FindProgram(), "--listen",         server->address_,
+                                        "--log-level", "warning",          "--drain",
+                                        "1ms",         "--stop-with-stdin"};
   arguments.insert(arguments.end(), flags.begin(), flags.end());
 
   int input[2] = {-1, -1};

@@ -10,7 +10,7 @@ namespace linalgd::internal {
 
 absl::StatusOr<std::shared_ptr<Pipeline>> Pipeline::Open(const ConnectOptions& options) {
   LINALGD_ASSIGN_OR_RETURN(auto connection, Connection::To(options));
-  LINALGD_ASSIGN_OR_RETURN(v1::OpenSessionResponse session, connection->OpenSession(options.lease));
+  LINALGD_ASSIGN_OR_RETURN(v1::OpenSessionResponse session, connection->OpenSession(options));
   return std::make_shared<Pipeline>(std::move(connection), std::move(session), options);
 }
 

@@ -30,6 +30,7 @@ class Pipeline {
            ConnectOptions options);
 
   const v1::Device& device() const { return session_.device(); }
+  const std::string& replica() const { return session_.replica(); }
   uint64_t NewHandle() { return ++last_handle_; }
 
   // Queues the op that `build` fills in.

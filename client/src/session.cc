@@ -1,7 +1,6 @@
 #include <utility>
 
 #include "client/src/access.h"
-#include "client/src/connection.h"
 #include "core/array/status_macros.h"
 #include "linalgd/client.h"
 #include "proto/convert.h"
@@ -9,18 +8,6 @@
 namespace linalgd {
 
 using internal::Access;
-
-absl::StatusOr<ServerStatus> GetServerStatus(const ConnectOptions& options) {
-  LINALGD_ASSIGN_OR_RETURN(const auto connection, internal::Connection::To(options));
-  LINALGD_ASSIGN_OR_RETURN(const v1::GetStatusResponse response, connection->GetStatus());
-  ServerStatus status{response.version(), response.sessions(), response.memory_used_bytes(),
-                      response.memory_limit_bytes()};
-  for (const v1::Device& device : response.devices()) {
-    status.devices.push_back(
-        {device.id(), device.name(), device.memory_used_bytes(), device.memory_limit_bytes()});
-  }
-  return status;
-}
 
 absl::StatusOr<Session> Session::Connect(const ConnectOptions& options) {
   Session session;
@@ -50,6 +37,7 @@ Session::~Session() {
 
 const std::string& Session::device_id() const { return pipeline_->device().id(); }
 const std::string& Session::device_name() const { return pipeline_->device().name(); }
+const std::string& Session::replica() const { return pipeline_->replica(); }
 
 absl::StatusOr<Array> Session::AsArray(const HostArray& source) {
   if (std::ssize(source.bytes()) > Access::kMaxInlineBytes) {

@@ -71,6 +71,16 @@ absl::StatusOr<Attachment> Session::Attach(const std::string& name) {
   return attachment;
 }
 
+absl::StatusOr<Attachment> Session::Attach(const std::string& name,
+                                           const std::function<absl::Status(Session&)>& publish) {
+  // An earlier op's NOT_FOUND must not pass for that of the name.
+  LINALGD_RETURN_IF_ERROR(Synchronize());
+  absl::StatusOr<Attachment> attachment = Attach(name);
+  if (!absl::IsNotFound(attachment.status())) return attachment;
+  LINALGD_RETURN_IF_ERROR(publish(*this));
+  return Attach(name);
+}
+
 absl::Status Session::Unpublish(const std::string& name) {
   LINALGD_RETURN_IF_ERROR(CheckText("name", name));
   return Call(pipeline_, [&](v1::Op& op) { op.mutable_unpublish()->set_name(name); }).status();

@@ -18,9 +18,27 @@
 
 namespace linalgd {
 
+// Any of the files implies `enabled`. They are PEM, and one that is not given is taken from
+// LINALGD_TLS_CA, LINALGD_TLS_CERT or LINALGD_TLS_KEY. LINALGD_TLS=1 enables TLS too.
+struct TlsOptions {
+  bool enabled = false;
+  // Who vouches for the server. Empty means the system's authorities.
+  std::string ca_file;
+  // This client's own certificate and key, for a server that asks for them.
+  std::string cert_file;
+  std::string key_file;
+};
+
 struct ConnectOptions {
   // HOST:PORT or unix:PATH. Empty means LINALGD_ADDRESS, or else 127.0.0.1:50051.
   std::string address;
+  // The tenant's bearer token. Empty means LINALGD_TOKEN, or else none.
+  std::string token;
+  TlsOptions tls;
+  // The id of the server's device to compute on. Empty means the one with the most room.
+  std::string device;
+  // Behind a proxy, the server to talk to, by name. Empty leaves the choice to the proxy.
+  std::string replica;
   // How long the session outlives a lost connection. Zero means the server's default.
   std::chrono::milliseconds lease{0};
   // Called as a large upload or download advances, from one thread at a time.
@@ -32,18 +50,36 @@ struct DeviceStatus {
   std::string name;  // Such as "NVIDIA H200".
   int64_t memory_used_bytes = 0;
   int64_t memory_limit_bytes = 0;
+  int64_t sessions = 0;
 };
 
 struct ServerStatus {
   std::string version;
+  std::string replica;
   int64_t sessions = 0;
   int64_t memory_used_bytes = 0;
   int64_t memory_limit_bytes = 0;
   std::vector<DeviceStatus> devices;
+  // Summed over all calls so far: waiting for their session's turn, and running their ops.
+  double waiting_seconds = 0;
+  double computing_seconds = 0;
+};
+
+struct SessionSummary {
+  uint64_t number = 0;
+  std::string tenant;
+  std::string peer;
+  int64_t memory_used_bytes = 0;
+  std::chrono::milliseconds age{0};
+  std::string device;
 };
 
 // Asks a server how it is doing, without opening a session.
 absl::StatusOr<ServerStatus> GetServerStatus(const ConnectOptions& options = {});
+// The sessions of the caller's tenant, or for an admin all of them.
+absl::StatusOr<std::vector<SessionSummary>> ListSessions(const ConnectOptions& options = {});
+// Closes the session of that number. Only for an admin.
+absl::Status EvictSession(uint64_t number, const ConnectOptions& options = {});
 
 // What can be published: a snapshot of a view, or a factorization. A lone object has the key "".
 using Publishable = std::variant<ArrayView, const Factorization*>;
@@ -78,6 +114,8 @@ class Session {
   // The id and the name of the device that this session computes on.
   const std::string& device_id() const;
   const std::string& device_name() const;
+  // The name of the server that holds this session.
+  const std::string& replica() const;
 
   absl::StatusOr<Array> AsArray(const HostArray& source);
   absl::StatusOr<Array> Zeros(const Shape& shape, DType dtype = DType::kF64);
@@ -89,11 +127,15 @@ class Session {
                                           const FactorizeOptions& options = {});
 
   // Shares `objects` under `name`, in place of what it held, and returns the new generation. They
-  // outlive this session but not the server. These four calls wait.
+  // outlive this session but not the server. These calls wait.
   absl::StatusOr<uint64_t> Publish(const std::string& name,
                                    const std::map<std::string, Publishable>& objects);
   // Copies nothing, and keeps its generation alive until it is dropped.
   absl::StatusOr<Attachment> Attach(const std::string& name);
+  // Attaches `name`. Where this server does not have it, first calls `publish`, which must publish
+  // it. This is how a worker gets an object on whichever replica it lands.
+  absl::StatusOr<Attachment> Attach(const std::string& name,
+                                    const std::function<absl::Status(Session&)>& publish);
   absl::Status Unpublish(const std::string& name);
   absl::StatusOr<std::vector<PublishedName>> ListPublished();
 

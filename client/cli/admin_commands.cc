@@ -1,0 +1,60 @@
+// `linalg sessions` and `linalg token`.
+
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/str_format.h"
+#include "client/cli/commands.h"
+#include "client/cli/console.h"
+#include "client/io/output_file.h"
+#include "proto/token.h"
+
+namespace linalgd::cli {
+namespace {
+
+std::string AsJson(const std::vector<SessionSummary>& sessions) {
+  nlohmann::json list = nlohmann::json::array();
+  for (const SessionSummary& session : sessions) {
+    list.push_back({{"number", session.number},
+                    {"tenant", session.tenant},
+                    {"peer", session.peer},
+                    {"memory_used_bytes", session.memory_used_bytes},
+                    {"age_ms", session.age.count()}});
+  }
+  return list.dump() + "\n";
+}
+
+std::string AsText(const std::vector<SessionSummary>& sessions) {
+  std::string text =
+      absl::StrFormat("%7s  %-16s %10s %9s  %s\n", "number", "tenant", "memory", "age", "from");
+  for (const SessionSummary& session : sessions) {
+    absl::StrAppendFormat(&text, "%7d  %-16s %10s %7d s  %s\n", session.number, session.tenant,
+                          FormatBytes(session.memory_used_bytes), session.age.count() / 1000,
+                          session.peer);
+  }
+  return text;
+}
+
+absl::Status Print(const std::string& text) {
+  LINALGD_ASSIGN_OR_RETURN(const auto output, io::OutputFile::Create(kStandardOutput));
+  return output->Write(text);
+}
+
+}  // namespace
+
+absl::Status Run(const Context& context, const SessionsArguments& arguments) {
+  LINALGD_ASSIGN_OR_RETURN(const Target target, Reach(context.connection));
+  if (arguments.close) return WithAdvice(EvictSession(*arguments.close, target.options));
+  const absl::StatusOr<std::vector<SessionSummary>> sessions = ListSessions(target.options);
+  LINALGD_RETURN_IF_ERROR(WithAdvice(sessions.status()));
+  return Print(arguments.json ? AsJson(*sessions) : AsText(*sessions));
+}
+
+absl::Status Run(const Context& /*context*/, const TokenArguments& /*arguments*/) {
+  LINALGD_ASSIGN_OR_RETURN(const std::string secret, wire::NewSecret());
+  const std::string token = "linalgd_" + secret;
+  Tell(
+      "give the token to its tenant, and put the hash into that tenant's \"tokens\" in the config");
+  return Print(absl::StrCat("token ", token, "\nhash  ", wire::HashToken(token), "\n"));
+}
+
+}  // namespace linalgd::cli
