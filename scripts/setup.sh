@@ -8,7 +8,7 @@ build_packages=(
   g++ cmake ninja-build pkgconf ccache
   libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libabsl-dev libssl-dev
   libopenblas-dev liblapacke-dev libspdlog-dev libcli11-dev nlohmann-json3-dev libfast-float-dev
-  zlib1g-dev
+  zlib1g-dev prometheus-cpp-dev
 )
 # shellcheck disable=SC2034
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-venv git)

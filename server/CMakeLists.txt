@@ -1,19 +1,26 @@
 # Sessions and their ops. Knows nothing of gRPC.
 add_library(linalgd_sessions
-  catalog.cc compute_ops.cc executor.cc handle_table.cc registry.cc session.cc sharing_ops.cc
-  tenants.cc transfer.cc transfer_ops.cc turn_queue.cc)
+  catalog.cc compute_ops.cc executor.cc handle_table.cc logging.cc publication.cc registry.cc
+  session.cc sharing_ops.cc tenants.cc transfer.cc transfer_ops.cc turn_queue.cc)
 target_link_libraries(linalgd_sessions
-  PUBLIC linalgd_core linalgd_messages linalgd_token absl::flat_hash_map spdlog::spdlog)
+  PUBLIC linalgd_core linalgd_messages linalgd_token absl::flat_hash_map spdlog::spdlog
+  PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(linalgd_sessions PUBLIC LINALGD_VERSION="${PROJECT_VERSION}")
 
 # All of the server but main(), so that tests can run it on a device of their own.
 add_library(linalgd_server
-  acceptor.cc config.cc config_file.cc devices.cc flags.cc lifecycle.cc listener.cc service.cc
-  units.cc)
+  acceptor.cc certificates.cc
+  config.cc config_file.cc devices.cc flags.cc grpc_log.cc health_port.cc lifecycle.cc
+  listener.cc metrics.cc service.cc units.cc)
 target_link_libraries(linalgd_server
   PUBLIC linalgd_sessions
   PRIVATE linalgd_cpu linalgd_rpc gRPC::grpc++_reflection absl::time CLI11::CLI11
-          nlohmann_json::nlohmann_json OpenSSL::SSL)
+          nlohmann_json::nlohmann_json OpenSSL::SSL prometheus-cpp::pull)
+if(gRPC_VERSION VERSION_GREATER_EQUAL 1.65)
+  set_source_files_properties(grpc_log.cc PROPERTIES COMPILE_DEFINITIONS LINALGD_GRPC_LOGS_THROUGH_ABSEIL)
+  target_link_libraries(linalgd_server PRIVATE
+    absl::log_globals absl::log_initialize absl::log_sink absl::log_sink_registry)
+endif()
 # These only read settings, and optimizing their libraries takes long.
 set_source_files_properties(config.cc flags.cc PROPERTIES COMPILE_OPTIONS -O0)
 if(TARGET linalgd_cuda)

@@ -18,16 +18,25 @@ absl::Status UnknownName(const std::string& name) {
 
 }  // namespace
 
-absl::StatusOr<uint64_t> Catalog::Publish(const std::string& name, Members members) {
+absl::StatusOr<uint64_t> Catalog::Publish(const std::string& name,
+                                          std::shared_ptr<Publication> publication) {
   if (name.empty()) return InvalidArgument("name is missing");
   LINALGD_RETURN_IF_ERROR(wire::CheckNameLength("name", name));
   const std::lock_guard lock(mutex_);
-  if (names_.size() >= kMaxNames && !names_.contains(name)) {
+  const auto old = names_.find(name);
+  if (names_.size() >= kMaxNames && old == names_.end()) {
     return ResourceExhausted(kMaxNames, " names are published, which is the limit; unpublish some");
   }
+  const size_t members =
+      members_ + publication->size() - (old == names_.end() ? 0 : old->second.publication->size());
+  if (members > kMaxMembers) {
+    return ResourceExhausted("the published names would have ", members,
+                             " members, and the limit is ", kMaxMembers);
+  }
+  members_ = members;
   Generation& current = names_[name];
-  // The old members are freed with the argument, after the lock is released.
-  std::swap(current.members, members);
+  // The old one is freed with the argument, after the lock is released.
+  std::swap(current.publication, publication);
   return current.number = ++last_number_;
 }
 
@@ -41,6 +50,7 @@ absl::StatusOr<Catalog::Generation> Catalog::Find(const std::string& name) const
 absl::Status Catalog::Unpublish(const std::string& name) {
   std::unique_lock lock(mutex_);
   const auto removed = names_.extract(name);
+  if (!removed.empty()) members_ -= removed.mapped().publication->size();
   lock.unlock();
   return removed.empty() ? UnknownName(name) : absl::OkStatus();
 }

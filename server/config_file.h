@@ -1,31 +1,35 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "server/certificates.h"
 #include "server/config.h"
 
 namespace linalgd::server {
 
-// The config file of a server, from its start on. Not thread-safe.
+// The config file of a server and the TLS files that it names, from the start on. Not thread-safe.
 class ConfigFile {
  public:
-  // An empty `path` gives the defaults. Also checks the certificates that the file names.
+  // An empty `path` gives the defaults.
   static absl::StatusOr<ConfigFile> Load(const std::string& path);
 
+  // Its `tls` names checked copies of the files, which last as long as this object.
   const Config& config() const { return config_; }
 
-  // Reads the file again, and returns whether config() has changed. A mistake, or a change that
-  // needs a restart, is logged once and leaves config() as it is.
+  // Reads all files again, and returns whether any has changed. A mistake, or a change that needs a
+  // restart, is logged once and changes nothing.
   bool Reload();
 
  private:
-  absl::StatusOr<Config> Read() const;
+  absl::StatusOr<bool> Read(bool running);
 
   std::string path_;
-  absl::StatusOr<std::string> text_;
+  std::string text_;
   Config config_;
+  std::unique_ptr<Certificates> certificates_ = std::make_unique<Certificates>();
+  absl::Status last_outcome_;
 };
 
 }  // namespace linalgd::server

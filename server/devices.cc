@@ -2,9 +2,11 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "core/array/status_macros.h"
 #include "core/cpu/cpu_device.h"
 #include "core/cuda/cuda_device.h"
@@ -31,14 +33,31 @@ absl::StatusOr<std::unique_ptr<core::Device>> OpenGpu([[maybe_unused]] int ordin
 
 }  // namespace
 
-absl::Status CheckDeviceName(const std::string& name) {
-  if (name == "cpu" || GpuOrdinal(name)) return absl::OkStatus();
-  return InvalidArgument("expected auto, cpu, cuda or cuda:N, not '", name, "'");
+absl::StatusOr<std::vector<std::string>> ParseDevices(const std::string& text) {
+  std::vector<std::string> names = absl::StrSplit(text, ',');
+  if (text == "auto" || text == "cpu") return names;
+  const bool on_cpu = names.front() == "cpu";
+  for (auto name = names.begin(); name != names.end(); ++name) {
+    // In "cuda:0,1" the bare number is a GPU too.
+    const bool is_number =
+        name != names.begin() && name->find_first_not_of("0123456789") == std::string::npos;
+    const std::optional<int> ordinal = GpuOrdinal(is_number ? "cuda:" + *name : *name);
+    if (*name == "auto" || (*name != "cpu" && !ordinal)) {
+      return InvalidArgument(
+          "expected auto, cpu, cuda, cuda:N or a list such as cuda:0,cuda:1, not '", text, "'");
+    }
+    if (on_cpu == ordinal.has_value()) {
+      return InvalidArgument("a list holds either GPUs or cpu, but '", text, "' has both");
+    }
+    *name = on_cpu ? absl::StrCat("cpu:", name - names.begin()) : absl::StrCat("cuda:", *ordinal);
+    if (std::find(names.begin(), name, *name) != name)
+      return InvalidArgument(*name, " comes twice");
+  }
+  return names;
 }
 
 absl::StatusOr<std::unique_ptr<core::Device>> OpenDevice(const std::string& name) {
-  LINALGD_RETURN_IF_ERROR(CheckDeviceName(name));
-  if (name == "cpu") return core::NewCpuDevice();
+  if (name.starts_with("cpu")) return core::NewCpuDevice(name);
   absl::StatusOr<std::unique_ptr<core::Device>> gpu = OpenGpu(*GpuOrdinal(name));
   if (gpu.ok()) return gpu;
   if (name != "auto") return WithContext(absl::StrCat("cannot use ", name), gpu.status());

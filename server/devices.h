@@ -2,16 +2,19 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/device.h"
 
 namespace linalgd::server {
 
-// Refuses anything but "auto", "cpu", "cuda" and "cuda:N".
-absl::Status CheckDeviceName(const std::string& name);
+// The names in the text of --device: "auto" alone, "cuda:N" for each of its GPUs, or "cpu". Several
+// CPU devices, which share the host's cores, become "cpu:0", "cpu:1" and so on.
+absl::StatusOr<std::vector<std::string>> ParseDevices(const std::string& text);
 
-// Opens and warms up a device. "auto" is the first GPU or else, with a line in the log, the CPU.
+// Opens and warms up the device of such a name. "auto" is the first GPU or else, with a line in the
+// log, the CPU.
 absl::StatusOr<std::unique_ptr<core::Device>> OpenDevice(const std::string& name);
 
 }  // namespace linalgd::server

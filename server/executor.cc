@@ -18,6 +18,13 @@ Executor::~Executor() {
 }
 
 absl::Status Executor::Execute(const v1::Op& op, v1::Result& result) {
+  const Meter::Clock::time_point start = Meter::Clock::now();
+  absl::Status status = Attempt(op, result);
+  meter_.CountOp(op.kind_case(), status.code(), Meter::Clock::now() - start);
+  return status;
+}
+
+absl::Status Executor::Attempt(const v1::Op& op, v1::Result& result) {
   // An upload that this cuts short is reported when its buffer is used.
   if (transfer_ && !op.has_end_transfer()) EndTransfer().IgnoreError();
   if (++queued_ops_ > kMaxQueuedOps && !op.has_free()) LINALGD_RETURN_IF_ERROR(Synchronize());
@@ -102,6 +109,7 @@ absl::StatusOr<Executor::Input> Executor::Resolve(const char* name, const v1::Op
   const auto bytes = wire::BytesOf(operand.tensor(), *type, storage);
   LINALGD_RETURN_IF_ERROR(WithContext(name, bytes.status()));
   LINALGD_ASSIGN_OR_RETURN(core::Buffer upload, core::Buffer::FromHost(*stream_, *type, *bytes));
+  meter_.CountBytes(Meter::Direction::kUpload, std::ssize(*bytes));
   return Input{upload.view(), std::move(upload)};
 }
 
@@ -148,6 +156,7 @@ absl::Status Executor::SendBack(const core::View& value, v1::Encoding encoding,
   tensor.mutable_data()->resize(ByteCount(value.dtype, value.shape()));
   LINALGD_RETURN_IF_ERROR(
       core::ToHost(*stream_, value, wire::AsWritableBytes(*tensor.mutable_data())));
+  meter_.CountBytes(Meter::Direction::kDownload, std::ssize(tensor.data()));
   if (as_numbers) wire::ListNumbers(value.dtype, tensor);
   return absl::OkStatus();
 }

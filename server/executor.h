@@ -11,6 +11,7 @@
 #include "linalgd/v1/ops.pb.h"
 #include "server/catalog.h"
 #include "server/handle_table.h"
+#include "server/meter.h"
 #include "server/transfer.h"
 
 namespace linalgd::server {
@@ -24,9 +25,14 @@ class Executor {
   // On the device. With about twice as many launches queued, CUDA would block in its own way.
   static constexpr int kMaxQueuedOps = 512;
 
-  // `catalog` and `window` must outlive it.
-  Executor(std::unique_ptr<core::Stream> stream, Catalog& catalog, TransferWindow& window)
-      : stream_(std::move(stream)), catalog_(catalog), window_(window) {}
+  // `stream` is one of `device`. What it is given by reference must outlive it.
+  Executor(core::Device& device, std::unique_ptr<core::Stream> stream, Catalog& catalog,
+           TransferWindow& window, Meter& meter)
+      : device_(device),
+        stream_(std::move(stream)),
+        catalog_(catalog),
+        window_(window),
+        meter_(meter) {}
   // Waits for the queued work, and frees what the session holds.
   ~Executor();
 
@@ -49,6 +55,7 @@ class Executor {
   };
 
   // executor.cc: from an op to its method, and its inputs and outputs.
+  absl::Status Attempt(const v1::Op& op, v1::Result& result);
   absl::Status Dispatch(const v1::Op& op, v1::Result& result);
   absl::StatusOr<Input> Resolve(const char* name, const v1::Operand& operand);
   absl::Status Keep(Object object, uint64_t new_handle, v1::Result& result);
@@ -86,10 +93,12 @@ class Executor {
   absl::Status Run(const v1::AttachOp& op, v1::Result& result);
   absl::Status ListPublished(v1::Result& result);
 
+  core::Device& device_;
   const std::unique_ptr<core::Stream> stream_;
   Catalog& catalog_;
   TransferWindow& window_;
-  HandleTable handles_;
+  Meter& meter_;
+  HandleTable handles_{catalog_.handles_held()};
   std::optional<Transfer> transfer_;
   int queued_ops_ = 0;
 };

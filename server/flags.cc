@@ -1,6 +1,9 @@
 #include "server/flags.h"
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+#include <climits>
 
 #include "server/devices.h"
 #include "server/units.h"
@@ -20,6 +23,12 @@ CLI::Option* AddParsed(CLI::App& app, const std::string& name, T& value,
   return app.add_option_function<std::string>(name, store, help);
 }
 
+std::string HostName() {
+  char name[HOST_NAME_MAX + 1] = {};
+  gethostname(name, HOST_NAME_MAX);
+  return wire::CheckReplicaName(name).ok() ? name : "linalgd";
+}
+
 }  // namespace
 
 std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
@@ -29,11 +38,12 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
   app.set_version_flag("--version", "linalgd " LINALGD_VERSION);
   app.add_option("--listen", flags.listen, "HOST:PORT or unix:PATH; port 0 picks a free one")
       ->capture_default_str();
-  app.add_option("--device", flags.device, "auto, cpu, cuda or cuda:N; auto falls back to the CPU")
-      ->capture_default_str()
-      ->check([](const std::string& text) { return std::string(CheckDeviceName(text).message()); });
-  AddParsed(app, "--memory-limit", flags.registry.memory_limit, ParseSize,
-            "Device memory for all sessions together, such as 8GiB; by default what it can spare")
+  AddParsed(app, "--device", flags.devices, ParseDevices,
+            "auto, cpu, cuda, cuda:N or a list of them; auto falls back to the CPU")
+      ->type_name("DEVICES=auto");
+  AddParsed(
+      app, "--memory-limit", flags.registry.memory_limit, ParseSize,
+      "Memory of each device for all its sessions, such as 8GiB; by default what it can spare")
       ->type_name("SIZE");
   AddParsed(app, "--lease", flags.registry.lease, ParseDuration,
             "How long a session outlives its last call")
@@ -48,6 +58,22 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
       ->type_name("FILE");
   app.add_flag("--allow-insecure", flags.allow_insecure,
                "Listen beyond loopback without both TLS and authentication");
+  app.add_option("--metrics", flags.metrics, "Serve Prometheus metrics here, at /metrics")
+      ->type_name("HOST:PORT");
+  app.add_option("--health", flags.health, "Answer gRPC health checks here too, without TLS")
+      ->type_name("HOST:PORT");
+  app.add_option("--probe", flags.probe, "Do not serve, but exit with 0 if health there is SERVING")
+      ->type_name("HOST:PORT");
+  flags.registry.replica = HostName();
+  app.add_option("--replica", flags.registry.replica,
+                 "The name by which a proxy knows this server; by default the host's")
+      ->type_name("NAME")
+      ->check([](const std::string& name) {
+        return std::string(wire::CheckReplicaName(name).message());
+      });
+  app.add_option("--log-format", flags.log_format, "json is one object per line")
+      ->capture_default_str()
+      ->check(CLI::IsMember({"text", "json"}));
   app.add_option("--log-level", flags.log_level, "What goes to stderr")
       ->capture_default_str()
       ->check(CLI::IsMember({"debug", "info", "warning", "error"}));

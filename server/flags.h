@@ -2,6 +2,7 @@
 
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "proto/wire.h"
 #include "server/registry.h"
@@ -10,8 +11,12 @@ namespace linalgd::server {
 
 struct Flags {
   std::string listen = wire::kDefaultAddress;
-  std::string device = "auto";
+  std::string metrics;
+  std::string health;
+  std::string probe;
+  std::vector<std::string> devices = {"auto"};
   std::string log_level = "info";
+  std::string log_format = "text";
   std::string config;
   bool allow_insecure = false;
   std::chrono::milliseconds drain{5000};

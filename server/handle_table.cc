@@ -8,8 +8,8 @@
 namespace linalgd::server {
 
 absl::Status HandleTable::CheckNew(absl::Span<const uint64_t> handles) const {
-  if (entries_.size() + handles.size() > kMaxHandles) {
-    return ResourceExhausted("the session holds ", entries_.size(), " handles, and its limit is ",
+  if (const int64_t held = held_; held + std::ssize(handles) > kMaxHandles) {
+    return ResourceExhausted("the tenant's sessions hold ", held, " handles, and the limit is ",
                              kMaxHandles, "; free some");
   }
   uint64_t last = last_picked_by_client_;
@@ -34,6 +34,7 @@ void HandleTable::Insert(uint64_t handle, Object object, bool shared, v1::Object
     description.set_method(wire::ToWire(object.factorization->type().method));
   }
   entries_[handle] = {std::move(object), shared};
+  ++held_;
 }
 
 bool HandleTable::IsShared(uint64_t handle) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -24,7 +25,12 @@ struct Object {
 // Not thread-safe.
 class HandleTable {
  public:
+  // Of a tenant's sessions together: a handle costs host memory also where it costs no quota.
   static constexpr int64_t kMaxHandles = 1 << 20;
+
+  // `held` counts the handles of all tables of the tenant, and must outlive this one.
+  explicit HandleTable(std::atomic<int64_t>& held) : held_(held) {}
+  ~HandleTable() { held_ -= std::ssize(entries_); }
 
   // Refuses unless Insert can take these handles, in this order.
   absl::Status CheckNew(absl::Span<const uint64_t> handles) const;
@@ -33,7 +39,7 @@ class HandleTable {
   void Insert(uint64_t handle, Object object, bool shared, v1::Object& description);
 
   bool IsShared(uint64_t handle) const;
-  void Erase(uint64_t handle) { entries_.erase(handle); }
+  void Erase(uint64_t handle) { held_ -= static_cast<int64_t>(entries_.erase(handle)); }
 
   absl::StatusOr<core::View> Readable(const char* name, const v1::View& view);
   absl::StatusOr<core::MutableView> Writable(const char* name, const v1::View& view);
@@ -59,6 +65,7 @@ class HandleTable {
 
   static constexpr uint64_t kServerBit = uint64_t{1} << 63;
 
+  std::atomic<int64_t>& held_;
   absl::flat_hash_map<uint64_t, Entry> entries_;
   uint64_t last_picked_by_client_ = 0;
   uint64_t last_picked_by_server_ = kServerBit;

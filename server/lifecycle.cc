@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
@@ -14,12 +14,18 @@
 #include <optional>
 #include <thread>
 #include <tuple>
+#include <utility>
+#include <vector>
 
 #include "core/array/status_macros.h"
 #include "server/acceptor.h"
 #include "server/config_file.h"
 #include "server/flags.h"
+#include "server/grpc_log.h"
+#include "server/health_port.h"
 #include "server/listener.h"
+#include "server/logging.h"
+#include "server/metrics.h"
 #include "server/registry.h"
 
 namespace linalgd::server {
@@ -66,26 +72,33 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-// Returns when it is time to stop: with a failure if the device is lost.
-absl::Status Supervise(const Flags& flags, core::Device& device, Registry& registry,
-                       Listener& listener, absl::FunctionRef<void()> reload) {
+// Returns when it is time to stop: with a failure if a device is lost.
+absl::Status Supervise(const Flags& flags, const std::vector<core::Device*>& devices,
+                       Registry& registry, absl::FunctionRef<void()> report_not_serving,
+                       absl::FunctionRef<void()> reload) {
   using Clock = std::chrono::steady_clock;
   constexpr std::chrono::seconds kReloadInterval(1);
   Clock::time_point next_reload = Clock::now() + kReloadInterval;
-  std::optional<Clock::time_point> end_of_drain;
+  // Whoever polls the health port needs a while to notice, and sends new sessions until then.
+  const std::chrono::milliseconds notice =
+      std::min(flags.drain, std::chrono::milliseconds(flags.health.empty() ? 0 : 3000));
+  std::optional<Clock::time_point> drain_start;
   while (!flags.stop_with_stdin || !StdinIsClosed()) {
-    LINALGD_RETURN_IF_ERROR(device.Health());
-    if (end_of_drain && (Clock::now() >= *end_of_drain || registry.Status().sessions() == 0)) break;
+    for (core::Device* const device : devices) LINALGD_RETURN_IF_ERROR(device->Health());
+    if (drain_start && Clock::now() >= *drain_start + notice) {
+      registry.Drain(absl::UnavailableError("the server is draining, and takes no new session"));
+      report_not_serving();
+      if (Clock::now() >= *drain_start + flags.drain || registry.Status().sessions() == 0) break;
+    }
     const int signal = NextSignal();
     if (signal == SIGHUP || Clock::now() >= next_reload) {
       reload();
       next_reload = Clock::now() + kReloadInterval;
     }
     if (signal != SIGTERM && signal != SIGINT) continue;
-    if (end_of_drain) break;
-    end_of_drain = Clock::now() + flags.drain;
-    registry.Drain(absl::UnavailableError("the server is draining, and takes no new session"));
-    listener.ReportNotServing();
+    if (drain_start) break;
+    drain_start = Clock::now();
+    if (notice.count() > 0) report_not_serving();
     spdlog::info("draining {} session(s) for up to {} ms; a second signal stops at once",
                  registry.Status().sessions(), flags.drain.count());
   }
@@ -105,27 +118,60 @@ absl::Status Serve(const Flags& flags, const DeviceOpener& open) {
   if (config.tls && flags.listen.starts_with("unix:")) {
     return InvalidArgument(flags.config, ": tls is for HOST:PORT, not for a Unix socket");
   }
+  std::unique_ptr<Acceptor> health_acceptor;
+  if (!flags.health.empty()) {
+    LINALGD_ASSIGN_OR_RETURN(health_acceptor, Acceptor::Bind(flags.health));
+    spdlog::info("health checks on {}", health_acceptor->address());
+  }
+  std::unique_ptr<Metrics> metrics;
+  if (!flags.metrics.empty()) {
+    LINALGD_ASSIGN_OR_RETURN(metrics, Metrics::Listen(flags.metrics));
+    spdlog::info("metrics on {}", metrics->address());
+  }
   RaiseDescriptorLimit();
   LINALGD_RETURN_IF_ERROR(CatchSignals());
-  LINALGD_ASSIGN_OR_RETURN(const auto device, open(flags.device));
+
+  std::vector<std::unique_ptr<core::Device>> owners;
+  std::vector<core::Device*> devices;
+  for (const std::string& name : flags.devices) {
+    LINALGD_ASSIGN_OR_RETURN(owners.emplace_back(), open(name));
+    devices.push_back(owners.back().get());
+  }
+  Registry::Options options = flags.registry;
+  if (options.memory_limit == 0 && devices[0]->id().starts_with("cpu")) {
+    options.memory_limit = devices[0]->usable_memory() / std::ssize(devices);
+  }
+  Meter plain_meter;
   Tenants tenants(config);
-  Registry registry(*device, flags.registry);
+  Registry registry(devices, metrics ? *metrics : plain_meter, options);
+  const std::shared_ptr<void> watch = metrics ? metrics->Watch(registry, tenants) : nullptr;
   LINALGD_ASSIGN_OR_RETURN(const auto listener, Listener::Start(config.tls, tenants, registry));
+  std::unique_ptr<HealthPort> health_port;
+  if (health_acceptor) {
+    LINALGD_ASSIGN_OR_RETURN(health_port, HealthPort::Start(std::move(health_acceptor)));
+  }
   acceptor->set_max_connections(config.max_connections);
   acceptor->Start([&, socket = acceptor->descriptor()](int connection) {
     listener->Serve(socket, connection);
   });
-  spdlog::info("computing on {} [{}], with {} MiB", device->id(), device->name(),
-               registry.Status().memory_limit_bytes() >> 20);
+  const v1::GetStatusResponse status = registry.Status();
+  for (const v1::Device& device : status.devices()) {
+    spdlog::info("computing on {} [{}], with {} MiB", device.id(), device.name(),
+                 device.memory_limit_bytes() >> 20);
+  }
   std::cout << "linalgd ready on " << acceptor->address() << '\n' << std::flush;
 
-  absl::Status health = Supervise(flags, *device, registry, *listener, [&] {
+  const auto report_not_serving = [&] {
+    listener->ReportNotServing();
+    if (health_port) health_port->ReportNotServing();
+  };
+  absl::Status health = Supervise(flags, devices, registry, report_not_serving, [&] {
     if (!file.Reload()) return;
     tenants.Configure(config);
     acceptor->set_max_connections(config.max_connections);
   });
   spdlog::info("stopping");
-  listener->ReportNotServing();
+  report_not_serving();
   registry.Stop(health.ok() ? absl::UnavailableError("the server is stopping") : health);
   // Long enough for a probe to see NOT_SERVING, and for clients to learn the cause.
   if (!health.ok()) std::this_thread::sleep_for(std::chrono::seconds(2));
@@ -139,9 +185,9 @@ int Main(int argc, const char* const* argv, const DeviceOpener& open) {
   const std::variant<Flags, int> parsed = ParseFlags(argc, argv);
   if (const int* exit_status = std::get_if<int>(&parsed)) return *exit_status;
   const auto& flags = std::get<Flags>(parsed);
-  spdlog::set_default_logger(spdlog::stderr_color_mt("linalgd"));
-  spdlog::set_level(spdlog::level::from_str(flags.log_level));
-  const absl::Status status = Serve(flags, open);
+  StartLogging(flags.log_level, flags.log_format == "json");
+  CaptureGrpcLog();
+  const absl::Status status = flags.probe.empty() ? Serve(flags, open) : Probe(flags.probe);
   if (!status.ok()) spdlog::error("{}", std::string(status.message()));
   return status.ok() ? 0 : 1;
 }

@@ -10,10 +10,8 @@
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/server_interceptor.h>
-#include <unistd.h>
 
 #include <chrono>
-#include <climits>
 #include <string_view>
 
 #include "proto/wire.h"
@@ -23,12 +21,6 @@ namespace linalgd::server {
 namespace {
 
 namespace experimental = grpc::experimental;
-
-std::string HostName() {
-  char name[HOST_NAME_MAX + 1] = {};
-  gethostname(name, HOST_NAME_MAX);
-  return name;
-}
 
 void Configure(grpc::ServerBuilder& builder) {
   // The limit on a message applies only after it has been inflated.
@@ -110,7 +102,7 @@ class ReflectionGuard final : public experimental::ServerInterceptorFactoryInter
 class GrpcListener final : public Listener {
  public:
   GrpcListener(const std::optional<TlsConfig>& tls, const Tenants& tenants, Registry& registry)
-      : service_(NewService(tenants, registry, HostName())) {
+      : service_(NewService(tenants, registry)) {
     grpc::ServerBuilder builder;
     Configure(builder);
     builder.RegisterService(service_.get());

@@ -7,21 +7,25 @@
 #include <string>
 #include <thread>
 #include <unordered_map>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/device.h"
 #include "linalgd/v1/service.pb.h"
+#include "server/logging.h"
+#include "server/meter.h"
 #include "server/session.h"
 #include "server/tenants.h"
 
 namespace linalgd::server {
 
-// A server's sessions by id, with their leases, and the device that they share. To a tenant, the
+// A server's sessions by id, with their leases, and the devices that they share. To a tenant, the
 // sessions of the others do not exist. Thread-safe.
 class Registry {
  public:
   struct Options {
-    int64_t memory_limit = 0;  // 0 means all that the device can spare.
+    std::string replica;
+    int64_t memory_limit = 0;  // Of each device. 0 means all that it can spare.
     std::chrono::milliseconds lease{30'000};
     std::chrono::milliseconds max_lease{3'600'000};
   };
@@ -29,13 +33,14 @@ class Registry {
   // A session in use. Its lease does not run until the last of these is dropped.
   using Visit = std::shared_ptr<Session>;
 
-  // `device` must outlive it, and it must outlive its visits.
-  Registry(core::Device& device, const Options& options);
+  // `devices` and `meter` must outlive it, and it must outlive its visits.
+  Registry(const std::vector<core::Device*>& devices, Meter& meter, const Options& options);
   ~Registry();
 
   // `peer` is the caller's address, for listings.
   absl::StatusOr<v1::OpenSessionResponse> Open(const std::shared_ptr<Tenant>& tenant,
-                                               const std::string& peer, int64_t lease_ms);
+                                               const std::string& peer,
+                                               const v1::OpenSessionRequest& request);
   // A session that is closed when its visit is dropped.
   absl::StatusOr<Visit> OpenForOneCall(const std::shared_ptr<Tenant>& tenant,
                                        const std::string& peer);
@@ -52,13 +57,21 @@ class Registry {
   void Stop(const absl::Status& reason);
 
   v1::GetStatusResponse Status() const;
+  bool is_serving() const;
+  Meter& meter() const { return meter_; }
 
  private:
   using Clock = std::chrono::steady_clock;
+  struct Place {
+    core::Device* device;
+    std::shared_ptr<core::Quota> memory;
+    int64_t sessions = 0;  // Guarded by the lock.
+  };
   struct Entry {
     // First, since the rest refers to it.
     std::shared_ptr<Tenant> tenant;
     Gate::Pass pass;
+    Place* place = nullptr;
     std::shared_ptr<core::Quota> memory;
     std::shared_ptr<Session> session;
     std::string peer;
@@ -68,22 +81,25 @@ class Registry {
     uint64_t number = 0;
     int visits = 0;
     bool closing = false;
+
+    LogSubject subject() const { return {tenant->name, number}; }
   };
 
-  void Describe(v1::Device& device) const;
-  // Needs the lock.
+  // These need the lock.
+  absl::StatusOr<Place*> Choose(const std::string& device);
+  static void Describe(const Place& place, v1::Device& device);
   absl::StatusOr<Entry*> Lookup(const Tenant& tenant, const std::string& id);
   void Leave(const std::string& id);
-  // Closes the sessions for which `select` holds, and returns their number.
-  int CloseIf(absl::FunctionRef<bool(const Entry&)> select, const absl::Status& reason);
+  // Closes the sessions for which `select` holds, and returns who they were.
+  std::vector<LogSubject> CloseIf(absl::FunctionRef<bool(const Entry&)> select,
+                                  const absl::Status& reason);
   // Frees a session that is marked as closing. It counts until it has let go of its memory.
   void Remove(const std::string& id, Session& session, const absl::Status& reason);
   void ExpireLeases(const std::stop_token& stop);
 
-  core::Device& device_;
+  Meter& meter_;
   const Options options_;
-  const std::shared_ptr<core::Quota> quota_;
-  Session::Times times_;
+  std::vector<Place> places_;
 
   mutable std::mutex mutex_;
   std::unordered_map<std::string, Entry> entries_;

@@ -49,36 +49,33 @@ class StreamPeer final : public Session::Peer {
 
 class Service final : public v1::LinalgService::Service {
  public:
-  Service(const Tenants& tenants, Registry& registry, std::string replica)
-      : tenants_(tenants), registry_(registry), replica_(std::move(replica)) {}
+  Service(const Tenants& tenants, Registry& registry) : tenants_(tenants), registry_(registry) {}
 
   grpc::Status OpenSession(ServerContext* context, const v1::OpenSessionRequest* request,
                            v1::OpenSessionResponse* response) override {
-    return Handle(*context, &Tenant::calls, [&](const Caller& tenant) {
-      LINALGD_ASSIGN_OR_RETURN(*response,
-                               registry_.Open(tenant, context->peer(), request->lease_ms()));
-      response->set_replica(replica_);
+    return Handle(*context, __func__, &Tenant::calls, [&](const Caller& tenant) {
+      LINALGD_ASSIGN_OR_RETURN(*response, registry_.Open(tenant, context->peer(), *request));
       return absl::OkStatus();
     });
   }
 
   grpc::Status RenewSession(ServerContext* context, const v1::RenewSessionRequest* request,
                             v1::RenewSessionResponse* /*response*/) override {
-    return Handle(*context, kAlways, [&](const Caller& tenant) {
+    return Handle(*context, __func__, kAlways, [&](const Caller& tenant) {
       return registry_.Find(*tenant, request->session_id()).status();
     });
   }
 
   grpc::Status CloseSession(ServerContext* context, const v1::CloseSessionRequest* request,
                             v1::CloseSessionResponse* /*response*/) override {
-    return Handle(*context, kAlways, [&](const Caller& tenant) {
+    return Handle(*context, __func__, kAlways, [&](const Caller& tenant) {
       return registry_.Close(*tenant, request->session_id());
     });
   }
 
   grpc::Status GetStatus(ServerContext* context, const v1::GetStatusRequest* /*request*/,
                          v1::GetStatusResponse* response) override {
-    return Handle(*context, kAlways, [&](const Caller&) {
+    return Handle(*context, __func__, kAlways, [&](const Caller&) {
       *response = registry_.Status();
       return absl::OkStatus();
     });
@@ -86,7 +83,7 @@ class Service final : public v1::LinalgService::Service {
 
   grpc::Status ListSessions(ServerContext* context, const v1::ListSessionsRequest* /*request*/,
                             v1::ListSessionsResponse* response) override {
-    return Handle(*context, kAlways, [&](const Caller& tenant) {
+    return Handle(*context, __func__, kAlways, [&](const Caller& tenant) {
       *response = registry_.List(*tenant);
       return absl::OkStatus();
     });
@@ -94,28 +91,18 @@ class Service final : public v1::LinalgService::Service {
 
   grpc::Status EvictSession(ServerContext* context, const v1::EvictSessionRequest* request,
                             v1::EvictSessionResponse* /*response*/) override {
-    return Handle(*context, kAlways, [&](const Caller& tenant) {
+    return Handle(*context, __func__, kAlways, [&](const Caller& tenant) {
       return registry_.Evict(*tenant, request->number());
     });
   }
 
   grpc::Status Run(ServerContext* context, const v1::RunRequest* request,
                    v1::RunResponse* response) override {
-    Session::Answer answer;
-    const grpc::Status status = Handle(*context, &Tenant::calls, [&](const Caller& tenant) {
-      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
-                               request->session_id().empty()
-                                   ? registry_.OpenForOneCall(tenant, context->peer())
-                                   : registry_.Find(*tenant, request->session_id()));
-      answer = session->Run(*request, [&] { return context->IsCancelled(); });
-      return absl::OkStatus();
-    });
-    *response = std::move(answer.response);
-    return answer.error ? Fail(*context, *answer.error) : status;
+    return RunOps(*context, __func__, *request, *response);
   }
 
   grpc::Status StreamOps(ServerContext* context, StreamPeer::Stream* stream) override {
-    return Handle(*context, &Tenant::calls, [&](const Caller& tenant) {
+    return Handle(*context, __func__, &Tenant::calls, [&](const Caller& tenant) {
       v1::StreamOpsRequest request;
       if (!stream->Read(&request)) return absl::OkStatus();
       LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
@@ -127,7 +114,7 @@ class Service final : public v1::LinalgService::Service {
 
   grpc::Status Write(ServerContext* context, grpc::ServerReader<v1::WriteRequest>* reader,
                      v1::WriteResponse* /*response*/) override {
-    return Handle(*context, &Tenant::chunk_calls, [&](const Caller& tenant) {
+    return Handle(*context, __func__, &Tenant::chunk_calls, [&](const Caller& tenant) {
       v1::WriteRequest chunk;
       if (!reader->Read(&chunk)) return absl::OkStatus();
       LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
@@ -139,6 +126,7 @@ class Service final : public v1::LinalgService::Service {
         }
         LINALGD_RETURN_IF_ERROR(session->window().Write(chunk.transfer_id(), chunk.offset_bytes(),
                                                         wire::AsBytes(chunk.data())));
+        registry_.meter().CountBytes(Meter::Direction::kUpload, std::ssize(chunk.data()));
       } while (reader->Read(&chunk));
       return absl::OkStatus();
     });
@@ -146,7 +134,7 @@ class Service final : public v1::LinalgService::Service {
 
   grpc::Status Read(ServerContext* context, const v1::ReadRequest* request,
                     grpc::ServerWriter<v1::ReadResponse>* writer) override {
-    return Handle(*context, &Tenant::chunk_calls, [&](const Caller& tenant) {
+    return Handle(*context, __func__, &Tenant::chunk_calls, [&](const Caller& tenant) {
       LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
                                registry_.Find(*tenant, request->session_id()));
       const int64_t size = request->size_bytes();
@@ -158,19 +146,21 @@ class Service final : public v1::LinalgService::Service {
         LINALGD_RETURN_IF_ERROR(session->window().Read(
             request->transfer_id(), request->offset_bytes() + done, wire::AsWritableBytes(data)));
         if (!writer->Write(chunk)) return absl::CancelledError("the call was cancelled");
+        registry_.meter().CountBytes(Meter::Direction::kDownload, std::ssize(data));
       }
       return absl::OkStatus();
     });
   }
 
 // The method `Name` is a Run of the one op `field`.
-#define LINALGD_DOOR(Name, field)                                              \
-  grpc::Status Name(ServerContext* context, const v1::Name##Request* request,  \
-                    v1::Name##Response* response) override {                   \
-    v1::RunRequest run;                                                        \
-    *run.add_ops()->mutable_##field() = request->op();                         \
-    return RunOne(*context, request->session_id(), request->request_id(), run, \
-                  *response->mutable_result());                                \
+#define LINALGD_DOOR(Name, field)                                             \
+  grpc::Status Name(ServerContext* context, const v1::Name##Request* request, \
+                    v1::Name##Response* response) override {                  \
+    v1::RunRequest run;                                                       \
+    *run.add_ops()->mutable_##field() = request->op();                        \
+    run.set_session_id(request->session_id());                                \
+    run.set_request_id(request->request_id());                                \
+    return RunOne(*context, __func__, run, *response->mutable_result());      \
   }
 
   LINALGD_DOOR(CreateBuffer, create_buffer)
@@ -196,24 +186,43 @@ class Service final : public v1::LinalgService::Service {
 #undef LINALGD_DOOR
 
  private:
-  // Every call passes through here: who is it, and is there room at the tenant's `gate`?
-  grpc::Status Handle(ServerContext& context, Gate Tenant::* gate,
-                      absl::FunctionRef<absl::Status(const Caller&)> body) const {
+  // Every call passes through here: who is it, and is there room at the tenant's `gate`? `body` may
+  // leave the failure of an op in `op_error`.
+  grpc::Status Handle(ServerContext& context, const char* method, Gate Tenant::* gate,
+                      absl::FunctionRef<absl::Status(const Caller&)> body,
+                      const std::optional<v1::Error>& op_error = std::nullopt) const {
+    const Meter::Clock::time_point start = Meter::Clock::now();
     const absl::Status status = [&] {
       LINALGD_ASSIGN_OR_RETURN(const Caller tenant, Authenticate(tenants_, context));
       LINALGD_ASSIGN_OR_RETURN(const Gate::Pass pass,
                                gate == kAlways ? Gate::Pass() : ((*tenant).*gate).Enter());
       return body(tenant);
     }();
-    return status.ok() ? grpc::Status::OK : Fail(context, wire::ToWire(status));
+    const std::optional<v1::Error> error = status.ok() ? op_error : wire::ToWire(status);
+    registry_.meter().CountCall(method, static_cast<absl::StatusCode>(error ? error->code() : 0),
+                                Meter::Clock::now() - start);
+    return error ? Fail(context, *error) : grpc::Status::OK;
   }
 
-  grpc::Status RunOne(ServerContext& context, const std::string& session_id,
-                      const std::string& request_id, v1::RunRequest& run, v1::Result& result) {
-    run.set_session_id(session_id);
-    run.set_request_id(request_id);
+  grpc::Status RunOps(ServerContext& context, const char* method, const v1::RunRequest& request,
+                      v1::RunResponse& response) {
+    Session::Answer answer;
+    const auto body = [&](const Caller& tenant) {
+      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
+                               request.session_id().empty()
+                                   ? registry_.OpenForOneCall(tenant, context.peer())
+                                   : registry_.Find(*tenant, request.session_id()));
+      answer = session->Run(request, [&] { return context.IsCancelled(); });
+      response = std::move(answer.response);
+      return absl::OkStatus();
+    };
+    return Handle(context, method, &Tenant::calls, body, answer.error);
+  }
+
+  grpc::Status RunOne(ServerContext& context, const char* method, v1::RunRequest& run,
+                      v1::Result& result) {
     v1::RunResponse response;
-    grpc::Status status = Run(&context, &run, &response);
+    grpc::Status status = RunOps(context, method, run, response);
     // A repeated request id gets the answer of the first call, which may have had no op.
     if (!response.results().empty()) result = std::move(*response.mutable_results(0));
     return status;
@@ -221,7 +230,6 @@ class Service final : public v1::LinalgService::Service {
 
   const Tenants& tenants_;
   Registry& registry_;
-  const std::string replica_;
 };
 
 }  // namespace
@@ -234,9 +242,8 @@ absl::StatusOr<std::shared_ptr<Tenant>> Authenticate(const Tenants& tenants,
   return tenants.Authenticate({found->second.data(), found->second.size()});
 }
 
-std::unique_ptr<grpc::Service> NewService(const Tenants& tenants, Registry& registry,
-                                          std::string replica) {
-  return std::make_unique<Service>(tenants, registry, std::move(replica));
+std::unique_ptr<grpc::Service> NewService(const Tenants& tenants, Registry& registry) {
+  return std::make_unique<Service>(tenants, registry);
 }
 
 }  // namespace linalgd::server

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
 #include "server/registry.h"
 #include "server/tenants.h"
@@ -18,9 +17,7 @@ absl::StatusOr<std::shared_ptr<Tenant>> Authenticate(const Tenants& tenants,
                                                      const grpc::ServerContextBase& context);
 
 // linalgd.v1.LinalgService, on gRPC's synchronous API. Its methods are thin doors to the sessions
-// of `registry`. That and `tenants` must outlive it. New sessions learn `replica` as this server's
-// name.
-std::unique_ptr<grpc::Service> NewService(const Tenants& tenants, Registry& registry,
-                                          std::string replica);
+// of `registry`. That and `tenants` must outlive it.
+std::unique_ptr<grpc::Service> NewService(const Tenants& tenants, Registry& registry);
 
 }  // namespace linalgd::server

@@ -1,6 +1,5 @@
 #include "server/session.h"
 
-#include <chrono>
 #include <utility>
 
 #include "core/array/status_macros.h"
@@ -17,23 +16,23 @@ size_t Footprint(const v1::Reply& reply) {
 
 }  // namespace
 
-Session::Session(std::unique_ptr<core::Stream> stream, Catalog& catalog, Times& times)
-    : times_(times), executor_(std::make_unique<Executor>(std::move(stream), catalog, window_)) {}
+Session::Session(core::Device& device, std::unique_ptr<core::Stream> stream, Catalog& catalog,
+                 Meter& meter)
+    : meter_(meter),
+      executor_(std::make_unique<Executor>(device, std::move(stream), catalog, window_, meter)) {}
 
 absl::Status Session::WithTurn(absl::FunctionRef<absl::Status()> check,
                                absl::FunctionRef<absl::Status()> work) {
   if (turns_.size() > kMaxWaitingCalls) {
     return ResourceExhausted(kMaxWaitingCalls, " calls wait in this session, which is the limit");
   }
-  using Clock = std::chrono::steady_clock;
-  using Seconds = std::chrono::duration<double>;
+  using Clock = Meter::Clock;
   const Clock::time_point arrival = Clock::now();
   return turns_.Run(check, [&] {
     LINALGD_RETURN_IF_ERROR(check());
     const Clock::time_point start = Clock::now();
     absl::Status status = work();
-    times_.waiting_seconds += Seconds(start - arrival).count();
-    times_.computing_seconds += Seconds(Clock::now() - start).count();
+    meter_.CountTurn(start - arrival, Clock::now() - start);
     return status;
   });
 }

@@ -14,6 +14,7 @@
 #include "linalgd/v1/service.pb.h"
 #include "server/catalog.h"
 #include "server/executor.h"
+#include "server/meter.h"
 #include "server/transfer.h"
 #include "server/turn_queue.h"
 
@@ -30,12 +31,6 @@ class Session {
   static constexpr size_t kMaxKeptBytes = 8 << 20;
   static constexpr size_t kMaxKeptAnswers = 256;
   static constexpr size_t kMaxRequestIdBytes = 128;
-
-  // Seconds that the calls of many sessions have spent.
-  struct Times {
-    std::atomic<double> waiting_seconds = 0;
-    std::atomic<double> computing_seconds = 0;
-  };
 
   // The results of a Run, or why it stopped.
   struct Answer {
@@ -54,8 +49,9 @@ class Session {
     virtual void Disconnect() = 0;
   };
 
-  // `catalog` and `times` must stay until Close has returned.
-  Session(std::unique_ptr<core::Stream> stream, Catalog& catalog, Times& times);
+  // `stream` is one of `device`. What it is given by reference must stay until Close has returned.
+  Session(core::Device& device, std::unique_ptr<core::Stream> stream, Catalog& catalog,
+          Meter& meter);
 
   // Runs the request's ops and waits for their work. Ops that have not started are dropped once
   // `abandoned` returns true.
@@ -90,7 +86,7 @@ class Session {
   void SendReplies(Peer& peer, size_t count);
   void ForgetOldestReply();
 
-  Times& times_;
+  Meter& meter_;
   TurnQueue turns_;
   TransferWindow window_;
   std::atomic<bool> closed_ = false;

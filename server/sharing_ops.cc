@@ -12,10 +12,11 @@
 #include "server/executor.h"
 
 namespace linalgd::server {
+
 absl::Status Executor::Run(const v1::PublishOp& op, v1::Result& result) {
   if (op.members().empty()) return InvalidArgument("members is empty: there is nothing to publish");
   LINALGD_RETURN_IF_ERROR(wire::CheckMemberCount(op.members_size()));
-  Catalog::Members members;
+  Publication::Members members;
   for (const v1::PublishOp::Member& member : op.members()) {
     LINALGD_RETURN_IF_ERROR(wire::CheckNameLength("key", member.key()));
     if (members.contains(member.key())) {
@@ -31,8 +32,9 @@ absl::Status Executor::Run(const v1::PublishOp& op, v1::Result& result) {
     }
   }
   LINALGD_RETURN_IF_ERROR(Synchronize());
-  LINALGD_ASSIGN_OR_RETURN(const uint64_t generation,
-                           catalog_.Publish(op.name(), std::move(members)));
+  LINALGD_ASSIGN_OR_RETURN(
+      const uint64_t generation,
+      catalog_.Publish(op.name(), std::make_shared<Publication>(device_, std::move(members))));
   result.set_generation(generation);
   return absl::OkStatus();
 }
@@ -40,11 +42,13 @@ absl::Status Executor::Run(const v1::PublishOp& op, v1::Result& result) {
 absl::Status Executor::Run(const v1::AttachOp& op, v1::Result& result) {
   LINALGD_RETURN_IF_ERROR(wire::CheckMemberCount(op.members_size()));
   LINALGD_ASSIGN_OR_RETURN(const Catalog::Generation current, catalog_.Find(op.name()));
+  LINALGD_ASSIGN_OR_RETURN(const Publication::Members* members,
+                           current.publication->On(device_, *stream_));
   std::vector<std::string> keys;
   std::vector<uint64_t> handles;
   for (const v1::AttachOp::Member& member : op.members()) {
     LINALGD_RETURN_IF_ERROR(wire::CheckNameLength("key", member.key()));
-    if (!current.members.contains(member.key())) {
+    if (!members->contains(member.key())) {
       return wire::WithReason(v1::REASON_UNKNOWN_NAME,
                               NotFound("'", absl::Utf8SafeCEscape(op.name()), "' has no key '",
                                        absl::Utf8SafeCEscape(member.key()), "'"));
@@ -53,14 +57,14 @@ absl::Status Executor::Run(const v1::AttachOp& op, v1::Result& result) {
     handles.push_back(member.new_handle());
   }
   if (op.members().empty()) {
-    for (const auto& [key, object] : current.members) keys.push_back(key);
+    for (const auto& [key, object] : *members) keys.push_back(key);
     handles.resize(keys.size());
   }
   LINALGD_RETURN_IF_ERROR(handles_.CheckNew(handles));
   for (size_t i = 0; i < keys.size(); ++i) {
     v1::Object& description = *result.add_objects();
     description.set_key(keys[i]);
-    handles_.Insert(handles[i], current.members.at(keys[i]), true, description);
+    handles_.Insert(handles[i], members->at(keys[i]), true, description);
   }
   result.set_generation(current.number);
   return absl::OkStatus();

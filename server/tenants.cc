@@ -44,6 +44,7 @@ void Tenants::Configure(const Config& config) {
     tenant->chunk_calls.set_limit(settings.limits.max_calls);
     for (const std::string& hash : settings.token_hashes) by_hash_.emplace_back(hash, tenant);
   }
+  for (const auto& [name, tenant] : before) tenant->removed = !by_name_.contains(name);
   everyone_ = config.tenants ? nullptr : by_name_[kEveryone];
   ++version_;
 }
@@ -64,6 +65,14 @@ absl::StatusOr<std::shared_ptr<Tenant>> Tenants::Authenticate(
   }
   if (found) return found;
   return absl::UnauthenticatedError("this server does not know the token");
+}
+
+std::vector<std::shared_ptr<Tenant>> Tenants::All() const {
+  const std::shared_lock lock(mutex_);
+  std::vector<std::shared_ptr<Tenant>> all;
+  all.reserve(by_name_.size());
+  for (const auto& [name, tenant] : by_name_) all.push_back(tenant);
+  return all;
 }
 
 }  // namespace linalgd::server

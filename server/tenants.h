@@ -31,6 +31,7 @@ class Gate {
 
   absl::StatusOr<Pass> Enter();
   void set_limit(int64_t limit) { limit_ = limit; }
+  int64_t open() const { return open_; }
 
  private:
   const std::string what_;
@@ -46,6 +47,8 @@ struct Tenant {
   const std::string name;
   const std::shared_ptr<core::Quota> memory;
   std::atomic<bool> admin = false;
+  // The config no longer has it, so its sessions are to be closed.
+  std::atomic<bool> removed = false;
   Gate sessions;
   Gate calls;
   // Apart from `calls`, so that a transfer that was admitted can end.
@@ -63,6 +66,8 @@ class Tenants {
 
   // `authorization` is the metadata of that name, or empty.
   absl::StatusOr<std::shared_ptr<Tenant>> Authenticate(absl::string_view authorization) const;
+
+  std::vector<std::shared_ptr<Tenant>> All() const;
 
   // Changes with each Configure, after which a call that is still open must authenticate again.
   uint64_t version() const { return version_; }

@@ -17,6 +17,7 @@ std::string AsJson(const std::vector<SessionSummary>& sessions) {
     list.push_back({{"number", session.number},
                     {"tenant", session.tenant},
                     {"peer", session.peer},
+                    {"device", session.device},
                     {"memory_used_bytes", session.memory_used_bytes},
                     {"age_ms", session.age.count()}});
   }
@@ -24,12 +25,12 @@ std::string AsJson(const std::vector<SessionSummary>& sessions) {
 }
 
 std::string AsText(const std::vector<SessionSummary>& sessions) {
-  std::string text =
-      absl::StrFormat("%7s  %-16s %10s %9s  %s\n", "number", "tenant", "memory", "age", "from");
+  std::string text = absl::StrFormat("%7s  %-16s %-7s %10s %9s  %s\n", "number", "tenant", "device",
+                                     "memory", "age", "from");
   for (const SessionSummary& session : sessions) {
-    absl::StrAppendFormat(&text, "%7d  %-16s %10s %7d s  %s\n", session.number, session.tenant,
-                          FormatBytes(session.memory_used_bytes), session.age.count() / 1000,
-                          session.peer);
+    absl::StrAppendFormat(&text, "%7d  %-16s %-7s %10s %7d s  %s\n", session.number, session.tenant,
+                          session.device, FormatBytes(session.memory_used_bytes),
+                          session.age.count() / 1000, session.peer);
   }
   return text;
 }

@@ -24,6 +24,7 @@ struct Context {
 
 struct StatusArguments {
   bool json = false;
+  bool watch = false;
 };
 
 struct SessionsArguments {

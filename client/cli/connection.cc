@@ -7,15 +7,26 @@
 #include "proto/text_file.h"
 
 namespace linalgd::cli {
+namespace {
+
+std::vector<std::string> LocalFlags(const ConnectionFlags& flags) {
+  if (flags.device.empty()) return {};
+  return {"--device", flags.device};
+}
+
+}  // namespace
 
 absl::StatusOr<Target> Reach(const ConnectionFlags& flags) {
-  Target target{{.address = flags.address, .tls = flags.tls}};
+  Target target{{.address = flags.address,
+                 .tls = flags.tls,
+                 .device = flags.device,
+                 .replica = flags.replica}};
   if (!flags.token_file.empty()) {
     LINALGD_ASSIGN_OR_RETURN(target.options.token, wire::ReadTextFile(flags.token_file));
     if (target.options.token.empty()) return InvalidArgument(flags.token_file, " holds no token");
   }
   if (flags.local) {
-    LINALGD_ASSIGN_OR_RETURN(target.local, LocalServer::Start());
+    LINALGD_ASSIGN_OR_RETURN(target.local, LocalServer::Start(LocalFlags(flags)));
     target.options.address = target.local->address();
   }
   return target;
@@ -28,7 +39,7 @@ absl::Status WithAdvice(const absl::Status& status) {
 }
 
 absl::StatusOr<Session> OpenSession(const ConnectionFlags& flags) {
-  if (flags.local) return Session::Local({}, {.on_progress = ProgressLine()});
+  if (flags.local) return Session::Local(LocalFlags(flags), {.on_progress = ProgressLine()});
   LINALGD_ASSIGN_OR_RETURN(Target target, Reach(flags));
   target.options.on_progress = ProgressLine();
   absl::StatusOr<Session> session = Session::Connect(target.options);

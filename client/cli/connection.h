@@ -11,6 +11,8 @@ namespace linalgd::cli {
 
 struct ConnectionFlags {
   std::string address;
+  std::string device;
+  std::string replica;
   bool local = false;
   std::string token_file;
   TlsOptions tls;

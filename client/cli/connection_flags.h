@@ -15,6 +15,10 @@ inline void DefineConnection(CLI::App& app, ConnectionFlags& flags) {
           ->type_name("HOST:PORT|unix:PATH");
   app.add_flag("--local", flags.local, "Start a private server for this command")
       ->excludes(address);
+  app.add_option("--device", flags.device, "One of its devices (default: that with the most room)")
+      ->type_name("ID");
+  app.add_option("--replica", flags.replica, "Behind a proxy, the server to talk to")
+      ->type_name("NAME");
   app.add_option("--token-file", flags.token_file,
                  "Holds the token (default: $LINALGD_TOKEN is it)")
       ->type_name("FILE");

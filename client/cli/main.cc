@@ -107,6 +107,7 @@ void Define(CLI::App& app, Context& context) {
 void Define(CLI::App& app, StatusArguments& arguments) {
   app.description("Show the server's devices, sessions and memory");
   app.add_flag("--json", arguments.json, "Print one JSON object");
+  app.add_flag("--watch", arguments.watch, "Show it anew each second, until interrupted");
 }
 
 void Define(CLI::App& app, SessionsArguments& arguments) {

@@ -1,4 +1,8 @@
+#include <unistd.h>
+
+#include <chrono>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
@@ -13,13 +17,17 @@ std::string AsJson(const ServerStatus& status) {
   for (const DeviceStatus& device : status.devices) {
     devices.push_back({{"id", device.id},
                        {"name", device.name},
+                       {"sessions", device.sessions},
                        {"memory_used_bytes", device.memory_used_bytes},
                        {"memory_limit_bytes", device.memory_limit_bytes}});
   }
   const nlohmann::json object = {{"version", status.version},
+                                 {"replica", status.replica},
                                  {"sessions", status.sessions},
                                  {"memory_used_bytes", status.memory_used_bytes},
                                  {"memory_limit_bytes", status.memory_limit_bytes},
+                                 {"waiting_seconds", status.waiting_seconds},
+                                 {"computing_seconds", status.computing_seconds},
                                  {"devices", devices}};
   return object.dump() + "\n";
 }
@@ -28,12 +36,30 @@ std::string AsText(const ServerStatus& status) {
   const auto memory = [](const auto& holder) {
     return FormatBytes(holder.memory_used_bytes) + " of " + FormatBytes(holder.memory_limit_bytes);
   };
-  std::string text = absl::StrCat("version   ", status.version, "\nsessions  ", status.sessions,
-                                  "\nmemory    ", memory(status), "\n");
+  std::string text =
+      absl::StrCat("version   ", status.version, "\nreplica   ", status.replica, "\nsessions  ",
+                   status.sessions, "\nmemory    ", memory(status), "\n");
   for (const DeviceStatus& device : status.devices) {
-    absl::StrAppend(&text, "device    ", device.id, " [", device.name, "], ", memory(device), "\n");
+    absl::StrAppend(&text, "device    ", device.id, " [", device.name, "], ", memory(device), ", ",
+                    device.sessions, " session(s)\n");
   }
   return text;
+}
+
+// Goes on while the server is away, so that one can watch it restart.
+absl::Status Watch(const ConnectOptions& options, bool json, io::OutputFile& output) {
+  const bool in_place = !json && isatty(STDOUT_FILENO) != 0;
+  constexpr char kClearScreen[] = "\x1b[H\x1b[2J";
+  for (;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
+    const absl::StatusOr<ServerStatus> status = GetServerStatus(options);
+    if (!status.ok() && !absl::IsUnavailable(status.status())) return status.status();
+    if (in_place) LINALGD_RETURN_IF_ERROR(output.Write(kClearScreen));
+    if (status.ok()) {
+      LINALGD_RETURN_IF_ERROR(output.Write(json ? AsJson(*status) : AsText(*status) + "\n"));
+    } else {
+      Tell(status.status().message());
+    }
+  }
 }
 
 }  // namespace
@@ -43,6 +69,7 @@ absl::Status Run(const Context& context, const StatusArguments& arguments) {
   const absl::StatusOr<ServerStatus> status = GetServerStatus(target.options);
   LINALGD_RETURN_IF_ERROR(WithAdvice(status.status()));
   LINALGD_ASSIGN_OR_RETURN(const auto output, io::OutputFile::Create(kStandardOutput));
+  if (arguments.watch) return Watch(target.options, arguments.json, *output);
   return output->Write(arguments.json ? AsJson(*status) : AsText(*status));
 }
 

@@ -16,8 +16,8 @@ absl::StatusOr<ServerStatus> GetServerStatus(const ConnectOptions& options) {
                       .waiting_seconds = response.waiting_seconds(),
                       .computing_seconds = response.computing_seconds()};
   for (const v1::Device& device : response.devices()) {
-    status.devices.push_back(
-        {device.id(), device.name(), device.memory_used_bytes(), device.memory_limit_bytes(), device.sessions()});
+    status.devices.push_back({device.id(), device.name(), device.memory_used_bytes(),
+                              device.memory_limit_bytes(), device.sessions()});
   }
   return status;
 }
@@ -28,7 +28,8 @@ absl::StatusOr<std::vector<SessionSummary>> ListSessions(const ConnectOptions& o
   std::vector<SessionSummary> sessions;
   for (const v1::SessionSummary& session : response.sessions()) {
     sessions.push_back({session.number(), session.tenant(), session.peer(),
-                        session.memory_used_bytes(), std::chrono::milliseconds(session.age_ms()), session.device()});
+                        session.memory_used_bytes(), std::chrono::milliseconds(session.age_ms()),
+                        session.device()});
   }
   return sessions;
 }

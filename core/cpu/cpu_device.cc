@@ -28,7 +28,9 @@ class HostAllocator final : public Allocator {
 
 class CpuDevice final : public Device {
  public:
-  std::string id() const override { return "cpu"; }
+  explicit CpuDevice(std::string id) : id_(std::move(id)) {}
+
+  std::string id() const override { return id_; }
   std::string name() const override { return absl::StrCat("CPU (", threads_, " threads)"); }
 
   // Half of the machine's or the container's memory: going over it would get the server killed.
@@ -50,6 +52,7 @@ class CpuDevice final : public Device {
   }
 
  private:
+  const std::string id_;
   const int threads_ = LimitBlasThreads();
 };
 
@@ -65,6 +68,8 @@ absl::Status CpuStream::Download(const std::byte* source, absl::Span<std::byte> 
   return absl::OkStatus();
 }
 
-std::unique_ptr<Device> NewCpuDevice() { return std::make_unique<CpuDevice>(); }
+std::unique_ptr<Device> NewCpuDevice(std::string id) {
+  return std::make_unique<CpuDevice>(std::move(id));
+}
 
 }  // namespace linalgd::core
