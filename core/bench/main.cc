@@ -39,7 +39,8 @@ const std::vector<std::string> kCases = {"fill",
                                          "cholesky_and_solve",
                                          "qr_and_solve",
                                          "least_squares",
-                                         "means_during_lu"};
+                                         "means_during_lu",
+"mean_p99_during_lu"};
 
 // Runs every family of cases, also after one has failed.
 int Run(const Options& options) {

@@ -6,6 +6,7 @@
 
 #include "core/cuda/cuda_status.h"
 #include "core/cuda/cuda_stream.h"
+#include "core/cuda/kernels/lu_panel.h"
 #include "core/cuda/kernels/registry.h"
 #include "core/cuda/warm_up.h"
 
@@ -34,13 +35,12 @@ class CudaDevice final : public Device {
     LINALGD_RETURN_IF_CUDA_ERROR(cudaSetDevice(ordinal_));
     LINALGD_RETURN_IF_CUDA_ERROR(cudaGetDeviceProperties(&gpu_.properties, ordinal_));
     LINALGD_RETURN_IF_CUDA_ERROR(kernels::LoadKernels());
+    gpu_.largest_cluster = kernels::LargestPanelCluster();
     LINALGD_ASSIGN_OR_RETURN(probe_, NewCudaStream(false));
     LINALGD_ASSIGN_OR_RETURN(gpu_.staging, Staging::Create());
     LINALGD_ASSIGN_OR_RETURN(gpu_.blas, BlasPool::Create(HandleCount(gpu_.properties)));
     LINALGD_ASSIGN_OR_RETURN(gpu_.solvers, SolverPool::Create(HandleCount(gpu_.properties)));
-#ifdef LINALGD_HAS_BATCHED
     LINALGD_ASSIGN_OR_RETURN(gpu_.batched, NewBatchedKernels(gpu_.properties));
-#endif
 
     size_t free = 0;
     size_t total = 0;

@@ -67,10 +67,11 @@ auto HandlePool<Handle>::Acquire(const Queue& queue) -> absl::StatusOr<Lease> {
   turn_changed_.notify_all();
 
   Lease lease(entry, {this, stream});
-  if (entry->queue_id != queue.id()) {
+  if (entry->queue_id != queue.id() || entry->stream != stream) {
     entry->queue_id = 0;
     LINALGD_RETURN_IF_ERROR(Bind(entry->handle, stream));
     entry->queue_id = queue.id();
+    entry->stream = stream;
   }
   return lease;
 }

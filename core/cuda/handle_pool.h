@@ -25,6 +25,7 @@ class HandlePool {
     Handle handle = nullptr;
     OwnedEvent finished;  // Follows the work of the last lease.
     uint64_t queue_id = 0;
+    cudaStream_t stream = nullptr;  // Which of that queue's streams it is bound to.
     bool leased = false;
   };
 

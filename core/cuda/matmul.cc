@@ -1,5 +1,5 @@
 #include "core/cuda/cuda_stream.h"
-#include "core/cuda/vendor.h"
+#include "core/cuda/gemm.h"
 
 namespace linalgd::core {
 namespace {
@@ -20,25 +20,17 @@ absl::Status Multiply(CudaStream& stream, const View& a, const View& b, const Mu
                                                         static_cast<int>(depth)),
                       "matmul");
   }
-  // cuBLAS sees the transposes, so it is asked for c^T = b^T a^T.
-  const MatrixPitch a_form = *Pitch(a.layout);
-  const MatrixPitch b_form = *Pitch(b.layout);
-  const T one = 1;
-  const T zero = 0;
   LINALGD_ASSIGN_OR_RETURN(const BlasPool::Lease blas, stream.LeaseBlas());
-  return VendorStatus(
-      Vendor<T>::kGemm(blas.get(), b_form.column_major ? CUBLAS_OP_T : CUBLAS_OP_N,
-                       a_form.column_major ? CUBLAS_OP_T : CUBLAS_OP_N, shape.columns, shape.rows,
-                       depth, &one, right.data, b_form.pitch, right.batch, left.data, a_form.pitch,
-                       left.batch, &zero, out, shape.columns, shape.rows * shape.columns,
-                       shape.count),
-      "gemm");
+  return Gemm<T>(blas.get(), 1, left, right, 0, {out, shape.rows * shape.columns, shape.columns, 1},
+                 shape, depth);
 }
 
 }  // namespace
 
 absl::Status CudaStream::Matmul(const View& a, const View& b, const MutableView& c) {
-  return VisitReal(c.dtype, [&]<typename T>(T) { return Multiply<T>(*this, a, b, c); });
+  return Weighed({c.layout.count(), a.shape()[2]}, [&] {
+    return VisitReal(c.dtype, [&]<typename T>(T) { return Multiply<T>(*this, a, b, c); });
+  });
 }
 
 }  // namespace linalgd::core

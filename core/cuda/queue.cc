@@ -1,20 +1,50 @@
 #include "core/cuda/queue.h"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <thread>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/cuda/cuda_status.h"
 
 namespace linalgd::core {
 namespace {
 
-// Long enough for a solve against a large factor. Waking up costs about 20 us.
-constexpr std::chrono::microseconds kSpinTime(300);
+// Waking up takes as long as a small solve, and in a virtual machine up to 0.2 ms. So every wait
+// spins briefly, and while cores are plentiful, until waking up is a small part of it.
+constexpr std::chrono::microseconds kShortSpin(100);
+constexpr std::chrono::microseconds kLongSpin(3000);
+
+// The first answer of `query` that is not cudaErrorNotReady, unless that takes too long.
+cudaError_t Spin(const auto& query) {
+  static const unsigned most_spinners = std::max(std::thread::hardware_concurrency() / 4, 1U);
+  static std::atomic<unsigned> waiters = 0;
+  const auto start = std::chrono::steady_clock::now();
+  ++waiters;
+  cudaError_t state = query();
+  while (state == cudaErrorNotReady && std::chrono::steady_clock::now() - start <
+                                           (waiters <= most_spinners ? kLongSpin : kShortSpin)) {
+    state = query();
+  }
+  --waiters;
+  return state;
+}
 
 uint64_t NextQueueId() {
   static std::atomic<uint64_t> last = 0;
   return ++last;
+}
+
+// The queue within whose InBackground this thread is.
+thread_local const Queue* in_background = nullptr;
+
+// Makes what `later` gets from now on wait for what `earlier` has.
+absl::Status Follow(cudaStream_t later, cudaStream_t earlier, cudaEvent_t event) {
+  LINALGD_RETURN_IF_CUDA_ERROR(cudaEventRecord(event, earlier));
+  LINALGD_RETURN_IF_CUDA_ERROR(cudaStreamWaitEvent(later, event));
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -59,16 +89,28 @@ Queue::Queue(int ordinal, cudaMemPool_t pool, OwnedStream stream)
 cudaStream_t Queue::Enter() const {
   // This fails only on a lost device, which the next call reports.
   cudaSetDevice(ordinal_);
-  return stream_.get();
+  return in_background == this ? background_.get() : stream_.get();
+}
+
+absl::Status Queue::InBackground(absl::FunctionRef<absl::Status()> work) {
+  if (in_background != nullptr) return work();
+  cudaStream_t foreground = Enter();
+  if (!background_) {
+    LINALGD_ASSIGN_OR_RETURN(background_, NewCudaStream(/*urgent=*/false));
+  }
+  LINALGD_ASSIGN_OR_RETURN(const OwnedEvent event, NewEvent());
+  LINALGD_RETURN_IF_ERROR(Follow(background_.get(), foreground, event.get()));
+  in_background = this;
+  const absl::Cleanup leave = [] { in_background = nullptr; };
+  absl::Status status = work();
+  status.Update(Follow(foreground, background_.get(), event.get()));
+  return status;
 }
 
 absl::Status Queue::Wait(cudaEvent_t event) const {
   cudaStream_t stream = Enter();
-  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-  do {
-    const cudaError_t state = event != nullptr ? cudaEventQuery(event) : cudaStreamQuery(stream);
-    if (state != cudaErrorNotReady) return CudaStatus(state, "waiting for the GPU");
-  } while (std::chrono::steady_clock::now() < deadline);
+  const cudaError_t state = Spin([&] { return event != nullptr ? cudaEventQuery(event) : cudaStreamQuery(stream); });
+  if (state != cudaErrorNotReady) return CudaStatus(state, "waiting for the GPU");
   LINALGD_ASSIGN_OR_RETURN(const OwnedEvent alarm, NewEvent(cudaEventBlockingSync));
   LINALGD_RETURN_IF_CUDA_ERROR(cudaEventRecord(alarm.get(), stream));
   return CudaStatus(cudaEventSynchronize(alarm.get()), "waiting for the GPU");

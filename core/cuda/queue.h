@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/memory.h"
 
@@ -45,6 +46,11 @@ class Queue final : public Allocator {
   // since sleeping costs more than a small kernel.
   absl::Status Wait(cudaEvent_t event = nullptr) const;
 
+  // Runs `work`, and lets what it queues from this thread give way to the work of other queues: it
+  // goes to a stream of low priority, but keeps its place in this queue's order. That costs a few
+  // microseconds. For one thread at a time.
+  absl::Status InBackground(absl::FunctionRef<absl::Status()> work);
+
   absl::StatusOr<std::byte*> Allocate(int64_t size) override;
   void Deallocate(std::byte* data, int64_t size) override;
 
@@ -53,6 +59,7 @@ class Queue final : public Allocator {
   const cudaMemPool_t pool_;
   const OwnedStream stream_;
   const uint64_t id_;
+  OwnedStream background_;  // Made at first use.
 };
 
 }  // namespace linalgd::core

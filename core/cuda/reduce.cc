@@ -62,7 +62,8 @@ ReducePass PlanFirstPass(const View& x, int kept_rank) {
     pass.lanes = std::min(pass.lanes, ReducePass::kThreads / side_by_side);
   }
   const int64_t tiles = CeilDiv(pass.outputs, ReducePass::kThreads / pass.lanes);
-  const int64_t most_splits = std::min(kEnoughBlocks / tiles, loads / pass.lanes / kLoadsPerThread);
+  const int64_t most_splits =
+      std::min(Tune("RB", kEnoughBlocks) / tiles, loads / pass.lanes / kLoadsPerThread);
   // A second launch is not worth a few more loads.
   pass.splits = most_splits < 4 ? 1 : static_cast<int>(most_splits);
   return pass;
@@ -77,7 +78,7 @@ ReducePass PlanSecondPass(const ReducePass& first) {
           .reduced = reduced.ToIndexer(),
           .outputs = first.outputs,
           .length = first.splits,
-          .lanes = PowerOfTwoFrom(first.splits / 4, ReducePass::kThreads)};
+          .lanes = PowerOfTwoFrom(first.splits / 2, ReducePass::kThreads)};
 }
 
 }  // namespace
@@ -89,13 +90,16 @@ absl::Status CudaStream::Reduce(ReduceKind kind, const View& x, int kept_rank,
       kind, out.data(), FormatOf(out.dtype),
       kind == ReduceKind::kMean ? static_cast<double>(pass.length) : 1};
   const int64_t partial_count = pass.splits == 1 ? 0 : pass.outputs * pass.splits;
-  LINALGD_ASSIGN_OR_RETURN(const Memory partials, Allocate(partial_count * sizeof(Partial)));
-  pass.partials = partials.as<Partial>();
+  Memory held;
+  LINALGD_ASSIGN_OR_RETURN(std::byte* const work, Workspace(partial_count * sizeof(Partial), held));
+  pass.partials = reinterpret_cast<Partial*>(work);
+  pass.variant = Tune("VAR", 2);//TUNE
   const cudaError_t error = VisitFloat(
       x.dtype, [&]<typename T>(T) { return kernels::LaunchReduce<T>(queue(), pass, target); });
   if (error != cudaSuccess || pass.splits == 1) return CudaStatus(error, "reduce");
-  return CudaStatus(kernels::LaunchReduce<Partial>(queue(), PlanSecondPass(pass), target),
-                    "reduce");
+  ReducePass second = PlanSecondPass(pass);
+  second.early = gpu_.largest_cluster > 0 && Tune("PDL", 1);
+  return CudaStatus(kernels::LaunchReduce<Partial>(queue(), second, target), "reduce");
 }
 
 }  // namespace linalgd::core

@@ -1,41 +1,22 @@
-// The primitives that use a factorization. A few large matrices go to the vendor one by one, and
-// all others to the kernels of matrix_batch.h.
+// The primitives that use a factorization, but for the triangular solve.
 
 #include <algorithm>
 
 #include "core/buffer.h"
 #include "core/cuda/cuda_stream.h"
+#include "core/cuda/kernels/reflect.h"
+#include "core/cuda/tall_qr.h"
+#include "core/cuda/triangular.h"
 #include "core/cuda/vendor.h"
 
 namespace linalgd::core {
 namespace {
 
-template <typename T>
-absl::Status Substitute(CudaStream& stream, const Triangle& triangle, const MutableView& x) {
-  const kernels::BatchShape shape = BatchShapeOf(x);
-  const auto a = MatricesOf<const T>(triangle.matrices);
-  const auto sides = MatricesOf<T>(x);
-  if (shape.rows <= 64 * shape.count) {
-    return CudaStatus(kernels::MatrixBatch<T>::Substitute(stream.queue(), a, triangle.lower,
-                                                          triangle.unit_diagonal, sides, shape),
-                      "triangular solve");
-  }
-  // cuBLAS sees x^T, so it is asked for x^T triangle^-T.
-  const MatrixPitch form = *Pitch(triangle.matrices.layout);
-  const T one = 1;
-  LINALGD_ASSIGN_OR_RETURN(const BlasPool::Lease blas, stream.LeaseBlas());
-  for (int64_t i = 0; i < shape.count; ++i) {
-    LINALGD_RETURN_IF_ERROR(VendorStatus(
-        Vendor<T>::kTrsm(
-            blas.get(), CUBLAS_SIDE_RIGHT,
-            triangle.lower == form.column_major ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER,
-            form.column_major ? CUBLAS_OP_T : CUBLAS_OP_N,
-            triangle.unit_diagonal ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, shape.columns,
-            shape.rows, &one, a.data + i * a.batch, form.pitch, sides.data + i * sides.batch,
-            shape.columns),
-        "trsm"));
-  }
-  return absl::OkStatus();
+// Our kernel takes the reflectors one by one, and reads them again for each column. ormqr blocks
+// them.
+bool WantsOrmqr(const Factors& qr, int64_t columns) {
+  return qr.column_major && qr.rows * qr.steps() > 4096 * qr.count &&
+         (qr.rows > kernels::kTallestReflectedOnChip || columns > 128);
 }
 
 // Applies Q of matrix `index` to column-major x [rows, k], with fewer than 2^31 elements.
@@ -63,11 +44,12 @@ absl::Status VendorApplyQ(CudaStream& stream, const Factors& qr, int64_t index, 
 template <typename T>
 absl::Status Reflect(CudaStream& stream, const Factors& qr, bool transpose, const MutableView& x) {
   const kernels::BatchShape shape = BatchShapeOf(x);
-  if (!qr.column_major || qr.rows * qr.steps() <= 4096 * qr.count) {
-    return CudaStatus(kernels::MatrixBatch<T>::Reflect(
-                          stream.queue(), MatricesOf<const T>(qr.packed_view()), qr.tau.as<T>(),
-                          qr.steps(), transpose, MatricesOf<T>(x).data, shape),
-                      "applying Q");
+  if (!WantsOrmqr(qr, shape.columns)) {
+    const kernels::Reflectors<T> q = {MatricesOf<const T>(qr.packed_view()), qr.tau.as<T>(),
+                                      qr.steps()};
+    return CudaStatus(
+        kernels::LaunchReflect(stream.queue(), q, transpose, MatricesOf<T>(x).data, shape),
+        "applying Q");
   }
   constexpr int64_t kSlabElements = 1 << 27;
   const int64_t width = std::clamp<int64_t>(kSlabElements / shape.rows, 1, shape.columns);
@@ -99,10 +81,6 @@ absl::Status CudaStream::CopyTriangle(const Triangle& triangle, const MutableVie
   return CudaStatus(error, "copying a triangle");
 }
 
-absl::Status CudaStream::TriangularSolve(const Triangle& triangle, const MutableView& x) {
-  return VisitReal(x.dtype, [&]<typename T>(T) { return Substitute<T>(*this, triangle, x); });
-}
-
 absl::Status CudaStream::Permute(const Factors& lu, bool inverse, const View& in,
                                  const MutableView& out) {
   const cudaError_t error = VisitReal(out.dtype, [&]<typename T>(T) {
@@ -114,12 +92,16 @@ absl::Status CudaStream::Permute(const Factors& lu, bool inverse, const View& in
 }
 
 absl::Status CudaStream::ApplyQ(const Factors& qr, bool transpose, const MutableView& x) {
-  return VisitReal(x.dtype, [&]<typename T>(T) { return Reflect<T>(*this, qr, transpose, x); });
+  return Weighed({x.layout.count(), qr.steps()}, [&] {
+    if (qr.extra) return ApplyTallQ(*this, qr, transpose, x);
+    return VisitReal(x.dtype, [&]<typename T>(T) { return Reflect<T>(*this, qr, transpose, x); });
+  });
 }
 
 absl::StatusOr<bool> CudaStream::FusedSolve(const Factors& factors, bool transpose, const View& b,
                                             const MutableView& x) {
-  if (!gpu_.batched) return false;
+  if (factors.extra && factors.method == Method::kQr) return false;
+  if (factors.extra) return SolvePrepared(*this, factors, transpose, b, x);
   return gpu_.batched->FusedSolve(*this, queue(), factors, transpose, b, x);
 }
 

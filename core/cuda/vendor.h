@@ -16,8 +16,9 @@ struct Vendor;
 template <>
 struct Vendor<float> {
   static constexpr cudaDataType kType = CUDA_R_32F;
-  static constexpr auto kGemm = cublasSgemmStridedBatched_64;
+  static constexpr auto kGemm = cublasSgemm_64;
   static constexpr auto kTrsm = cublasStrsm_64;
+  static constexpr auto kGemmBatched = cublasSgemmStridedBatched_64;
   static constexpr auto kGeqrfBatched = cublasSgeqrfBatched;
   static constexpr auto kPotrfBatched = cusolverDnSpotrfBatched;
   static constexpr auto kGetrfWorkspace = cusolverDnSgetrf_bufferSize;
@@ -29,8 +30,9 @@ struct Vendor<float> {
 template <>
 struct Vendor<double> {
   static constexpr cudaDataType kType = CUDA_R_64F;
-  static constexpr auto kGemm = cublasDgemmStridedBatched_64;
+  static constexpr auto kGemm = cublasDgemm_64;
   static constexpr auto kTrsm = cublasDtrsm_64;
+  static constexpr auto kGemmBatched = cublasDgemmStridedBatched_64;
   static constexpr auto kGeqrfBatched = cublasDgeqrfBatched;
   static constexpr auto kPotrfBatched = cusolverDnDpotrfBatched;
   static constexpr auto kGetrfWorkspace = cusolverDnDgetrf_bufferSize;

@@ -145,6 +145,14 @@ __global__ void InfoKernel(const uint32_t* verdicts, int64_t count, int32_t* inf
                                          : static_cast<int32_t>(kNotFinite - verdict);
 }
 
+__global__ void MergeInfoKernel(const int32_t* root, const int32_t* parts, int64_t count,
+                                int32_t* info) {
+  bool spoilt = false;
+  for (int64_t i = threadIdx.x; i < count; i += kThreads) spoilt |= parts[i] < 0;
+  spoilt = __syncthreads_or(spoilt);
+  if (threadIdx.x == 0) *info = spoilt ? -1 : *root;
+}
+
 // A thread follows one row back through the exchanges. Those after its own cannot touch it.
 __global__ void PermutationKernel(const int32_t* __restrict__ pivots, int64_t count, int n,
                                   int32_t* permutation) {
@@ -187,6 +195,11 @@ cudaError_t LaunchPermutationFromPivots(cudaStream_t queue, const int32_t* pivot
                                         int n, int32_t* permutation) {
   return Launch<PermutationKernel>({CeilDiv(count * n, kThreads), kThreads}, queue, pivots, count,
                                    n, permutation);
+}
+
+cudaError_t LaunchMergeInfo(cudaStream_t queue, const int32_t* root, const int32_t* parts,
+                            int64_t count, int32_t* info) {
+  return Launch<MergeInfoKernel>({1, kThreads}, queue, root, parts, count, info);
 }
 
 template struct CheckedBatch<float>;

@@ -14,7 +14,7 @@ struct CheckedBatch {
   cudaError_t Prepare(cudaStream_t queue) const;
 
   // Undoes the scaling and writes `info` by the rules of Factors. For Cholesky, `info` holds the
-  // vendor's answer before.
+  // vendor's answer before. An LU that was not prepared may also be row-major.
   cudaError_t Judge(cudaStream_t queue, double tolerance, int32_t* info) const;
 
   Method method = Method::kLu;
@@ -28,5 +28,9 @@ struct CheckedBatch {
 // sense is left out.
 cudaError_t LaunchPermutationFromPivots(cudaStream_t queue, const int32_t* pivots, int64_t count,
                                         int n, int32_t* permutation);
+
+// *info = *root, unless one of the `count` parts has the info -1.
+cudaError_t LaunchMergeInfo(cudaStream_t queue, const int32_t* root, const int32_t* parts,
+                            int64_t count, int32_t* info);
 
 }  // namespace linalgd::core::kernels

@@ -3,7 +3,13 @@
 
 #include <cuda_runtime_api.h>
 
+#include <concepts>
 #include <cstdint>
+#include <cstdlib>  //TUNE
+inline int Tune(const char* n, int d) {
+  const char* v = getenv(n);
+  return v ? atoi(v) : d;
+}  // TUNE
 
 namespace linalgd::core::kernels {
 
@@ -32,6 +38,15 @@ struct Indexer {
 // Matrices of one shape. Element (i, j) of matrix b is data[b * batch + i * row + j * column].
 template <typename T>
 struct Matrices {
+  // The parts from element (i, j) on.
+  Matrices From(int64_t i, int64_t j) const {
+    return {data + i * row + j * column, batch, row, column};
+  }
+  template <std::same_as<const T> Constant>
+  operator Matrices<Constant>() const {
+    return {data, batch, row, column};
+  }
+
   T* data = nullptr;
   int64_t batch = 0;
   int64_t row = 0;

@@ -1,6 +1,5 @@
-// In the kernels that move or multiply, a thread owns one element of the result. In those that
-// solve or reflect, a team of one thread or one warp owns a column of x and walks down it, so they
-// are bound by the latency of the caches.
+// A thread owns one element of the result, or in a solve one column, which it walks down. Bound by
+// memory, or by the latency of the caches.
 #include "core/cuda/kernels/indexer.cuh"
 #include "core/cuda/kernels/launch.cuh"
 #include "core/cuda/kernels/matrix_batch.h"
@@ -9,7 +8,6 @@ namespace linalgd::core::kernels {
 namespace {
 
 constexpr int kThreads = 256;
-constexpr int kWarp = 32;
 
 struct Cell {
   int64_t matrix;
@@ -68,58 +66,21 @@ __global__ void MultiplyKernel(Matrices<const T> a, Matrices<const T> b, T* c, C
   c[index] = sum;
 }
 
-template <int kTeam>
-__device__ double TeamSum(double x) {
-  for (int half = kTeam / 2; half > 0; half /= 2) x += __shfl_xor_sync(~0u, x, half);
-  return x;
-}
-
-template <typename T, int kTeam>
+template <typename T>
 __global__ void SubstituteKernel(Matrices<const T> triangle, bool lower, bool unit_diagonal,
                                  Matrices<T> x, BatchShape shape) {
-  const int64_t team = FirstIndex() / kTeam;
-  const int lane = threadIdx.x % kTeam;
-  const int64_t matrix = team / shape.columns;
+  const int64_t matrix = FirstIndex() / shape.columns;
   if (matrix >= shape.count) return;
-  T* const column = x.data + matrix * x.batch + team % shape.columns * x.column;
+  T* const column = x.data + matrix * x.batch + FirstIndex() % shape.columns * x.column;
   const int n = shape.rows;
   for (int step = 0; step < n; ++step) {
     const int i = lower ? step : n - 1 - step;
     const T* const row = triangle.data + matrix * triangle.batch + i * triangle.row;
-    const int end = lower ? i : n;
-    T known = 0;
-    for (int j = (lower ? 0 : i + 1) + lane; j < end; j += kTeam) {
-      known += row[j * triangle.column] * column[j * x.row];
+    T rest = column[i * x.row];
+    for (int j = lower ? 0 : i + 1; j < (lower ? i : n); ++j) {
+      rest -= row[j * triangle.column] * column[j * x.row];
     }
-    known = TeamSum<kTeam>(known);
-    if (lane == 0) {
-      const T rest = column[i * x.row] - known;
-      column[i * x.row] = unit_diagonal ? rest : rest / row[i * triangle.column];
-    }
-    if constexpr (kTeam > 1) __syncwarp();
-  }
-}
-
-template <typename T, int kTeam>
-__global__ void ReflectKernel(Matrices<const T> reflectors, const T* tau, int64_t steps,
-                              bool transpose, T* x, BatchShape shape) {
-  const int64_t team = FirstIndex() / kTeam;
-  const int lane = threadIdx.x % kTeam;
-  const int64_t matrix = team / shape.columns;
-  if (matrix >= shape.count) return;
-  T* const column = x + matrix * shape.rows * shape.columns + team % shape.columns;
-  for (int64_t step = 0; step < steps; ++step) {
-    const int64_t j = transpose ? step : steps - 1 - step;
-    const T* const v = reflectors.data + matrix * reflectors.batch + j * reflectors.column;
-    double dot = 0;
-    for (int64_t i = j + lane; i < shape.rows; i += kTeam) {
-      dot += (i == j ? 1.0 : v[i * reflectors.row]) * column[i * shape.columns];
-    }
-    const T scale = tau[matrix * steps + j] * TeamSum<kTeam>(dot);
-    for (int64_t i = j + lane; i < shape.rows; i += kTeam) {
-      column[i * shape.columns] -= i == j ? scale : scale * v[i * reflectors.row];
-    }
-    if constexpr (kTeam > 1) __syncwarp();
+    column[i * x.row] = unit_diagonal ? rest : rest / row[i * triangle.column];
   }
 }
 
@@ -127,15 +88,6 @@ template <typename T>
 __global__ void ListPointersKernel(T* first, int64_t stride, int64_t count, T** pointers) {
   const int64_t index = FirstIndex();
   if (index < count) pointers[index] = first + index * stride;
-}
-
-// A thread for each column will do where columns are short, or side by side and plentiful.
-bool NeedsWarps(BatchShape x) {
-  return x.rows > 16 && (x.columns < 8 || x.count * x.columns < 8192);
-}
-
-Grid TeamGrid(BatchShape x) {
-  return {CeilDiv(x.count * x.columns * (NeedsWarps(x) ? kWarp : 1), kThreads), kThreads};
 }
 
 }  // namespace
@@ -164,23 +116,8 @@ cudaError_t MatrixBatch<T>::Multiply(cudaStream_t queue, Matrices<const T> a, Ma
 template <typename T>
 cudaError_t MatrixBatch<T>::Substitute(cudaStream_t queue, Matrices<const T> triangle, bool lower,
                                        bool unit_diagonal, Matrices<T> x, BatchShape shape) {
-  const Grid grid = TeamGrid(shape);
-  if (NeedsWarps(shape)) {
-    return Launch<SubstituteKernel<T, kWarp>>(grid, queue, triangle, lower, unit_diagonal, x,
-                                              shape);
-  }
-  return Launch<SubstituteKernel<T, 1>>(grid, queue, triangle, lower, unit_diagonal, x, shape);
-}
-
-template <typename T>
-cudaError_t MatrixBatch<T>::Reflect(cudaStream_t queue, Matrices<const T> reflectors, const T* tau,
-                                    int64_t steps, bool transpose, T* x, BatchShape shape) {
-  const Grid grid = TeamGrid(shape);
-  if (NeedsWarps(shape)) {
-    return Launch<ReflectKernel<T, kWarp>>(grid, queue, reflectors, tau, steps, transpose, x,
-                                           shape);
-  }
-  return Launch<ReflectKernel<T, 1>>(grid, queue, reflectors, tau, steps, transpose, x, shape);
+  const Grid grid = {CeilDiv(shape.count * shape.columns, kThreads), kThreads};
+  return Launch<SubstituteKernel<T>>(grid, queue, triangle, lower, unit_diagonal, x, shape);
 }
 
 template <typename T>

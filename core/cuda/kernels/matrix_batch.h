@@ -31,10 +31,6 @@ struct MatrixBatch {
   static cudaError_t Substitute(cudaStream_t queue, Matrices<const T> triangle, bool lower,
                                 bool unit_diagonal, Matrices<T> x, BatchShape shape);
 
-  // Applies the `steps` reflectors of each QR to x, the first one first if `transpose`.
-  static cudaError_t Reflect(cudaStream_t queue, Matrices<const T> reflectors, const T* tau,
-                             int64_t steps, bool transpose, T* x, BatchShape shape);
-
   // pointers[i] = first + i * stride, as the vendor's batched routines want.
   static cudaError_t ListPointers(cudaStream_t queue, T* first, int64_t stride, int64_t count,
                                   T** pointers);

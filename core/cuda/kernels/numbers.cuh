@@ -34,4 +34,21 @@ __device__ T Narrow(Wide x) {
   return result;
 }
 
+template <typename T>
+using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+
+__device__ inline uint32_t ToBits(float x) { return __float_as_uint(x); }
+__device__ inline uint64_t ToBits(double x) { return __double_as_longlong(x); }
+__device__ inline float FromBits(uint32_t bits) { return __uint_as_float(bits); }
+__device__ inline double FromBits(uint64_t bits) { return __longlong_as_double(bits); }
+
+// Whether a multiplication by 1 / x can stand in for a division: x is far from both ends of the
+// range.
+__device__ inline bool HasSafeReciprocal(float x) {
+  return fabs(x) > 0x1p-100f && fabs(x) < 0x1p100f;
+}
+__device__ inline bool HasSafeReciprocal(double x) {
+  return fabs(x) > 0x1p-960 && fabs(x) < 0x1p960;
+}
+
 }  // namespace linalgd::core::kernels

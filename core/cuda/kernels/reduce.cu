@@ -5,6 +5,7 @@
 // cost no time beside the loads, and spare a second pass.
 #include "core/cuda/kernels/indexer.cuh"
 #include "core/cuda/kernels/launch.cuh"
+#include "core/cuda/kernels/machine.cuh"
 #include "core/cuda/kernels/numbers.cuh"
 #include "core/cuda/kernels/reduce.h"
 
@@ -13,7 +14,11 @@ namespace {
 
 constexpr int kThreads = ReducePass::kThreads;
 // Aiming at more, the compiler saves registers by issuing a thread's loads one after another.
-constexpr int kBlocksPerMultiprocessor = 4;
+// A second pass has few blocks, and fetches all its partials at once.
+template <typename T>
+constexpr int kBlocksPerMultiprocessor = std::is_same_v<T, Partial> ? 1 : 4;
+template <typename T>
+constexpr int kStridedLoads = std::is_same_v<T, Partial> ? 16 : 8;
 
 // Word 0 sums the numbers that cannot overflow it. Word 1 sums the huge ones, shrunk, and word 2
 // its rounding errors, so that a mean is not rounded out of range.
@@ -100,29 +105,48 @@ __device__ void Fold(const Op& op, Partial& state, const T& x) {
   }
 }
 
-// Folds the packs at address(first), address(first + step) and so on, several loads at a time.
+// Folds `kCount` packs, at address(first), address(first + step) and so on, all loaded at once.
+template <typename Unit, int kCount, typename Op, typename Address>
+__device__ void FoldAtOnce(const Op& op, Partial& state, int64_t first, int64_t step,
+                           const Address& address) {
+  Unit units[kCount];
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) {
+    units[i] = *reinterpret_cast<const Unit*>(address(first + i * step));
+  }
+#pragma unroll
+  for (const Unit& unit : units) {
+#pragma unroll
+    for (const auto& x : unit.values) Fold(op, state, x);
+  }
+}
+
+// The same for all of them before `end`, several loads at a time.
 template <typename Unit, int kUnroll, typename Op, typename Address>
 __device__ void FoldStrided(const Op& op, Partial& state, int64_t first, int64_t step, int64_t end,
                             const Address& address) {
   int64_t index = first;
-  for (; index + (kUnroll - 1) * step < end; index += kUnroll * step) {
-    Unit units[kUnroll];
-#pragma unroll
-    for (int i = 0; i < kUnroll; ++i) {
-      units[i] = *reinterpret_cast<const Unit*>(address(index + i * step));
-    }
-#pragma unroll
-    for (const Unit& unit : units) {
-#pragma unroll
-      for (const auto& x : unit.values) Fold(op, state, x);
+  if constexpr (kUnroll > 1) {
+#pragma unroll 1
+    for (; index + (kUnroll - 1) * step < end; index += kUnroll * step) {
+      FoldAtOnce<Unit, kUnroll>(op, state, index, step, address);
     }
   }
 #pragma unroll 1
-  for (; index < end; index += step) {
-    const Unit unit = *reinterpret_cast<const Unit*>(address(index));
-#pragma unroll
-    for (const auto& x : unit.values) Fold(op, state, x);
+  for (; index < end; index += step) FoldAtOnce<Unit, 1>(op, state, index, step, address);
+}
+
+// As FoldStrided, but the loads that a block has in flight lie side by side.
+template <typename Unit, int kUnroll, typename Op, typename Address>
+__device__ void FoldTiles(const Op& op, Partial& state, const ReducePass& pass, int split, int lane,
+                          int64_t end, const Address& address) {
+  const int tile = kUnroll * pass.lanes;
+  int64_t index = static_cast<int64_t>(split) * tile + lane;
+#pragma unroll 1
+  for (; index + tile - pass.lanes < end; index += static_cast<int64_t>(pass.splits) * tile) {
+    FoldAtOnce<Unit, kUnroll>(op, state, index, pass.lanes, address);
   }
+  FoldStrided<Unit, 1>(op, state, index, pass.lanes, end, address);
 }
 
 __device__ void StoreResult(const ReduceTarget& target, int64_t index, double result) {
@@ -138,7 +162,7 @@ __device__ void StoreResult(const ReduceTarget& target, int64_t index, double re
 }
 
 template <typename Op, typename T, bool kPacked>
-__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor<T>)
     ReduceKernel(const __grid_constant__ ReducePass pass, const ReduceTarget target, const Op op) {
   const unsigned outputs_here = kThreads / pass.lanes;
   const unsigned tiles = gridDim.x / pass.splits;
@@ -150,6 +174,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   const int64_t first = split * pass.lanes + lane;
   const int64_t step = pass.splits * pass.lanes;
 
+  FollowPreviousKernel();
   Partial state = op.Empty();
   if (output < pass.outputs) {
     const std::byte* const in = pass.in + at.of[0];
@@ -158,12 +183,19 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
       const T* const x = reinterpret_cast<const T*>(in);
       const int head = (0 - reinterpret_cast<uint64_t>(x)) / sizeof(T) % kPack;
       const int64_t packs = (pass.length - head) / kPack;
+      const auto pack_at = [&](int64_t i) { return x + head + i * kPack; };
+      if (pass.variant == 1) FoldTiles<Pack<T, kPack>, 4>(op, state, pass, split, lane, packs, pack_at);
+      else if (pass.variant == 2) FoldTiles<Pack<T, kPack>, 8>(op, state, pass, split, lane, packs, pack_at);
+      else if (pass.variant == 3) {
+        const int64_t share = CeilDiv(CeilDiv(packs, pass.splits), 8 * kThreads) * 8 * kThreads;
+        FoldStrided<Pack<T, kPack>, 8>(op, state, split * share + lane, pass.lanes, min(packs, (split + 1) * share), pack_at);
+      } else
       FoldStrided<Pack<T, kPack>, 4>(op, state, first, step, packs,
                                      [&](int64_t i) { return x + head + i * kPack; });
       FoldStrided<Pack<T, 1>, 1>(op, state, first, step, pass.length - packs * kPack,
                                  [&](int64_t i) { return x + (i < head ? i : i + packs * kPack); });
     } else if (pass.reduced.rank == 1) {
-      FoldStrided<Pack<T, 1>, (sizeof(T) > 8 ? 4 : 8)>(
+      FoldStrided<Pack<T, 1>, kStridedLoads<T>>(
           op, state, first, step, pass.length,
           [&](int64_t i) { return in + i * pass.reduced.strides[0][0]; });
     } else {
@@ -197,7 +229,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
 template <typename T, typename Op>
 cudaError_t LaunchWith(cudaStream_t queue, const ReducePass& pass, const ReduceTarget& target,
                        const Op& op) {
-  const Grid grid = {CeilDiv(pass.outputs, kThreads / pass.lanes) * pass.splits, kThreads};
+  const Grid grid = {.blocks = CeilDiv(pass.outputs, kThreads / pass.lanes) * pass.splits, .threads = kThreads, .early = pass.early};
   if constexpr (!std::is_same_v<T, Partial>) {
     if (pass.packed) return Launch<ReduceKernel<Op, T, true>>(grid, queue, pass, target, op);
   }

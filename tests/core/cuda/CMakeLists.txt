@@ -7,4 +7,4 @@ linalgd_test(cuda_test
   SOURCES array_ops_test.cc device_test.cc factorization_test.cc
   LIBRARIES linalgd_cuda linalgd_cpu linalgd_test_checks linalgd_test_support)
 
-include(${CMAKE_CURRENT_SOURCE_DIR}/batched_tests.cmake OPTIONAL)
+include(${CMAKE_CURRENT_SOURCE_DIR}/batched_tests.cmake)

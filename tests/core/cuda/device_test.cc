@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "core/array_ops.h"
+#include "core/bridge.h"
 #include "core/cuda/cuda_status.h"
 #include "core/cuda/cuda_stream.h"
 #include "core/factorization.h"
@@ -126,37 +127,74 @@ TEST_F(GpuDeviceTest, MemoryOutlivesItsStreamAndCountsUntilFreed) {
 
 TEST_F(GpuDeviceTest, StreamsSideBySideGiveTheBitsOfOneAlone) {
   constexpr int kStreams = 32;
-  constexpr int64_t kOrder = 700;
-  const HostArray b = test::GaussianArray(DType::kF64, {kOrder, 5}, 1);
-  const Buffer sides = Must(Buffer::FromHost(stream(), b));
-  for (const Method method : {Method::kLu, Method::kCholesky, Method::kQr}) {
-    const Buffer a = Must(
-        Buffer::FromHost(stream(), test::RandomMatrices(method, DType::kF64, {kOrder, kOrder})));
-    const auto solve = [&](Stream& on, const Factorization& f) {
-      return Must(ToHost(on, Must(f.Solve(on, sides.view())).view()));
+  // The last is large enough to be factorized in the background.
+  const std::pair<Method, int64_t> cases[] = {
+      {Method::kLu, 700}, {Method::kCholesky, 700}, {Method::kQr, 700}, {Method::kLu, 2077}};
+  for (const auto& [method, n] : cases) {
+    const Buffer a =
+        Must(Buffer::FromHost(stream(), test::RandomMatrices(method, DType::kF64, {n, n})));
+    const auto solve = [&](Stream& on, const Factorization& f, int64_t count) {
+      return Must(ToHost(on, Must(f.Solve(on, a.view({n, count}))).view()));
     };
     const auto shared = Must(Factorization::Compute(stream(), method, a.view()));
-    const HostArray alone = solve(stream(), *shared);
+    std::vector<HostArray> alone;
+    for (const int64_t count : {1, 5, 70}) alone.push_back(solve(stream(), *shared, count));
     std::latch start(kStreams);
     std::vector<std::jthread> threads;
     threads.reserve(kStreams);
     for (int i = 0; i < kStreams; ++i) {
-      threads.emplace_back([&] {
+      threads.emplace_back([&, method = method] {
         const std::unique_ptr<Stream> own = Must(device().NewStream({}));
         start.arrive_and_wait();
-        for (int round = 0; round < 3; ++round) {
+        for (const HostArray& x : alone) {
           const auto mine = Must(Factorization::Compute(*own, method, a.view()));
-          EXPECT_TRUE(SameBits(solve(*own, *shared), alone)) << Name(method);
-          EXPECT_TRUE(SameBits(solve(*own, *mine), alone)) << Name(method);
+          EXPECT_TRUE(SameBits(solve(*own, *shared, x.shape()[1]), x)) << Name(method);
+          EXPECT_TRUE(SameBits(solve(*own, *mine, x.shape()[1]), x)) << Name(method);
         }
       });
     }
   }
 }
 
+TEST_F(GpuDeviceTest, ACopiedFactorizationOutlivesItsOriginal) {
+  const std::pair<Method, Shape> cases[] = {
+      {Method::kLu, {333, 333}}, {Method::kCholesky, {333, 333}}, {Method::kQr, {16'500, 5}}};
+  for (const auto& [method, shape] : cases) {
+    const Buffer a =
+        Must(Buffer::FromHost(stream(), test::RandomMatrices(method, DType::kF64, shape)));
+    const auto solve = [&, rows = shape[0]](Stream& on, const Factorization& f) {
+      return Must(ToHost(on, Must(f.Solve(on, a.view({rows, 2}))).view()));
+    };
+    auto original = Must(Factorization::Compute(stream(), method, a.view()));
+    const HostArray expected = solve(stream(), *original);
+    const std::unique_ptr<Stream> other = Must(device().NewStream({}));
+    const auto copy = Must(original->CopyOver(Bridge(stream(), *other)));
+
+    // Other factors of the same sizes take over the memory of the original.
+    original.reset();
+    const Buffer zeros = Must(Buffer::Zeros(stream(), a.type()));
+    original = Must(Factorization::Compute(stream(), method, zeros.view()));
+    Must(stream().Synchronize());
+    EXPECT_TRUE(SameBits(solve(*other, *copy), expected)) << Name(method);
+  }
+}
+
+TEST_F(GpuDeviceTest, HeavyWorkKeepsItsPlaceInTheOrder) {
+  constexpr int64_t kOrder = 4096;
+  const Buffer a = Must(Buffer::Zeros(stream(), {DType::kF32, {kOrder, kOrder}}));
+  Must(Matmul(stream(), a.view(), a.view()));
+  std::optional<Blockage> blockage(stream());
+  Must(Fill(stream(), a.view(), 1));
+  const Buffer product = Must(Matmul(stream(), a.view(), a.view()));
+  Must(Fill(stream(), a.view(), 0));
+  const Buffer least = Must(Reduce(stream(), ReduceKind::kMin, product.view()));
+  blockage.reset();
+  EXPECT_EQ(Must(ToHost(stream(), least.view())).ToDoubles()[0], kOrder);
+}
+
 TEST_F(GpuDeviceTest, MeansDoNotWaitForTheFactorizationOfAnotherStream) {
   const std::unique_ptr<Stream> other = Must(device().NewStream({}));
-  const Buffer a = Must(Buffer::Zeros(*other, {DType::kF64, {1280, 1280}}));
+  const Buffer a = Must(Buffer::Zeros(*other, {DType::kF64, {2048, 2048}}));
   const Buffer x = Must(Buffer::Zeros(stream(), {DType::kF32, {1 << 20}}));
   std::jthread factorizer;
   const Blockage blockage(*other);

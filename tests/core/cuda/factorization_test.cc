@@ -5,10 +5,12 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "core/array_ops.h"
+#include "core/cuda/vendor_factor.h"
 #include "tests/core/cuda/gpu_test.h"
 #include "tests/support/host_arrays.h"
 #include "tests/support/matchers.h"
@@ -118,7 +120,123 @@ TEST_P(GpuFactorizationTest, EveryKindOfTallAndWideMatrixPasses) {
 
 TEST_P(GpuFactorizationTest, SolvesAnyNumberOfRightHandSides) {
   for (const Method method : kMethods) {
-    ExpectAccurate(method, test::RandomMatrices(method, dtype(), {577, 577}), {1, 2, 5, 16, 130});
+    ExpectAccurate(method, test::RandomMatrices(method, dtype(), {577, 577}),
+                   {1, 2, 5, 64, 65, 130});
+  }
+}
+
+TEST_P(GpuFactorizationTest, VeryManyRightHandSidesPass) {
+  ExpectAccurate(Method::kLu, test::RandomMatrices(Method::kLu, dtype(), {290, 290}), {2051});
+}
+
+// These make the diagonal tiles of L as badly conditioned as the dtype allows, and less.
+TEST_P(GpuFactorizationTest, KernelMatricesOfAnyConditionAreSolved) {
+  constexpr int64_t kOrder = 515;
+  for (const double spacing : {0.003, 0.05, 0.5}) {
+    for (const double noise : {1.0, 1e-2, 1e-4, 1e-6, 1e-9, 1e-12}) {
+      if (noise < 500 * test::Epsilon(dtype())) break;
+      SCOPED_TRACE(absl::StrCat("spacing ", spacing, ", noise ", noise));
+      test::Matrix a(kOrder, kOrder);
+      for (int64_t i = 0; i < kOrder; ++i) {
+        for (int64_t j = 0; j < kOrder; ++j) {
+          a(i, j) = std::exp(-std::pow(spacing * (i - j), 2)) + (i == j ? noise : 0);
+        }
+      }
+      for (const Method method : {Method::kLu, Method::kCholesky}) {
+        ExpectAccurate(method, test::MakeArray(dtype(), {kOrder, kOrder}, a.values), {1});
+      }
+    }
+  }
+}
+
+// The inverse of a tile of this unit triangle grows exponentially with `weight`.
+TEST_P(GpuFactorizationTest, TilesWithHugeInversesAreSolved) {
+  constexpr int64_t kOrder = 321;
+  for (const double weight : {0.02, 0.1, 0.15, 0.2, 0.3, 0.35, 0.45, 0.9}) {
+    SCOPED_TRACE(weight);
+    test::Matrix a = test::Matrix::Identity(kOrder);
+    for (int64_t i = 64; i < 128; ++i) {
+      for (int64_t j = 64; j < i; ++j) a(i, j) = -weight * (1 + 0.1 * std::sin(i * j));
+    }
+    const HostArray lower = test::MakeArray(dtype(), {kOrder, kOrder}, a.values);
+    ExpectAccurate(Method::kLu, lower, {3});
+    ExpectAccurate(Method::kLu, Transposed(lower), {3});
+  }
+}
+
+TEST_P(GpuFactorizationTest, NanOfAnyBitsPassesThroughASolve) {
+  const auto f = Factorize(Method::kLu, WithCorner(520, {1, 0, 0, 1}));
+  HostArray b = Must(HostArray::Zeros(dtype(), {520}));
+  std::ranges::fill(b.bytes(), std::byte{0xff});
+  for (const double x : Solve(*f, b).ToDoubles()) ASSERT_TRUE(std::isnan(x));
+}
+
+TEST_P(GpuFactorizationTest, BlocksOfPanelsPass) {
+  ExpectAccurate(Method::kLu, test::RandomMatrices(Method::kLu, dtype(), {1351, 1351}), {1});
+}
+
+// Rows of a diagonally dominant matrix, shuffled, so that every step pivots and the answer is
+// known.
+TEST_P(GpuFactorizationTest, HugePanelsFindTheirPivots) {
+  constexpr int64_t kOrder = 8231;
+  constexpr int64_t kStep = 4099;
+  const HostArray noise = test::GaussianArray(dtype(), {2 * kOrder}, 1);
+  const Buffer bands = Must(Buffer::FromHost(stream(), noise));
+  const Buffer a = Must(Clone(stream(), bands.view().With({0, {kOrder, kOrder}, {1, 1}})));
+  std::vector<double> rows(kOrder);
+  for (int64_t j = 0; j < kOrder; ++j) {
+    rows[j] = j * kStep % kOrder;
+    Must(Fill(stream(), a.view().With(Layout::Contiguous({1}, j * kStep % kOrder * kOrder + j)),
+              kOrder));
+  }
+  const auto f = Must(Factorization::Compute(stream(), Method::kLu, a.view()));
+  EXPECT_EQ(Extract(*f, Part::kP).ToDoubles(), rows);
+  const Buffer b = Must(Matmul(stream(), a.view(), bands.view({kOrder, 2})));
+  EXPECT_TRUE(test::SameValues(Must(ToHost(stream(), Must(f->Solve(stream(), b.view())).view())),
+                               test::Reshaped(noise, {kOrder, 2}), 0,
+                               4000 * test::Epsilon(dtype())));
+}
+
+TEST_P(GpuFactorizationTest, VeryTallMatricesPassAsATree) {
+  ExpectEveryKind(Method::kQr, 16'500, 5);
+  ExpectAccurate(Method::kQr, test::RandomMatrices(Method::kQr, dtype(), {20'480, 33}), {1, 3});
+  HostArray spoilt = test::GaussianArray(dtype(), {20'000, 2}, 1);
+  std::ranges::fill(spoilt.bytes().subspan(8000, 8), std::byte{0xff});
+  EXPECT_EQ(Info(*Factorize(Method::kQr, spoilt))[0], kInfoNotFinite);
+}
+
+TEST_P(GpuFactorizationTest, WhatSpeedsUpSolvesCostsAtMostAQuarterMoreMemory) {
+  const std::pair<Method, Shape> cases[] = {
+      {Method::kCholesky, {288, 288}}, {Method::kLu, {321, 321}}, {Method::kQr, {17'000, 64}}};
+  for (const auto& [method, shape] : cases) {
+    const auto quota = std::make_shared<Quota>("the limit", int64_t{1} << 40);
+    const std::unique_ptr<Stream> counted = Must(device().NewStream({quota}));
+    const Buffer a = Must(Buffer::FromHost(*counted, test::RandomMatrices(method, dtype(), shape)));
+    const int64_t before = quota->used();
+    const auto f = Must(Factorization::Compute(*counted, method, a.view()));
+    EXPECT_LE(quota->used() - before, before * 5 / 4) << Name(method);
+  }
+}
+
+// What serves orders beyond our panels, and GPUs without clusters.
+TEST_P(GpuFactorizationTest, TheVendorsPathGivesATrueLu) {
+  for (const Shape& shape : {Shape{1, 200, 200}, Shape{20, 37, 37}}) {
+    const HostArray a = test::RandomMatrices(Method::kLu, dtype(), shape);
+    Factors f = {Method::kLu, dtype(), shape[0], shape[1], shape[2]};
+    f.packed = Must(stream().Allocate(ByteCount(dtype(), shape)));
+    f.permutation = Must(stream().Allocate(ByteCount(DType::kI32, {f.count, f.rows})));
+    f.info = Must(stream().Allocate(ByteCount(DType::kI32, {f.count})));
+    f.column_major = true;
+    Must(Copy(stream(), Must(Buffer::FromHost(stream(), a)).view(), f.packed_view()));
+    Must(VendorFactor(static_cast<CudaStream&>(stream()), f));
+    const auto triangle = [&](bool lower) {
+      const Buffer out = Must(Buffer::Uninitialized(stream(), {dtype(), shape}));
+      Must(stream().CopyTriangle({f.packed_view(), lower, lower}, out.view()));
+      return Must(ToHost(stream(), out.view()));
+    };
+    const View p = {f.permutation.data(), DType::kI32, Layout::Contiguous({f.count, f.rows})};
+    EXPECT_LT(test::LuRatio(a, triangle(true), triangle(false), Must(ToHost(stream(), p))),
+              kRatioLimit);
   }
 }
 
