@@ -1,0 +1,15 @@
+"""Dense linear algebra on a GPU that many programs share.
+
+    with linalgd.connect() as s:
+        x = s.factorize(a, "lu").solve(b).numpy()
+
+Importing this package starts no thread and no gRPC, so a process may fork after it.
+"""
+
+from linalgd._array import Array
+from linalgd._errors import Error, LinAlgError
+from linalgd._factorization import Factorization
+from linalgd._session import Session, connect, local
+
+__all__ = ["Array", "Error", "Factorization", "LinAlgError", "Session", "connect", "local"]
+__version__ = "0.1.0"

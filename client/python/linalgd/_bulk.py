@@ -1,0 +1,160 @@
+"""Moves the bytes of a large array in chunks, over several connections at once."""
+
+import os
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linalgd import _framing
+from linalgd._connection import Connection, Patience
+from linalgd._dtypes import DType
+from linalgd._errors import Error
+from linalgd.v1 import service_pb2
+
+_CHUNK_BYTES = 1 << 20
+_MAX_LANES = 8
+# Less than this does not repay a thread and a connection.
+_BYTES_PER_LANE = 4 << 20
+# Long enough to hide the round trip that ends a call, short enough to keep the lanes even.
+_MAX_RANGE_BYTES = 32 << 20
+_SMALLEST_PIECE_BYTES = 16 << 10
+_WRITE_DATA = service_pb2.WriteRequest.DESCRIPTOR.fields_by_name["data"].number
+_READ_DATA = service_pb2.ReadResponse.DESCRIPTOR.fields_by_name["data"].number
+
+
+def as_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """The memory of a row-major array."""
+    return array.reshape(-1).view(np.uint8)
+
+
+class _Transfer:
+    """An open transfer of `count` elements. Its ranges may move in any order, and twice."""
+
+    def __init__(self, connection: Connection, number: int, count: int, itemsize: int) -> None:
+        self._connection = connection
+        self._session_id = connection.session.session_id
+        self._number = number
+        self._count = count
+        self._itemsize = itemsize
+        self._failure: BaseException | None = None
+
+    def _move(self, lane: int, start: int, stop: int) -> None:
+        raise NotImplementedError
+
+    def run(self) -> None:
+        size = self._count * self._itemsize
+        lanes = max(1, min(size // _BYTES_PER_LANE, _MAX_LANES, os.cpu_count() or 1))
+        step = min(-(-self._count // lanes), _MAX_RANGE_BYTES // self._itemsize)
+        starts = iter(range(0, self._count, step))
+        lock = threading.Lock()
+
+        def work(lane: int) -> None:
+            try:
+                while self._failure is None:
+                    with lock:
+                        start = next(starts, None)
+                    if start is None:
+                        return
+                    self._move_patiently(lane, start, min(start + step, self._count))
+            except BaseException as error:
+                self._failure = self._failure or error
+
+        others = [
+            threading.Thread(target=work, args=(lane,), name="linalgd transfer", daemon=True)
+            for lane in range(1, lanes)
+        ]
+        try:
+            for thread in others:
+                thread.start()
+            work(0)
+            for thread in others:
+                if self._failure is None:
+                    thread.join()
+        except BaseException as error:
+            self._failure = error
+        if self._failure is not None:
+            # That stops the other lanes wherever they are.
+            self._connection.replace_channels()
+            raise self._failure
+
+    def _move_patiently(self, lane: int, start: int, stop: int) -> None:
+        patience = Patience(self._connection)
+        piece = stop - start
+        while start < stop and self._failure is None:
+            end = min(start + piece, stop)
+            try:
+                self._move(lane, start, end)
+            except Error as error:
+                failure = error
+            else:
+                start = end
+                patience.reset()
+                continue
+            patience.after(failure)
+            # Pieces shrink, so that even a connection that keeps breaking gets on.
+            piece = max(piece // 4, _SMALLEST_PIECE_BYTES // self._itemsize)
+
+
+class Upload(_Transfer):
+    """Sends `source` as row-major elements of `dtype`, and never copies more than a chunk of it."""
+
+    def __init__(
+        self, connection: Connection, number: int, source: NDArray[Any], dtype: DType
+    ) -> None:
+        super().__init__(connection, number, source.size, dtype.itemsize)
+        self._source = source
+        self._dtype = dtype
+
+    def _chunks(self, start: int, stop: int) -> Iterator[NDArray[Any]]:
+        step = _CHUNK_BYTES // self._itemsize
+        if self._source.flags.c_contiguous and self._source.dtype == self._dtype:
+            flat = self._source.reshape(-1)
+            return (flat[first : min(first + step, stop)] for first in range(start, stop, step))
+        chunks: Any = np.nditer(
+            self._source,
+            flags=["buffered", "external_loop", "ranged"],
+            op_dtypes=[self._dtype],
+            order="C",
+            casting="unsafe",
+            buffersize=step,
+        )
+        chunks.iterrange = (start, stop)
+        return map(np.ascontiguousarray, chunks)
+
+    def _move(self, lane: int, start: int, stop: int) -> None:
+        call = self._connection.start("Write", lane)
+        request = service_pb2.WriteRequest(session_id=self._session_id, transfer_id=self._number)
+        for chunk in self._chunks(start, stop):
+            request.offset_bytes = start * self._itemsize
+            start += chunk.size
+            head = request.SerializeToString() + _framing.field_head(_WRITE_DATA, chunk.nbytes)
+            call.send(b"".join((head, as_bytes(chunk).data)), last=start == stop)
+        call.finish()
+
+
+class Download(_Transfer):
+    """Fills the row-major `target`."""
+
+    def __init__(self, connection: Connection, number: int, target: NDArray[Any]) -> None:
+        super().__init__(connection, number, target.nbytes, 1)
+        self._target = as_bytes(target)
+
+    def _move(self, lane: int, start: int, stop: int) -> None:
+        call = self._connection.start("Read", lane)
+        request = service_pb2.ReadRequest(
+            session_id=self._session_id,
+            transfer_id=self._number,
+            offset_bytes=start,
+            size_bytes=stop - start,
+        )
+        call.send(request.SerializeToString(), last=True)
+        while start < stop:
+            message = call.receive()
+            data = _framing.sole_field(_READ_DATA, message)
+            chunk = np.frombuffer(data or service_pb2.ReadResponse.FromString(message).data, "u1")
+            self._target[start : start + chunk.size] = chunk
+            start += chunk.size
+        call.finish()

@@ -1,0 +1,155 @@
+"""One streaming gRPC call, of messages that are already bytes.
+
+grpcio's public streams pass each message through two threads of their own. That doubles a round
+trip, and one of them sits inside gRPC for ever, which makes a fork skip gRPC's fork handlers. So a
+call runs in its caller's thread, on the primitive beneath grpcio's blocking calls. That primitive
+is not public, and where it is not to be had, as on an intercepted channel, the public one serves.
+"""
+
+import contextlib
+import importlib
+import queue
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, TypeAlias
+
+import grpc
+
+from linalgd._errors import Error, status_code
+
+Metadata: TypeAlias = tuple[tuple[str, str], ...]
+
+
+class Call(Protocol):
+    """Serves one thread at a time. Once a method has raised, only `cancel` may follow."""
+
+    def send(self, message: bytes, *, last: bool = False) -> None:
+        """Blocks while the server is behind. Raises Error if the call is over."""
+
+    def receive(self, after: bytes | None = None) -> bytes:
+        """Sends `after`, if given, and waits for a message. Raises Error if the call is over."""
+
+    def finish(self) -> None:
+        """Waits for the call to end, and raises Error unless it ended well."""
+
+    def cancel(self) -> None:
+        """Never blocks, and may come from any thread."""
+
+
+def start(channel: grpc.Channel, method: str, metadata: Metadata) -> Call:
+    path = f"/linalgd.v1.LinalgService/{method}"
+    try:
+        return _DirectCall(channel, path, metadata)
+    except (AttributeError, ImportError, TypeError):
+        return _ThreadedCall(channel, path, metadata)
+
+
+def _ended_early() -> Error:
+    return Error(grpc.StatusCode.UNAVAILABLE, "the server ended the call")
+
+
+class _DirectCall:
+    def __init__(self, channel: Any, path: str, metadata: Metadata) -> None:
+        core = importlib.import_module("grpc._cython.cygrpc")
+        self._send: Callable[..., Any] = core.SendMessageOperation
+        self._send_close: Callable[..., Any] = core.SendCloseFromClientOperation
+        self._receive: Callable[..., Any] = core.ReceiveMessageOperation
+        self._status = core.ReceiveStatusOnClientOperation(0)
+        batches = (
+            ((core.SendInitialMetadataOperation(metadata, 0),), None),
+            ((core.ReceiveInitialMetadataOperation(0),), None),
+            ((self._status,), None),
+        )
+        self._call = channel._channel.segregated_call(
+            0, path.encode(), None, None, metadata, None, batches, None
+        )
+        # Each batch gives one event. Taking the last frees the call, and none may be taken then.
+        self._due = len(batches)
+
+    def _run(self, *operations: object) -> bool:
+        """Runs one batch to its end, and tells whether it succeeded."""
+        if not self._call.operate(operations, operations):
+            return False
+        self._due += 1
+        while True:
+            event = self._call.next_event()
+            self._due -= 1
+            if event.tag is operations:
+                return bool(event.success)
+
+    def send(self, message: bytes, *, last: bool = False) -> None:
+        close = (self._send_close(0),) if last else ()
+        if not self._run(self._send(message, 0), *close):
+            self.finish()
+            raise _ended_early()
+
+    def receive(self, after: bytes | None = None) -> bytes:
+        operation = self._receive(0)
+        ran = self._run(operation) if after is None else self._run(self._send(after, 0), operation)
+        message: bytes | None = operation.message() if ran else None
+        if message is None:
+            self.finish()
+            raise _ended_early()
+        return message
+
+    def finish(self) -> None:
+        # The status comes only after every message has been read.
+        while self._run(operation := self._receive(0)) and operation.message() is not None:
+            pass
+        while self._due > 0:
+            self._call.next_event()
+            self._due -= 1
+        if code := self._status.code():
+            raise Error(status_code(code), self._status.details())
+
+    def cancel(self) -> None:
+        self._call.cancel(grpc.StatusCode.CANCELLED.value[0], "cancelled by the client")
+
+
+class _ThreadedCall:
+    # How often a wait on the outbox looks whether the call is over.
+    _POLL_SECONDS = 0.05
+
+    def __init__(self, channel: grpc.Channel, path: str, metadata: Metadata) -> None:
+        self._outbox: queue.Queue[tuple[bytes, bool]] = queue.Queue(maxsize=1)
+        self._over = False
+        method: Any = channel.stream_stream(path)
+        self._call = method(self._requests(), metadata=metadata)
+
+    def _requests(self) -> Iterator[bytes]:
+        last = False
+        while not (last or self._over):
+            with contextlib.suppress(queue.Empty):
+                message, last = self._outbox.get(timeout=self._POLL_SECONDS)
+                yield message
+
+    def send(self, message: bytes, *, last: bool = False) -> None:
+        while not self._call.done():
+            with contextlib.suppress(queue.Full):
+                self._outbox.put((message, last), timeout=self._POLL_SECONDS)
+                return
+        self.finish()
+        raise _ended_early()
+
+    def _next(self) -> bytes | None:
+        try:
+            message: bytes | None = next(self._call, None)
+        except grpc.RpcError as error:
+            self._over = True
+            raise Error(error.code(), error.details() or "") from None
+        self._over |= message is None
+        return message
+
+    def receive(self, after: bytes | None = None) -> bytes:
+        if after is not None:
+            self.send(after)
+        if (message := self._next()) is None:
+            raise _ended_early()
+        return message
+
+    def finish(self) -> None:
+        while self._next() is not None:
+            pass
+
+    def cancel(self) -> None:
+        self._over = True
+        self._call.cancel()

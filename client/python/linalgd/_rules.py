@@ -1,0 +1,174 @@
+"""What each op accepts and the shape that it gives, in the server's own words.
+
+With these the client knows a result's shape without waiting, and refuses at once. The limits on an
+op's work are left to the server. tests/cases holds both to the same table.
+"""
+
+import math
+import operator
+from collections.abc import Iterable
+from typing import SupportsIndex, TypeAlias
+
+import grpc
+
+from linalgd import _dtypes
+from linalgd._dtypes import DType
+from linalgd._errors import Error, bad_type, bad_value
+
+Shape: TypeAlias = tuple[int, ...]
+ShapeLike: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
+
+_MAX_RANK = 8
+_MAX_COUNT = (2**63 - 1) // 256
+_MAX_NAME_BYTES = 256
+_MAX_MEMBERS = 1024
+_PARTS = {"lu": ("L", "U", "P"), "cholesky": ("L",), "qr": ("Q", "R")}
+_PARTS_IN_WORDS = {"lu": "L, U and P", "cholesky": "only L", "qr": "Q and R"}
+
+
+def integers(what: str, values: ShapeLike) -> Shape:
+    """One integer or several, as a tuple."""
+    try:
+        if isinstance(values, Iterable) and getattr(values, "ndim", 1) > 0:
+            return tuple(map(operator.index, values))
+        return (operator.index(values),)  # type: ignore[arg-type]
+    except TypeError:
+        raise bad_type(f"{what} must be an integer or several, not {values!r}") from None
+
+
+def check_shape(op: str, shape: Shape) -> Shape:
+    if len(shape) > _MAX_RANK:
+        raise bad_value(f"{op}: a shape has at most {_MAX_RANK} axes, not {len(shape)}")
+    if shape and min(shape) < 0:
+        raise bad_value(f"{op}: shape {list(shape)} has a negative extent")
+    if math.prod(filter(None, shape)) > _MAX_COUNT:
+        raise bad_value(
+            f"{op}: shape {list(shape)} is too large: "
+            f"the product of its extents must not pass {_MAX_COUNT}"
+        )
+    return shape
+
+
+def check_float(op: str, name: str, dtype: DType) -> None:
+    if not _dtypes.is_float(dtype):
+        raise bad_type(f"{op}: {name} must be f16, bf16, f32 or f64, not {_dtypes.name(dtype)}")
+
+
+def check_wide_float(op: str, name: str, dtype: DType) -> None:
+    if _dtypes.name(dtype) not in ("f32", "f64"):
+        raise bad_type(f"{op}: {name} must be f32 or f64, not {_dtypes.name(dtype)}")
+
+
+def check_text(what: str, text: str) -> None:
+    """A published name, or a key within one."""
+    if not isinstance(text, str):
+        raise bad_type(f"a {what} must be a str, not {type(text).__name__}")
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise bad_value(f"a {what} must be UTF-8") from None
+    if size > _MAX_NAME_BYTES:
+        raise bad_value(f"a {what} has at most {_MAX_NAME_BYTES} bytes, not {size}")
+
+
+def check_member_count(count: int) -> None:
+    if count > _MAX_MEMBERS:
+        raise Error(
+            grpc.StatusCode.RESOURCE_EXHAUSTED,
+            f"a name has at most {_MAX_MEMBERS} members, not {count}",
+        )
+
+
+def broadcast(op: str, a: Shape, b: Shape) -> Shape:
+    if a == b or not b:
+        return a
+    rank = max(len(a), len(b))
+    pairs = list(zip((1,) * (rank - len(a)) + a, (1,) * (rank - len(b)) + b, strict=True))
+    if any(x != y and 1 not in (x, y) for x, y in pairs):
+        raise bad_value(f"{op}: shapes {list(a)} and {list(b)} do not broadcast")
+    return check_shape(op, tuple(y if x == 1 else x for x, y in pairs))
+
+
+def check_broadcasts_to(op: str, shape: Shape, target: Shape) -> None:
+    pairs = zip(reversed(shape), reversed(target), strict=False)
+    if shape != target and (len(shape) > len(target) or any(x not in (1, y) for x, y in pairs)):
+        raise bad_value(f"{op}: shape {list(shape)} does not broadcast to {list(target)}")
+
+
+def axes(op: str, axis: ShapeLike, shape: Shape) -> Shape:
+    """The axes that `axis` names, counted from the front."""
+    given = integers(f"{op}: axis", axis)
+    for one in given:
+        if not -len(shape) <= one < len(shape):
+            raise bad_value(f"{op}: axis {one} does not exist in shape {list(shape)}")
+    resolved = tuple(one % len(shape) for one in given)
+    if len(set(resolved)) < len(resolved):
+        raise bad_value(f"{op}: axis {given} names an axis twice")
+    return resolved
+
+
+def matmul_shape(a: Shape, b: Shape) -> Shape:
+    if not a or not b or a[-1] != b[-2:][0]:
+        raise bad_value(
+            "matmul: a needs as many columns as b has rows, "
+            f"but their shapes are {list(a)} and {list(b)}"
+        )
+    columns = b[-1:] if len(b) > 1 else ()
+    return check_shape("matmul", broadcast("matmul", a[:-2], b[:-2]) + a[-2:-1] + columns)
+
+
+def check_factorize(method: str, shape: Shape, tolerance: float | None) -> None:
+    if not isinstance(method, str) or method not in _PARTS:
+        raise bad_value(f"factorize: method must be 'lu', 'cholesky' or 'qr', not {method!r}")
+    if len(shape) < 2:
+        raise bad_value(f"factorize: a must be a matrix or a batch [..., m, n], not {list(shape)}")
+    rows, columns = shape[-2:]
+    if method != "qr" and rows != columns:
+        raise bad_value(f"factorize: a must be square for {method}, but is {rows} x {columns}")
+    if tolerance is not None and method != "qr":
+        raise bad_value(f"factorize: tolerance is for qr only, not for {method}")
+    if tolerance is not None and not 0 <= tolerance < 1:
+        raise bad_value(f"factorize: tolerance must be at least 0 and below 1, not {tolerance}")
+
+
+def check_not_wide(op: str, shape: Shape) -> None:
+    rows, columns = shape[-2:]
+    if rows < columns:
+        raise bad_value(
+            f"{op}: the factorized matrix needs at least as many rows as columns, "
+            f"but is {rows} x {columns}"
+        )
+
+
+def _check_has_part(op: str, method: str, part: str) -> None:
+    if part not in _PARTS[method]:
+        raise bad_value(f"{op}: {method} has {_PARTS_IN_WORDS[method]}, not {part}")
+
+
+def solve_shape(
+    method: str, a: Shape, b: Shape, *, vectors: bool, transpose: bool, factor: str | None
+) -> Shape:
+    check_not_wide("solve", a)
+    equations, unknowns = a[-2:]
+    if factor is not None:
+        _check_has_part("solve", method, factor)
+        if factor in ("P", "Q"):
+            raise bad_value(f"solve: factor must be triangular (L, U or R), not {factor}")
+        equations = unknowns
+    if transpose:
+        equations, unknowns = unknowns, equations
+    rank = 1 if vectors else 2
+    if len(b) < rank or b[-rank] != equations:
+        wanted = f"[..., {equations}]" if vectors else f"[..., {equations}, k]"
+        raise bad_value(f"solve: b must have shape {wanted}, not {list(b)}")
+    batch = broadcast("solve: the batches of the factorization and b", a[:-2], b[:-rank])
+    return check_shape("solve", (*batch, unknowns) if vectors else (*batch, unknowns, b[-1]))
+
+
+def extract_shape(method: str, a: Shape, part: str) -> Shape:
+    _check_has_part("extract", method, part)
+    rows, columns = a[-2:]
+    if part == "P":
+        return a[:-1]
+    steps = min(rows, columns)
+    return a[:-2] + ((rows, steps) if part in ("L", "Q") else (steps, columns))

@@ -1,0 +1,265 @@
+"""Sessions, and the two ways to open one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn
+
+import grpc
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from linalgd import _dtypes, _ops, _rules
+from linalgd._array import Array, unwrap
+from linalgd._attendant import HASTY_SECONDS
+from linalgd._connection import Connection
+from linalgd._endpoint import Endpoint, PathLike
+from linalgd._errors import Error, bad_type, bad_value
+from linalgd._factorization import METHODS, Factorization, Method
+from linalgd._local_server import LocalServer
+from linalgd._pipeline import Handle, Pipeline
+from linalgd._rules import ShapeLike
+from linalgd._view import View
+from linalgd.v1 import ops_pb2, types_pb2
+from linalgd.v1.ops_pb2 import Op
+
+
+def connect(
+    address: str | None = None,
+    *,
+    token: str | None = None,
+    tls: bool = False,
+    tls_ca: PathLike | None = None,
+    tls_cert: PathLike | None = None,
+    tls_key: PathLike | None = None,
+    device: str | None = None,
+    replica: str | None = None,
+    lease_seconds: float | None = None,
+) -> Session:
+    """Opens a session on a server. What is not given comes from the variable in brackets.
+
+    Args:
+        address: HOST:PORT or unix:PATH [LINALGD_ADDRESS], or else 127.0.0.1:50051.
+        token: The tenant's bearer token [LINALGD_TOKEN].
+        tls: Uses TLS [LINALGD_TLS=1]. Any of the three PEM files implies it.
+        tls_ca: Who vouches for the server [LINALGD_TLS_CA], or else the usual authorities.
+        tls_cert: This client's certificate, for a server that asks for one [LINALGD_TLS_CERT].
+        tls_key: Its key [LINALGD_TLS_KEY].
+        device: The id of the server's device to compute on, or else the one with the most room.
+        replica: Behind a proxy, the name of the server to talk to, or else the proxy's choice.
+        lease_seconds: How long the session outlives a lost connection; the server has a default.
+    """
+    if lease_seconds is not None and not 0 < lease_seconds <= 1e9:
+        raise bad_value(f"lease_seconds must be above 0 and at most 1e9, not {lease_seconds}")
+    endpoint = Endpoint(
+        address, token=token, tls=tls, tls_ca=tls_ca, tls_cert=tls_cert, tls_key=tls_key
+    )
+    lease_ms = math.ceil((lease_seconds or 0) * 1000)
+    connection = Connection(endpoint, device=device or "", replica=replica or "", lease_ms=lease_ms)
+    return Session(Pipeline(connection, None))
+
+
+def local(*, device: str | None = None, server_flags: Sequence[str] = ()) -> Session:
+    """Starts a private server and opens a session on it. The server stops when the session closes.
+
+    The program is the one that LINALGD_SERVER names, or else the `linalgd` on PATH.
+
+    Args:
+        device: "cpu", "cuda" or "cuda:N", or else a GPU if there is one.
+        server_flags: Further arguments of the server, such as ["--memory-limit", "8GiB"].
+    """
+    if isinstance(server_flags, str):
+        raise bad_type("server_flags must be a list of arguments, not one str")
+    server = LocalServer([*(["--device", device] if device else []), *server_flags])
+    try:
+        connection = Connection(Endpoint(server.address), device="", replica="", lease_ms=0)
+    except BaseException:
+        server.stop(timeout=0)
+        raise
+    return Session(Pipeline(connection, server))
+
+
+class Session:
+    """One ordered queue of work on a server. `connect` and `local` make them.
+
+    What the client can check it raises at once. Any other failure is raised by the next call that
+    waits; the work queued between the two is skipped, and the session goes on.
+
+    Sessions are cheap and run side by side, so give each thread and each process its own. One stays
+    open, however idle, until it is closed or it and all its arrays are dropped.
+    """
+
+    __module__ = "linalgd"
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+
+    @property
+    def address(self) -> str:
+        """What to give `connect` for another session on this server."""
+        return self._pipeline.connection.endpoint.address
+
+    @property
+    def device(self) -> str:
+        """The id of the device that this session computes on, such as "cpu" or "cuda:0"."""
+        return self._pipeline.connection.session.device.id
+
+    @property
+    def device_name(self) -> str:
+        return self._pipeline.connection.session.device.name
+
+    @property
+    def replica(self) -> str:
+        """The name of the server that holds this session."""
+        return self._pipeline.connection.session.replica
+
+    def __repr__(self) -> str:
+        ended = "" if self._pipeline.connection.end is None else ", closed"
+        return f"linalgd.Session({self.address!r}, device={self.device!r}{ended})"
+
+    def __reduce__(self) -> NoReturn:
+        raise bad_type("a session belongs to its process: pass its address, and connect there")
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is KeyboardInterrupt:
+            self._pipeline.attendant.close(HASTY_SECONDS)
+        else:
+            self.close()
+
+    def close(self) -> None:
+        """Drops the work that has not started, and frees all that the session holds."""
+        self._pipeline.attendant.close()
+
+    def synchronize(self) -> None:
+        """Waits for all queued work, and raises its first failure."""
+        self._pipeline.call(Op(synchronize=ops_pb2.SynchronizeOp()))
+
+    def asarray(self, source: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+        """Uploads anything that `np.asarray` takes. An array of this session stays where it is."""
+        if isinstance(source, Array):
+            source._view.handle.check_session("asarray", "the array", self._pipeline)
+            return source if dtype is None else source.astype(dtype, copy=False)
+        host = _dtypes.host_array(source)
+        resolved = _dtypes.resolve(host.dtype if dtype is None else dtype)
+        return Array(_ops.upload(self._pipeline, host, resolved))
+
+    def zeros(self, shape: ShapeLike, dtype: DTypeLike = np.float64) -> Array:
+        extents = _rules.integers("shape", shape)
+        return Array(_ops.zeros(self._pipeline, extents, _dtypes.resolve(dtype)))
+
+    def full(
+        self, shape: ShapeLike, value: float | bytes | np.generic, dtype: DTypeLike = np.float64
+    ) -> Array:
+        scalar = _dtypes.fill_value(value, _dtypes.resolve(dtype))
+        array = self.zeros(shape, dtype)
+        _ops.fill(array._view, scalar)
+        return array
+
+    def eye(self, n: int, dtype: DTypeLike = np.float64) -> Array:
+        array = self.zeros((n, n), dtype)
+        array.diagonal().fill(1)
+        return array
+
+    def factorize(
+        self, a: ArrayLike, method: Method, *, tolerance: float | None = None
+    ) -> Factorization:
+        """Factorizes a matrix or a batch [..., m, n] of float32 or float64, and leaves it as it is.
+
+        A matrix that fails raises nothing here: see Factorization.info.
+
+        Args:
+            a: A host array is uploaded, as float64 if it holds integers.
+            method: "lu", "cholesky" (which reads only the lower triangle) or "qr".
+            tolerance: For QR, column k counts as dependent if abs(R[k, k]) is at most this times
+                the column's norm. The default is 16 * sqrt(m) * eps.
+        """
+        matrix = _ops.as_input(unwrap(a))
+        integers = not isinstance(matrix, View) and matrix.dtype.kind in "biu"
+        dtype = np.dtype(np.float64) if integers else matrix.dtype.newbyteorder("=")
+        _rules.check_wide_float("factorize", "a", dtype)
+        if tolerance is not None:
+            tolerance = _dtypes.real_number("factorize: tolerance", tolerance)
+        _rules.check_factorize(method, matrix.shape, tolerance)
+        operand = _ops.Operand(self._pipeline, "factorize", "a", matrix, dtype)
+        factorize = ops_pb2.FactorizeOp(
+            a=operand.message, method=METHODS[method], tolerance=tolerance
+        )
+        op = Op(factorize=factorize)
+        return Factorization(self._pipeline.create(op, op.factorize), method, dtype, matrix.shape)
+
+    def publish(
+        self,
+        name: str,
+        objects: ArrayLike | Factorization | Mapping[str, ArrayLike | Factorization],
+    ) -> int:
+        """Shares a factorization, a snapshot of an array, or a dict of them, within the tenant.
+
+        They take the place of what `name` held, and outlive this session but not the server.
+        Waits, and returns the new generation.
+        """
+        _rules.check_text("name", name)
+        members = objects if isinstance(objects, Mapping) else {"": objects}
+        _rules.check_member_count(len(members))
+        op = Op(publish=ops_pb2.PublishOp(name=name))
+        held = []
+        for key, member in members.items():
+            _rules.check_text("key", key)
+            if isinstance(member, Factorization):
+                member._handle.check_session("publish", "the factorization", self._pipeline)
+                op.publish.members.add(key=key, factorization=member._handle.number)
+            else:
+                held.append(self.asarray(member))
+                op.publish.members.add(key=key, array=held[-1]._view.operand)
+        return self._pipeline.call(op).generation
+
+    def attach(self, name: str, *, publish: Callable[[Session], object] | None = None) -> Any:
+        """What `name` holds now, in the form in which it was published. Waits, and copies nothing.
+
+        The objects are read-only, and keep their generation alive until they are dropped.
+
+        Args:
+            name: A published name.
+            publish: Where this server lacks `name`, is first called with this session, and must
+                publish it. This is how a worker gets an object on whichever replica it lands.
+        """
+        _rules.check_text("name", name)
+        if publish is not None:
+            # An earlier op's NOT_FOUND must not pass for that of the name.
+            self.synchronize()
+            try:
+                return self.attach(name)
+            except Error as error:
+                if error.code != grpc.StatusCode.NOT_FOUND:
+                    raise
+            publish(self)
+        result = self._pipeline.call(Op(attach=ops_pb2.AttachOp(name=name)))
+        handles = [
+            Handle(self._pipeline, item.handle, result.generation) for item in result.objects
+        ]
+        pairs = zip(handles, result.objects, strict=True)
+        members = {item.key: _adopt(handle, item) for handle, item in pairs}
+        return members[""] if list(members) == [""] else members
+
+    def unpublish(self, name: str) -> None:
+        """Removes a name. Those who have attached it keep what they have. Waits."""
+        _rules.check_text("name", name)
+        self._pipeline.call(Op(unpublish=ops_pb2.UnpublishOp(name=name)))
+
+    def list_published(self) -> dict[str, int]:
+        """The tenant's names on this server, with their generations. Waits."""
+        result = self._pipeline.call(Op(list_published=ops_pb2.ListPublishedOp()))
+        return {entry.name: entry.generation for entry in result.names}
+
+
+def _adopt(handle: Handle, item: types_pb2.Object) -> Array | Factorization:
+    dtype = _dtypes.from_wire(item.dtype, item.opaque_size_bytes)
+    if item.method == types_pb2.METHOD_UNSPECIFIED:
+        return Array(View(handle, dtype, tuple(item.shape)))
+    for method, code in METHODS.items():
+        if code == item.method:
+            return Factorization(handle, method, dtype, tuple(item.shape))
+    raise bad_type(f"the server's method number {item.method} is newer than this client")

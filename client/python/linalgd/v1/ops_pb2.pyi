@@ -1,0 +1,318 @@
+from linalgd.v1 import types_pb2 as _types_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+MAP_KIND_ABS: MapKind
+MAP_KIND_ADD: MapKind
+MAP_KIND_DIVIDE: MapKind
+MAP_KIND_EXP: MapKind
+MAP_KIND_LOG: MapKind
+MAP_KIND_MAXIMUM: MapKind
+MAP_KIND_MINIMUM: MapKind
+MAP_KIND_MULTIPLY: MapKind
+MAP_KIND_NEGATE: MapKind
+MAP_KIND_POWER: MapKind
+MAP_KIND_SQRT: MapKind
+MAP_KIND_SUBTRACT: MapKind
+MAP_KIND_UNSPECIFIED: MapKind
+PART_L: Part
+PART_P: Part
+PART_Q: Part
+PART_R: Part
+PART_U: Part
+PART_UNSPECIFIED: Part
+REDUCE_KIND_MAX: ReduceKind
+REDUCE_KIND_MEAN: ReduceKind
+REDUCE_KIND_MIN: ReduceKind
+REDUCE_KIND_NORM: ReduceKind
+REDUCE_KIND_SUM: ReduceKind
+REDUCE_KIND_UNSPECIFIED: ReduceKind
+
+class AcknowledgeErrorOp(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class AttachOp(_message.Message):
+    __slots__ = ["members", "name"]
+    class Member(_message.Message):
+        __slots__ = ["key", "new_handle"]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        NEW_HANDLE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        new_handle: int
+        def __init__(self, key: _Optional[str] = ..., new_handle: _Optional[int] = ...) -> None: ...
+    MEMBERS_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    members: _containers.RepeatedCompositeFieldContainer[AttachOp.Member]
+    name: str
+    def __init__(self, name: _Optional[str] = ..., members: _Optional[_Iterable[_Union[AttachOp.Member, _Mapping]]] = ...) -> None: ...
+
+class BeginReadOp(_message.Message):
+    __slots__ = ["source"]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    source: _types_pb2.View
+    def __init__(self, source: _Optional[_Union[_types_pb2.View, _Mapping]] = ...) -> None: ...
+
+class BeginWriteOp(_message.Message):
+    __slots__ = ["destination"]
+    DESTINATION_FIELD_NUMBER: _ClassVar[int]
+    destination: _types_pb2.View
+    def __init__(self, destination: _Optional[_Union[_types_pb2.View, _Mapping]] = ...) -> None: ...
+
+class CopyOp(_message.Message):
+    __slots__ = ["dtype", "output", "source"]
+    DTYPE_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    dtype: _types_pb2.DataType
+    output: _types_pb2.Output
+    source: _types_pb2.Operand
+    def __init__(self, source: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., dtype: _Optional[_Union[_types_pb2.DataType, str]] = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
+
+class CreateBufferOp(_message.Message):
+    __slots__ = ["dtype", "new_handle", "opaque_size_bytes", "shape"]
+    DTYPE_FIELD_NUMBER: _ClassVar[int]
+    NEW_HANDLE_FIELD_NUMBER: _ClassVar[int]
+    OPAQUE_SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    dtype: _types_pb2.DataType
+    new_handle: int
+    opaque_size_bytes: int
+    shape: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, dtype: _Optional[_Union[_types_pb2.DataType, str]] = ..., opaque_size_bytes: _Optional[int] = ..., shape: _Optional[_Iterable[int]] = ..., new_handle: _Optional[int] = ...) -> None: ...
+
+class EndTransferOp(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class ExtractOp(_message.Message):
+    __slots__ = ["allow_failed", "factorization", "output", "part"]
+    ALLOW_FAILED_FIELD_NUMBER: _ClassVar[int]
+    FACTORIZATION_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
+    allow_failed: bool
+    factorization: int
+    output: _types_pb2.Output
+    part: Part
+    def __init__(self, factorization: _Optional[int] = ..., part: _Optional[_Union[Part, str]] = ..., allow_failed: bool = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
+
+class FactorizeOp(_message.Message):
+    __slots__ = ["a", "method", "new_handle", "tolerance"]
+    A_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    NEW_HANDLE_FIELD_NUMBER: _ClassVar[int]
+    TOLERANCE_FIELD_NUMBER: _ClassVar[int]
+    a: _types_pb2.Operand
+    method: _types_pb2.Method
+    new_handle: int
+    tolerance: float
+    def __init__(self, a: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., method: _Optional[_Union[_types_pb2.Method, str]] = ..., new_handle: _Optional[int] = ..., tolerance: _Optional[float] = ...) -> None: ...
+
+class FillOp(_message.Message):
+    __slots__ = ["value", "x"]
+    VALUE_FIELD_NUMBER: _ClassVar[int]
+    X_FIELD_NUMBER: _ClassVar[int]
+    value: _types_pb2.Scalar
+    x: _types_pb2.View
+    def __init__(self, x: _Optional[_Union[_types_pb2.View, _Mapping]] = ..., value: _Optional[_Union[_types_pb2.Scalar, _Mapping]] = ...) -> None: ...
+
+class FreeOp(_message.Message):
+    __slots__ = ["handles"]
+    HANDLES_FIELD_NUMBER: _ClassVar[int]
+    handles: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, handles: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class InfoOp(_message.Message):
+    __slots__ = ["factorization", "output"]
+    FACTORIZATION_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    factorization: int
+    output: _types_pb2.Output
+    def __init__(self, factorization: _Optional[int] = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
+
+class ListPublishedOp(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class LogdetOp(_message.Message):
+    __slots__ = ["allow_failed", "factorization", "output"]
+    ALLOW_FAILED_FIELD_NUMBER: _ClassVar[int]
+    FACTORIZATION_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    allow_failed: bool
+    factorization: int
+    output: _types_pb2.Output
+    def __init__(self, factorization: _Optional[int] = ..., allow_failed: bool = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
+
+class MapOp(_message.Message):
+    __slots__ = ["a", "b", "kind", "output"]
+    A_FIELD_NUMBER: _ClassVar[int]
+    B_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    a: _types_pb2.Operand
+    b: _types_pb2.Operand
+    kind: MapKind
+    output: _types_pb2.Output
+    def __init__(self, kind: _Optional[_Union[MapKind, str]] = ..., a: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., b: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
+
+class MatmulOp(_message.Message):
+    __slots__ = ["a", "b", "output"]
+    A_FIELD_NUMBER: _ClassVar[int]
+    B_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    a: _types_pb2.Operand
+    b: _types_pb2.Operand
+    output: _types_pb2.Output
+    def __init__(self, a: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., b: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
+
+class MeanOp(_message.Message):
+    __slots__ = ["axis", "output", "x"]
+    AXIS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    X_FIELD_NUMBER: _ClassVar[int]
+    axis: int
+    output: _types_pb2.Output
+    x: _types_pb2.Operand
+    def __init__(self, x: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., axis: _Optional[int] = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
+
+class Op(_message.Message):
+    __slots__ = ["acknowledge_error", "attach", "begin_read", "begin_write", "copy", "create_buffer", "end_transfer", "extract", "factorize", "fill", "free", "info", "list_published", "logdet", "map", "matmul", "mean", "publish", "rcond", "reduce", "reply", "scal", "solve", "synchronize", "unpublish"]
+    ACKNOWLEDGE_ERROR_FIELD_NUMBER: _ClassVar[int]
+    ATTACH_FIELD_NUMBER: _ClassVar[int]
+    BEGIN_READ_FIELD_NUMBER: _ClassVar[int]
+    BEGIN_WRITE_FIELD_NUMBER: _ClassVar[int]
+    COPY_FIELD_NUMBER: _ClassVar[int]
+    CREATE_BUFFER_FIELD_NUMBER: _ClassVar[int]
+    END_TRANSFER_FIELD_NUMBER: _ClassVar[int]
+    EXTRACT_FIELD_NUMBER: _ClassVar[int]
+    FACTORIZE_FIELD_NUMBER: _ClassVar[int]
+    FILL_FIELD_NUMBER: _ClassVar[int]
+    FREE_FIELD_NUMBER: _ClassVar[int]
+    INFO_FIELD_NUMBER: _ClassVar[int]
+    LIST_PUBLISHED_FIELD_NUMBER: _ClassVar[int]
+    LOGDET_FIELD_NUMBER: _ClassVar[int]
+    MAP_FIELD_NUMBER: _ClassVar[int]
+    MATMUL_FIELD_NUMBER: _ClassVar[int]
+    MEAN_FIELD_NUMBER: _ClassVar[int]
+    PUBLISH_FIELD_NUMBER: _ClassVar[int]
+    RCOND_FIELD_NUMBER: _ClassVar[int]
+    REDUCE_FIELD_NUMBER: _ClassVar[int]
+    REPLY_FIELD_NUMBER: _ClassVar[int]
+    SCAL_FIELD_NUMBER: _ClassVar[int]
+    SOLVE_FIELD_NUMBER: _ClassVar[int]
+    SYNCHRONIZE_FIELD_NUMBER: _ClassVar[int]
+    UNPUBLISH_FIELD_NUMBER: _ClassVar[int]
+    acknowledge_error: AcknowledgeErrorOp
+    attach: AttachOp
+    begin_read: BeginReadOp
+    begin_write: BeginWriteOp
+    copy: CopyOp
+    create_buffer: CreateBufferOp
+    end_transfer: EndTransferOp
+    extract: ExtractOp
+    factorize: FactorizeOp
+    fill: FillOp
+    free: FreeOp
+    info: InfoOp
+    list_published: ListPublishedOp
+    logdet: LogdetOp
+    map: MapOp
+    matmul: MatmulOp
+    mean: MeanOp
+    publish: PublishOp
+    rcond: RcondOp
+    reduce: ReduceOp
+    reply: bool
+    scal: ScalOp
+    solve: SolveOp
+    synchronize: SynchronizeOp
+    unpublish: UnpublishOp
+    def __init__(self, create_buffer: _Optional[_Union[CreateBufferOp, _Mapping]] = ..., free: _Optional[_Union[FreeOp, _Mapping]] = ..., fill: _Optional[_Union[FillOp, _Mapping]] = ..., scal: _Optional[_Union[ScalOp, _Mapping]] = ..., mean: _Optional[_Union[MeanOp, _Mapping]] = ..., copy: _Optional[_Union[CopyOp, _Mapping]] = ..., map: _Optional[_Union[MapOp, _Mapping]] = ..., reduce: _Optional[_Union[ReduceOp, _Mapping]] = ..., matmul: _Optional[_Union[MatmulOp, _Mapping]] = ..., factorize: _Optional[_Union[FactorizeOp, _Mapping]] = ..., info: _Optional[_Union[InfoOp, _Mapping]] = ..., solve: _Optional[_Union[SolveOp, _Mapping]] = ..., extract: _Optional[_Union[ExtractOp, _Mapping]] = ..., logdet: _Optional[_Union[LogdetOp, _Mapping]] = ..., rcond: _Optional[_Union[RcondOp, _Mapping]] = ..., begin_write: _Optional[_Union[BeginWriteOp, _Mapping]] = ..., begin_read: _Optional[_Union[BeginReadOp, _Mapping]] = ..., end_transfer: _Optional[_Union[EndTransferOp, _Mapping]] = ..., publish: _Optional[_Union[PublishOp, _Mapping]] = ..., attach: _Optional[_Union[AttachOp, _Mapping]] = ..., unpublish: _Optional[_Union[UnpublishOp, _Mapping]] = ..., list_published: _Optional[_Union[ListPublishedOp, _Mapping]] = ..., synchronize: _Optional[_Union[SynchronizeOp, _Mapping]] = ..., acknowledge_error: _Optional[_Union[AcknowledgeErrorOp, _Mapping]] = ..., reply: bool = ...) -> None: ...
+
+class PublishOp(_message.Message):
+    __slots__ = ["members", "name"]
+    class Member(_message.Message):
+        __slots__ = ["array", "factorization", "key"]
+        ARRAY_FIELD_NUMBER: _ClassVar[int]
+        FACTORIZATION_FIELD_NUMBER: _ClassVar[int]
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        array: _types_pb2.Operand
+        factorization: int
+        key: str
+        def __init__(self, key: _Optional[str] = ..., array: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., factorization: _Optional[int] = ...) -> None: ...
+    MEMBERS_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    members: _containers.RepeatedCompositeFieldContainer[PublishOp.Member]
+    name: str
+    def __init__(self, name: _Optional[str] = ..., members: _Optional[_Iterable[_Union[PublishOp.Member, _Mapping]]] = ...) -> None: ...
+
+class RcondOp(_message.Message):
+    __slots__ = ["factorization", "output"]
+    FACTORIZATION_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    factorization: int
+    output: _types_pb2.Output
+    def __init__(self, factorization: _Optional[int] = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
+
+class ReduceOp(_message.Message):
+    __slots__ = ["axis", "kind", "output", "x"]
+    AXIS_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    X_FIELD_NUMBER: _ClassVar[int]
+    axis: int
+    kind: ReduceKind
+    output: _types_pb2.Output
+    x: _types_pb2.Operand
+    def __init__(self, kind: _Optional[_Union[ReduceKind, str]] = ..., x: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., axis: _Optional[int] = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
+
+class ScalOp(_message.Message):
+    __slots__ = ["alpha", "x"]
+    ALPHA_FIELD_NUMBER: _ClassVar[int]
+    X_FIELD_NUMBER: _ClassVar[int]
+    alpha: float
+    x: _types_pb2.View
+    def __init__(self, x: _Optional[_Union[_types_pb2.View, _Mapping]] = ..., alpha: _Optional[float] = ...) -> None: ...
+
+class SolveOp(_message.Message):
+    __slots__ = ["allow_failed", "b", "factor", "factorization", "output", "transpose", "vectors"]
+    ALLOW_FAILED_FIELD_NUMBER: _ClassVar[int]
+    B_FIELD_NUMBER: _ClassVar[int]
+    FACTORIZATION_FIELD_NUMBER: _ClassVar[int]
+    FACTOR_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    TRANSPOSE_FIELD_NUMBER: _ClassVar[int]
+    VECTORS_FIELD_NUMBER: _ClassVar[int]
+    allow_failed: bool
+    b: _types_pb2.Operand
+    factor: Part
+    factorization: int
+    output: _types_pb2.Output
+    transpose: bool
+    vectors: bool
+    def __init__(self, factorization: _Optional[int] = ..., b: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., vectors: bool = ..., transpose: bool = ..., factor: _Optional[_Union[Part, str]] = ..., allow_failed: bool = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
+
+class SynchronizeOp(_message.Message):
+    __slots__ = []
+    def __init__(self) -> None: ...
+
+class UnpublishOp(_message.Message):
+    __slots__ = ["name"]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class MapKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class ReduceKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
+
+class Part(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = []
