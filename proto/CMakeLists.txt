@@ -22,7 +22,7 @@ add_library(linalgd_messages ${messages} convert.cc)
 target_include_directories(linalgd_messages SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 target_link_libraries(linalgd_messages PUBLIC linalgd_array protobuf::libprotobuf absl::cord)
 
-add_library(linalgd_rpc ${service})
+add_library(linalgd_rpc ${service} chunks.cc)
 target_link_libraries(linalgd_rpc PUBLIC linalgd_messages gRPC::grpc++)
 # Per method the generator also instantiates the asynchronous APIs, which nothing here calls.
 set_source_files_properties(${service} PROPERTIES COMPILE_OPTIONS -O1)

@@ -16,6 +16,13 @@ absl::Status CheckBeside(const char* name, const ArrayView& view, const ArrayVie
   return Access::CheckSession(name, Access::PipelineOf(view), Access::PipelineOf(other));
 }
 
+absl::Status CheckLikeView(const char* name, const HostArray& array, const ArrayView& view) {
+  if (array.dtype() == view.dtype() && array.shape() == view.shape()) return absl::OkStatus();
+  return InvalidArgument(name, " must be ", view.dtype().name(), " ", ToString(view.shape()),
+                         " like the view, not ", array.dtype().name(), " ",
+                         ToString(array.shape()));
+}
+
 absl::StatusOr<ArrayType> MapType(MapKind kind, const ArrayView& a,
                                   const std::optional<ArrayView>& b) {
   if (b) LINALGD_RETURN_IF_ERROR(CheckBeside("b", *b, a));
@@ -72,11 +79,7 @@ absl::Status ArrayView::Assign(const ArrayView& source) const {
 
 absl::Status ArrayView::Write(const HostArray& source) const {
   LINALGD_RETURN_IF_ERROR(WithContext("write", CheckWritable("the view", layout_)));
-  if (source.dtype() != dtype_ || source.shape() != shape()) {
-    return InvalidArgument("write: source must be ", dtype_.name(), " ", ToString(shape()),
-                           " like the view, not ", source.dtype().name(), " ",
-                           ToString(source.shape()));
-  }
+  LINALGD_RETURN_IF_ERROR(CheckLikeView("write: source", source, *this));
   v1::View view;
   Access::Describe(*this, view);
   if (pipeline_ && std::ssize(source.bytes()) > Access::kMaxInlineBytes) {
@@ -90,23 +93,29 @@ absl::Status ArrayView::Write(const HostArray& source) const {
 
 absl::StatusOr<HostArray> ArrayView::Read() const {
   LINALGD_ASSIGN_OR_RETURN(HostArray array, HostArray::Zeros(dtype_, shape()));
+  LINALGD_RETURN_IF_ERROR(ReadInto(array));
+  return array;
+}
+
+absl::Status ArrayView::ReadInto(HostArray& destination) const {
+  LINALGD_RETURN_IF_ERROR(CheckLikeView("read: destination", destination, *this));
+  const absl::Span<std::byte> room = destination.bytes();
   v1::View view;
   Access::Describe(*this, view);
-  if (pipeline_ && std::ssize(array.bytes()) > Access::kMaxInlineBytes) {
-    LINALGD_RETURN_IF_ERROR(pipeline_->Download(view, array.bytes()));
-    return array;
+  if (pipeline_ && std::ssize(room) > Access::kMaxInlineBytes) {
+    return pipeline_->Download(view, room);
   }
   LINALGD_ASSIGN_OR_RETURN(const v1::Result result, Call(pipeline_, [&](v1::Op& op) {
                              *op.mutable_copy()->mutable_source()->mutable_view() = std::move(view);
                              op.mutable_copy()->mutable_output()->set_encoding(v1::ENCODING_BYTES);
                            }));
   const auto bytes = wire::AsBytes(result.tensor().data());
-  if (bytes.size() != array.bytes().size()) {
+  if (bytes.size() != room.size()) {
     return absl::DataLossError(
-        absl::StrCat("asked for ", array.bytes().size(), " bytes, but ", bytes.size(), " came"));
+        absl::StrCat("asked for ", room.size(), " bytes, but ", bytes.size(), " came"));
   }
-  std::copy(bytes.begin(), bytes.end(), array.bytes().begin());
-  return array;
+  std::copy(bytes.begin(), bytes.end(), room.begin());
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Array> ArrayView::Copy(std::optional<DType> dtype) const {

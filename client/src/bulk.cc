@@ -5,7 +5,6 @@
 #include <thread>
 #include <vector>
 
-#include "client/src/connection.h"
 #include "core/array/status_macros.h"
 #include "proto/wire.h"
 
@@ -39,11 +38,13 @@ absl::Status MoveRange(Move move, int lane, int64_t offset, int64_t end, const P
 
 }  // namespace
 
-absl::Status MoveInRanges(int64_t size, const Patience& patience,
+int LanesFor(int64_t size, int most) {
+  static const int cores = std::max<int>(std::thread::hardware_concurrency(), 1);
+  return std::clamp<int64_t>(size / kBytesPerLane, 1, std::min(most, cores));
+}
+
+absl::Status MoveInRanges(int64_t size, int lanes, const Patience& patience,
                           const std::function<void(int64_t, int64_t)>& on_progress, Move move) {
-  const int cores = std::max<int>(std::thread::hardware_concurrency(), 1);
-  const int lanes =
-      std::clamp<int64_t>(size / kBytesPerLane, 1, std::min(Connection::kLanes, cores));
   const int64_t chunks = (size + wire::kMaxChunkBytes - 1) / wire::kMaxChunkBytes;
   const int64_t range =
       std::min((chunks + lanes - 1) / lanes * wire::kMaxChunkBytes, kMaxRangeBytes);

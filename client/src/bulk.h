@@ -9,11 +9,14 @@
 
 namespace linalgd::internal {
 
-// Moves `size` bytes by calling `move` on ranges of them, from several threads if they are many,
-// each with a lane of its own. A range whose connection is lost is tried again, with a copy of
-// `patience`. `on_progress`, if set, is called from one thread at a time.
+// How many connections a transfer of `size` bytes is worth, up to `most`.
+int LanesFor(int64_t size, int most);
+
+// Moves `size` bytes by calling `move` on ranges of them, from a thread for each of `lanes`. A
+// range whose connection is lost is tried again, with a copy of `patience`. `on_progress`, if set,
+// is called from one thread at a time.
 absl::Status MoveInRanges(
-    int64_t size, const Patience& patience,
+    int64_t size, int lanes, const Patience& patience,
     const std::function<void(int64_t done, int64_t total)>& on_progress,
     absl::FunctionRef<absl::Status(int lane, int64_t offset, int64_t size)> move);
 

@@ -2,14 +2,17 @@
 
 #include <grpcpp/channel.h>
 
+#include <algorithm>
 #include <array>
-#include <cstring>
+#include <future>
 #include <mutex>
 #include <utility>
 
 #include "client/src/channel.h"
+#include "client/src/raw_call.h"
 #include "core/array/status_macros.h"
 #include "linalgd/v1/service.grpc.pb.h"
+#include "proto/chunks.h"
 #include "proto/wire.h"
 
 namespace linalgd::internal {
@@ -20,30 +23,65 @@ using Stub = v1::LinalgService::Stub;
 // For the calls that do no work on the device.
 constexpr std::chrono::seconds kControlTimeout(20);
 
-absl::Status FromGrpc(const grpc::Status& status) {
-  return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+template <typename Message>
+grpc::ByteBuffer Serialize(const Message& message) {
+  grpc::ByteBuffer bytes;
+  bool owned = false;
+  grpc::SerializationTraits<Message>::Serialize(message, &bytes, &owned);
+  return bytes;
 }
 
-class GrpcOpStream final : public OpStream {
+// Lends memory to gRPC, which may still be sending from it when its call has ended.
+class Loan {
  public:
-  GrpcOpStream(Stub& stub, std::unique_ptr<grpc::ClientContext> context)
-      : context_(std::move(context)), stream_(stub.StreamOps(context_.get())) {}
-  ~GrpcOpStream() override { context_->TryCancel(); }
+  explicit Loan(absl::Span<const std::byte> bytes) {
+    auto* const promise = new std::promise<void>;
+    returned_ = promise->get_future();
+    slice_ = grpc::Slice(const_cast<std::byte*>(bytes.data()), bytes.size(), Return, promise);
+  }
+  // Waits until gRPC has let go of every part.
+  ~Loan() {
+    slice_ = {};
+    returned_.wait();
+  }
 
-  bool Send(const v1::StreamOpsRequest& request) override { return stream_->Write(request); }
-  bool Receive(v1::StreamOpsResponse& response) override { return stream_->Read(&response); }
-
-  absl::Status Finish() override {
-    // The status comes only after every message has been read. The server keeps their replies.
-    for (v1::StreamOpsResponse unread; stream_->Read(&unread);) {
-    }
-    return FromGrpc(stream_->Finish());
+  grpc::Slice Part(size_t begin, size_t size) const {
+    return slice_.sub(begin, std::min(begin + size, slice_.size()));
   }
 
  private:
-  const std::unique_ptr<grpc::ClientContext> context_;
-  const std::unique_ptr<grpc::ClientReaderWriter<v1::StreamOpsRequest, v1::StreamOpsResponse>>
-      stream_;
+  static void Return(void* promise) {
+    std::unique_ptr<std::promise<void>>(static_cast<std::promise<void>*>(promise))->set_value();
+  }
+
+  std::future<void> returned_;
+  grpc::Slice slice_;
+};
+
+class GrpcOpStream final : public OpStream {
+ public:
+  GrpcOpStream(const std::shared_ptr<grpc::Channel>& channel,
+               std::unique_ptr<grpc::ClientContext> context)
+      : call_(channel, "StreamOps", std::move(context)) {}
+
+  bool Send(const v1::StreamOpsRequest& request) override { return call_.Send(Serialize(request)); }
+
+  bool Receive(v1::StreamOpsResponse& response) override {
+    grpc::ByteBuffer bytes;
+    if (!call_.ReceiveSoon(bytes)) return false;
+    garbled_ =
+        !grpc::SerializationTraits<v1::StreamOpsResponse>::Deserialize(&bytes, &response).ok();
+    return !garbled_;
+  }
+
+  // The server keeps the replies that this drops.
+  absl::Status Finish() override {
+    return garbled_ ? absl::DataLossError("the server's response is malformed") : call_.Finish();
+  }
+
+ private:
+  RawCall call_;
+  bool garbled_ = false;
 };
 
 class GrpcConnection final : public Connection {
@@ -90,45 +128,46 @@ class GrpcConnection final : public Connection {
 
   absl::Status Write(int lane, uint64_t transfer, int64_t offset,
                      absl::Span<const std::byte> bytes) override {
-    const auto context = NewContext();
-    v1::WriteResponse response;
-    const auto writer = Lane(lane).Write(context.get(), &response);
-    auto chunk = InSession<v1::WriteRequest>();
-    chunk.set_transfer_id(transfer);
-    for (int64_t done = 0; done < std::ssize(bytes); done += wire::kMaxChunkBytes) {
-      const auto piece = bytes.subspan(done, wire::kMaxChunkBytes);
-      chunk.set_offset_bytes(offset + done);
-      chunk.mutable_data()->assign(reinterpret_cast<const char*>(piece.data()), piece.size());
-      if (!writer->Write(chunk)) break;
+    const Loan loan(bytes);
+    RawCall call(Lane(lane), "Write", NewContext());
+    auto head = InSession<v1::WriteRequest>();
+    head.set_transfer_id(transfer);
+    bool open = true;
+    for (int64_t done = 0; open && done < std::ssize(bytes); done += wire::kMaxChunkBytes) {
+      head.set_offset_bytes(offset + done);
+      open = call.Send(wire::JoinChunk(head.SerializeAsString(), v1::WriteRequest::kDataFieldNumber,
+                                       loan.Part(done, wire::kMaxChunkBytes)));
     }
-    writer->WritesDone();
-    return FromGrpc(writer->Finish());
+    if (open) call.CloseSend();
+    return call.Finish();
   }
 
   absl::Status Read(int lane, uint64_t transfer, int64_t offset,
                     absl::Span<std::byte> bytes) override {
-    const auto context = NewContext();
     auto request = InSession<v1::ReadRequest>();
     request.set_transfer_id(transfer);
     request.set_offset_bytes(offset);
     request.set_size_bytes(std::ssize(bytes));
-    const auto reader = Lane(lane).Read(context.get(), request);
+    RawCall call(Lane(lane), "Read", NewContext());
+    if (call.Send(Serialize(request))) call.CloseSend();
     size_t came = 0;
-    for (v1::ReadResponse chunk; reader->Read(&chunk); came += chunk.data().size()) {
-      if (came + chunk.data().size() > bytes.size()) continue;
-      std::memcpy(bytes.data() + came, chunk.data().data(), chunk.data().size());
+    for (grpc::ByteBuffer chunk; call.Receive(chunk);) {
+      const std::optional<size_t> size =
+          wire::ExtractChunk(chunk, v1::ReadResponse::kDataFieldNumber, bytes.subspan(came));
+      if (!size) return absl::DataLossError("a chunk is malformed, or more than was asked for");
+      came += *size;
     }
-    LINALGD_RETURN_IF_ERROR(FromGrpc(reader->Finish()));
+    LINALGD_RETURN_IF_ERROR(call.Finish());
     if (came == bytes.size()) return absl::OkStatus();
     return absl::DataLossError(
         absl::StrCat("asked for ", bytes.size(), " bytes, but ", came, " came"));
   }
 
  private:
-  Stub& Lane(int lane) {
+  const std::shared_ptr<grpc::Channel>& Lane(int lane) {
     const std::lock_guard lock(mutex_);
-    if (!stubs_[lane]) stubs_[lane] = v1::LinalgService::NewStub(endpoint_.OpenChannel());
-    return *stubs_[lane];
+    if (!lanes_[lane]) lanes_[lane] = endpoint_.OpenChannel();
+    return lanes_[lane];
   }
 
   std::unique_ptr<grpc::ClientContext> NewContext() const {
@@ -152,7 +191,8 @@ class GrpcConnection final : public Connection {
     const auto context = NewContext();
     context->set_deadline(std::chrono::system_clock::now() + kControlTimeout);
     Response response;
-    const absl::Status status = FromGrpc((Lane(0).*method)(context.get(), request, &response));
+    const absl::Status status =
+        FromGrpc((Stub(Lane(0)).*method)(context.get(), request, &response));
     if (status.ok()) return response;
     if (!absl::IsUnavailable(status) && !absl::IsDeadlineExceeded(status)) return status;
     return WithContext(absl::StrCat("no linalgd serves at ", address(),
@@ -163,7 +203,7 @@ class GrpcConnection final : public Connection {
   const Endpoint endpoint_;
   v1::OpenSessionResponse session_;
   std::mutex mutex_;
-  std::array<std::unique_ptr<Stub>, kLanes> stubs_;
+  std::array<std::shared_ptr<grpc::Channel>, kLanes> lanes_;
 };
 
 }  // namespace
@@ -171,6 +211,10 @@ class GrpcConnection final : public Connection {
 absl::StatusOr<std::unique_ptr<Connection>> Connection::To(const ConnectOptions& options) {
   LINALGD_ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::From(options));
   if (!options.replica.empty()) LINALGD_RETURN_IF_ERROR(wire::CheckReplicaName(options.replica));
+  if (options.max_connections < 1 || options.max_connections > kLanes) {
+    return InvalidArgument("max_connections must be 1 to ", kLanes, ", not ",
+                           options.max_connections);
+  }
   return std::make_unique<GrpcConnection>(std::move(endpoint), options.replica);
 }
 

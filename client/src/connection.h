@@ -30,8 +30,8 @@ class OpStream {
 // Thread-safe once OpenSession has returned.
 class Connection {
  public:
-  // Transfers spread over this many connections. Lane 0 carries the other calls too.
-  static constexpr int kLanes = 8;
+  // Transfers spread over up to this many connections. Lane 0 carries the other calls too.
+  static constexpr int kLanes = 32;
 
   // Connects at the first call.
   static absl::StatusOr<std::unique_ptr<Connection>> To(const ConnectOptions& options);

@@ -27,6 +27,8 @@ class OpLog {
   absl::Status Commit();
 
   bool has_unsent() const { return !batch_.ops().empty(); }
+  // Changes whenever a batch is sent.
+  uint64_t next_sequence() const { return next_sequence_; }
   absl::Status Flush();
 
   // Sends the batch and waits for the result of its last op, or for the failure of any op.

@@ -1,5 +1,6 @@
 #include "client/src/pipeline.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -63,10 +64,11 @@ absl::Status Pipeline::Transfer(Build begin, int64_t size, Move move) {
   const std::lock_guard lock(mutex_);
   LINALGD_ASSIGN_OR_RETURN(const v1::Result opened, CallLocked(begin));
   const Patience patience(connection_->address(), std::chrono::milliseconds(session_.lease_ms()));
-  absl::Status status = MoveInRanges(size, patience, options_.on_progress,
-                                     [&](int lane, int64_t offset, int64_t count) {
-                                       return move(opened.transfer_id(), lane, offset, count);
-                                     });
+  absl::Status status =
+      MoveInRanges(size, LanesFor(size, options_.max_connections), patience, options_.on_progress,
+                   [&](int lane, int64_t offset, int64_t count) {
+                     return move(opened.transfer_id(), lane, offset, count);
+                   });
   // An unanswering server has had its time.
   if (absl::IsUnavailable(status)) return status;
   status.Update(CallLocked([](v1::Op& op) { op.mutable_end_transfer(); }).status());
@@ -81,7 +83,14 @@ void Pipeline::Rouse() {
 
 void Pipeline::Attend(const std::stop_token& stop) {
   using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::milliseconds kNap(1);
+  // A caller who sends batches itself needs no help, so the naps then grow.
+  constexpr std::chrono::milliseconds kShortestNap(1);
+  constexpr std::chrono::milliseconds kLongestNap(8);
+  std::chrono::milliseconds nap = kShortestNap;
+  uint64_t seen = 0;
+  std::mutex bed;
+  std::unique_lock in_bed(bed);
+  std::condition_variable_any alarm;
   const std::chrono::milliseconds interval(session_.lease_ms() / 4 + 1);
   Clock::time_point renewal = Clock::now() + interval;
   while (!stop.stop_requested()) {
@@ -90,14 +99,19 @@ void Pipeline::Attend(const std::stop_token& stop) {
       connection_->RenewSession().IgnoreError();
       renewal = Clock::now() + interval;
     }
-    std::this_thread::sleep_for(kNap);
-    std::unique_lock lock(mutex_);
+    if (alarm.wait_for(in_bed, stop, nap, [&] { return stop.stop_requested(); })) return;
+    nap = std::min(2 * nap, kLongestNap);
+    std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) continue;
     if (naps_left_ == 0) {
       roused_.wait_until(lock, stop, renewal, [&] { return naps_left_ > 0; });
-    } else {
+      nap = kShortestNap;
+    } else if (log_.next_sequence() == seen) {
       --naps_left_;
       log_.Flush().IgnoreError();
+      nap = kShortestNap;
     }
+    seen = log_.next_sequence();
   }
 }
 

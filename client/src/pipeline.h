@@ -31,6 +31,7 @@ class Pipeline {
 
   const v1::Device& device() const { return session_.device(); }
   const std::string& replica() const { return session_.replica(); }
+  const std::string& session_id() const { return session_.session_id(); }
   uint64_t NewHandle() { return ++last_handle_; }
 
   // Queues the op that `build` fills in.

@@ -75,6 +75,9 @@ class ArrayView {
 
   // Waits for the elements and downloads them.
   absl::StatusOr<HostArray> Read() const;
+  // The same into `destination`, which has this view's dtype and shape. For a large array that
+  // saves the time that the system takes to provide fresh memory, which exceeds the download's.
+  absl::Status ReadInto(HostArray& destination) const;
 
  private:
   friend struct internal::Access;

@@ -41,6 +41,8 @@ struct ConnectOptions {
   std::string replica;
   // How long the session outlives a lost connection. Zero means the server's default.
   std::chrono::milliseconds lease{0};
+  // A large upload or download spreads over up to this many connections, from 1 to 32.
+  int max_connections = 8;
   // Called as a large upload or download advances, from one thread at a time.
   std::function<void(int64_t done_bytes, int64_t total_bytes)> on_progress;
 };

@@ -1,0 +1,99 @@
+#include "client/load/workload.h"
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace linalgd::load {
+namespace {
+
+const char* NameOf(Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
+
+Ingredient Settle(Kind kind, const WorkloadOptions& options, bool mixed) {
+  return {.kind = kind,
+          .weight = mixed ? options.weights.at(kind) : 1,
+          .bytes = options.bytes.value_or(mixed ? 2 << 20 : 64 << 20),
+          .depth = options.depth.value_or(mixed ? 64 : 4096),
+          .order = options.order.value_or(kind == Kind::kSolve ? 512 : 32),
+          .count = kind == Kind::kSolve ? 1 : options.count.value_or(mixed ? 64 : 1024),
+          .method = options.method,
+          .dtype = options.dtype,
+          .from_host = options.from_host};
+}
+
+std::string Factors(const Ingredient& one) {
+  constexpr const char* kMethods[] = {"LU", "Cholesky", "QR"};
+  return absl::StrCat(kMethods[static_cast<int>(one.method)], " of ", one.dtype.name(), " [",
+                      one.count, ", ", one.order, ", ", one.order, "]");
+}
+
+}  // namespace
+
+Traffic Ingredient::traffic() const {
+  // Roughly what an op on a view and a reply with one number take, and a message of small ops
+  // holds.
+  constexpr int64_t kOpBytes = 26;
+  constexpr int64_t kReplyBytes = 28;
+  constexpr int64_t kOpsPerMessage = 128;
+  const int64_t vector = order * dtype.size();
+  switch (kind) {
+    case Kind::kUnary:
+      return {Traffic::kUnaryCall, 2 * kOpBytes, kReplyBytes};
+    case Kind::kPipelined:
+      return {Traffic::kOpStream, depth * kOpBytes, kReplyBytes, 1 + (depth - 1) / kOpsPerMessage};
+    case Kind::kUpload:
+      return {Traffic::kTransfer, bytes, 0};
+    case Kind::kDownload:
+      return {Traffic::kTransfer, 0, bytes};
+    case Kind::kFactorize:
+      if (from_host) return {Traffic::kTransfer, count * order * vector, 0};
+      return {Traffic::kOpStream, 4 * kOpBytes, kReplyBytes + vector};
+    case Kind::kSolve:
+      return {Traffic::kOpStream, 4 * kOpBytes + vector, kReplyBytes + vector};
+    default:
+      return {Traffic::kOpStream, 2 * kOpBytes, kReplyBytes};
+  }
+}
+
+Workload Workload::Of(Kind kind, const WorkloadOptions& options) {
+  Workload workload{.name = NameOf(kind)};
+  if (kind == Kind::kMix) {
+    std::vector<std::string> words;
+    for (const auto& [part, weight] : options.weights) {
+      workload.ingredients.push_back(Settle(part, options, /*mixed=*/true));
+      words.push_back(absl::StrCat(NameOf(part), "=", weight));
+    }
+    workload.description = absl::StrCat("one of ", absl::StrJoin(words, ", "));
+    return workload;
+  }
+  const Ingredient& one = workload.ingredients.emplace_back(Settle(kind, options, /*mixed=*/false));
+  switch (kind) {
+    case Kind::kPipelined:
+      workload.description = absl::StrCat(one.depth, " small ops, and then their result");
+      workload.throughput_unit = "ops/s";
+      workload.work_per_request = one.depth;
+      break;
+    case Kind::kUpload:
+    case Kind::kDownload:
+      workload.description = absl::StrCat("an array of ", one.bytes, " bytes");
+      workload.throughput_unit = "GB/s";
+      workload.work_per_request = one.bytes / 1e9;
+      break;
+    case Kind::kFactorize:
+      workload.description = absl::StrCat(
+          "the ", Factors(one), one.from_host ? " from host memory" : "", ", and a solve");
+      workload.throughput_unit = "matrices/s";
+      workload.work_per_request = one.count;
+      break;
+    case Kind::kSolve:
+      workload.description = absl::StrCat("a solve with the published ", Factors(one));
+      workload.throughput_unit = "solves/s";
+      break;
+    default:
+      workload.description = absl::StrCat("the mean of a small array, ",
+                                          kind == Kind::kUnary ? "by a unary call" : "read back");
+      workload.reports_latency = true;
+  }
+  return workload;
+}
+
+}  // namespace linalgd::load
