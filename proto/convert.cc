@@ -144,11 +144,10 @@ v1::Error ToWire(const absl::Status& status, const v1::Op* op) {
   error.set_code(static_cast<int>(status.code()));
   if (op != nullptr) error.set_op(NameOf(*op));
   error.set_message(absl::StrCat(error.op(), error.op().empty() ? "" : ": ", status.message()));
-  v1::Reason reason = v1::REASON_UNSPECIFIED;
-  if (const auto name = status.GetPayload(kReasonPayload)) {
-    v1::Reason_Parse(std::string(*name), &reason);
+  const auto name = status.GetPayload(kReasonPayload);
+  if (v1::Reason reason{}; name && v1::Reason_Parse(std::string(*name), &reason)) {
+    error.set_reason(reason);
   }
-  error.set_reason(reason);
   return error;
 }
 

@@ -184,11 +184,14 @@ void Registry::Drain(const absl::Status& reason) {
 }
 
 void Registry::Stop(const absl::Status& reason) {
+  // Clients know by these words that trying again is of no use.
+  const absl::Status gone = WithContext("the session is gone", reason);
   {
     const std::lock_guard lock(mutex_);
-    draining_ = stopped_ = reason;
+    draining_ = reason;
+    stopped_ = gone;
   }
-  CloseIf([](const Entry&) { return true; }, reason);
+  CloseIf([](const Entry&) { return true; }, gone);
 }
 
 std::vector<LogSubject> Registry::CloseIf(absl::FunctionRef<bool(const Entry&)> select,
