@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
+venv=$build/venv
 
 build_packages=(
   g++ cmake ninja-build pkgconf ccache
@@ -11,7 +12,7 @@ build_packages=(
   zlib1g-dev prometheus-cpp-dev
 )
 # shellcheck disable=SC2034
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-venv git)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-venv git openssl)
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -32,6 +33,13 @@ install_packages() {
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Installs packages from PyPI into the environment in $venv, which the first call makes.
+install_python_packages() {
+  install_packages python3-venv
+  [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+  "$venv/bin/pip" install -q --disable-pip-version-check "$@"
 }
 
 has_gpu() { [[ -e /dev/nvidiactl || -e /dev/dxg ]]; }

@@ -206,7 +206,8 @@ def test_sessions_outlive_a_fault_of_the_name_service(pods, hire):
 
 
 def test_a_killed_client_loses_its_session(pods):
-    code = "import linalgd, os; s = linalgd.connect(%r, lease_seconds=1); s.zeros(4).numpy(); os._exit(0)"
+    code = "import linalgd, os; s = linalgd.connect(%r, lease_seconds=1); s.zeros(4).numpy()"
+    code += "; os._exit(0)"
     run(sys.executable, "-c", code % pods.address)
     wait_until(lambda: sum(pods.count(name, "linalgd_sessions") for name in NAMES) == 0, 60)
 

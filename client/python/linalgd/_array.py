@@ -257,7 +257,7 @@ class Array:
         if method == "__call__" and (ufunc in _ops.MAPS or ufunc in (np.matmul, np.square)):
             _refuse_options(ufunc.__name__, options)
             return self._apply(ufunc, inputs, out)
-        if method == "reduce" and ufunc in _UFUNC_REDUCTIONS and inputs[0] is self:
+        if method == "reduce" and ufunc in _UFUNC_REDUCTIONS and unwrap(inputs[0]) is self._view:
             axis, keepdims = options.pop("axis", 0), options.pop("keepdims", False)
             _refuse_options(ufunc.__name__, options)
             return self._reduce(_UFUNC_REDUCTIONS[ufunc], axis, out, keepdims)

@@ -1,0 +1,77 @@
+"""Real servers on loopback, and what tests ask of them beside the client.
+
+LINALGD_SERVER names the program, and LINALGD_TEST_DEVICE its device ("cpu" by default).
+"""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import grpc
+
+from linalgd.v1 import service_pb2, service_pb2_grpc
+
+ROOT = Path(__file__).resolve().parents[3]
+DEVICE = os.environ.get("LINALGD_TEST_DEVICE", "cpu")
+PROGRAM = os.environ.setdefault("LINALGD_SERVER", str(ROOT / "build/bin/linalgd"))
+PATIENCE_SECONDS = 60
+
+
+class Server:
+    def __init__(self, *flags, device="cpu", listen="127.0.0.1:0"):
+        own = ["--log-level", "error", "--drain", "1ms", "--stop-with-stdin"]
+        self.process = subprocess.Popen(
+            [PROGRAM, "--listen", listen, "--device", device, *own, *flags],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        line = self.process.stdout.readline()
+        assert line.startswith("linalgd ready on "), line
+        self.address = line.split()[-1]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def kill(self):
+        with self.process:
+            self.process.kill()
+
+    def call(self, method, request):
+        options = [("grpc.enable_http_proxy", 0)]
+        with grpc.insecure_channel(self.address, options) as channel:
+            stub = service_pb2_grpc.LinalgServiceStub(channel)
+            return getattr(stub, method)(request, timeout=PATIENCE_SECONDS)
+
+    def status(self):
+        return self.call("GetStatus", service_pb2.GetStatusRequest())
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came to hold"
+        time.sleep(0.02)
+
+
+def python_environment(**variables):
+    return {**os.environ, "PYTHONPATH": str(ROOT / "client/python"), **variables}
+
+
+def run_python(*arguments, **variables):
+    """The output of a fresh interpreter that has the package, and must succeed."""
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        env=python_environment(**variables),
+        capture_output=True,
+        text=True,
+        timeout=2 * PATIENCE_SECONDS,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done.stdout

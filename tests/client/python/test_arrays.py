@@ -1,0 +1,237 @@
+import copy
+import operator
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import linalgd
+from refusals import refused
+
+NUMBERS = ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]
+FORMS = {
+    "row-major": lambda a: a,
+    "column-major": np.asfortranarray,
+    "strided": lambda a: a[::-1, 1::2],
+    "big-endian": lambda a: a.astype(a.dtype.newbyteorder(">")),
+    "big-endian column-major": lambda a: np.asfortranarray(a, a.dtype.newbyteorder(">")),
+    "broadcast": lambda a: np.broadcast_to(a[0], a.shape),
+    "unaligned": lambda a: np.frombuffer(b"x" + a.tobytes(), a.dtype, offset=1).reshape(a.shape),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("shape", [(3, 4), (1201, 1003)])
+def test_any_host_layout_round_trips(s, form, shape):
+    host = FORMS[form](np.random.default_rng(0).random(shape))
+    back = s.asarray(host).numpy()
+    assert back.dtype == np.float64
+    assert back.flags.writeable
+    assert back.flags.aligned
+    assert_array_equal(back, host)
+
+
+@pytest.mark.parametrize("dtype", [*NUMBERS, "V3", "V256", "i4,>f8"])
+@pytest.mark.parametrize("count", [0, 5, 200_001])
+def test_every_dtype_keeps_its_bits(s, dtype, count):
+    count = min(count, (3 << 20) // np.dtype(dtype).itemsize)
+    bits = np.random.default_rng(0).bytes(count * np.dtype(dtype).itemsize)
+    host = np.frombuffer(bits, dtype)
+    remote = s.asarray(host[::-1])
+    assert remote.dtype == host.dtype
+    assert remote[::-1].copy().numpy().tobytes() == bits
+
+
+def test_bfloat16_comes_from_ml_dtypes(s):
+    ml_dtypes = pytest.importorskip("ml_dtypes")
+    host = np.arange(400_000).astype(ml_dtypes.bfloat16)
+    x = s.asarray(host)
+    x.scal(2)
+    assert_array_equal((x + x).numpy(), host + host + (host + host))
+    assert float(s.full(3, 1.5, "bfloat16").mean()) == 1.5
+
+
+def test_a_large_upload_is_cast_on_the_way(s):
+    host = np.arange(700_000).reshape(700, 1000)
+    assert_array_equal(s.asarray(host, np.float32).numpy(), host.astype(np.float32), strict=True)
+
+
+def test_a_large_write_to_a_view_changes_nothing_else(s):
+    expected = np.zeros((1000, 900))
+    x = s.zeros(expected.shape)
+    value = np.random.default_rng(0).random((500, 450))
+    x[::-2, 1::2] = expected[::-2, 1::2] = value
+    assert_array_equal(x.numpy(), expected)
+    assert_array_equal(x[::-2, 1::2].numpy(), value)
+
+
+@pytest.mark.parametrize("count", [4, 400_000])
+def test_the_source_may_change_once_the_call_returns(s, count):
+    host = np.ones(count)
+    x = s.asarray(host)
+    host[:] = 2
+    assert float(x.max()) == 1
+
+
+def test_lists_numbers_and_the_array_protocol_are_taken(s):
+    class Tensor:
+        def __array__(self, dtype=None, copy=None):
+            return np.arange(3, dtype=np.float32)
+
+    assert_array_equal(np.asarray(s.asarray(Tensor())), np.arange(3, dtype="f4"), strict=True)
+    assert_array_equal(np.asarray(s.asarray([[1, 2]])), np.array([[1, 2]]), strict=True)
+    assert float(s.asarray(2.5)) == 2.5
+    assert_array_equal((s.full(3, 1) + Tensor()).numpy(), [1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("source", "dtype", "text"),
+    [
+        ([1j], None, "not complex128"),
+        ([1j], float, "complex128 does not cast to f64"),
+        (["1"], float, "does not cast to f64"),
+        ([True], None, "not bool"),
+        ({"a": 1}, None, "not object"),
+        ([[1], [2, 3]], None, "this list is not an array"),
+        (np.ma.masked_equal([1.0, 2.0], 2), None, "masked"),
+        (np.zeros(2, "V257"), None, "1 to 256 bytes, not 257"),
+        (np.zeros((1,) * 9), None, "at most 8 axes"),
+        ([1], "nonsense", "nonsense"),
+    ],
+)
+def test_what_is_no_array_of_numbers_is_refused(s, source, dtype, text):
+    with refused("INVALID_ARGUMENT", text):
+        s.asarray(source, dtype)
+
+
+def test_fill_keeps_the_sign_of_zero_and_every_bit_of_an_integer(s):
+    assert np.signbit(s.full(2, -0.0).numpy()).all()
+    assert s.full((), 2**64 - 1, np.uint64).numpy() == 2**64 - 1
+    assert s.full((), np.int64(-(2**63) + 1), np.int64).numpy() == -(2**63) + 1
+    assert float(s.full((), 10**30)) == 1e30
+    assert s.full(2, b"abc", "V3").numpy().tobytes() == b"abcabc"
+    with refused("INVALID_ARGUMENT", "out of range for f64"):
+        s.full(2, 10**400)
+    with refused("INVALID_ARGUMENT", "must be a real number, not Array"):
+        s.zeros(2).fill(s.zeros(()))
+
+
+def test_scal_follows_ieee(s):
+    x = s.asarray([np.nan, np.inf, -2])
+    x.scal(0)
+    assert_array_equal(x.numpy(), [np.nan, np.nan, 0])
+    assert np.signbit(x.numpy()[2])
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "i2", "i8"])
+@pytest.mark.parametrize("other", [2.5, np.float32(2), np.float64(2), [1.0, 2.0], np.ones(2, "f2")])
+def test_promotion_is_numpy_2s(s, dtype, other):
+    host = np.array([1, 3], dtype)
+    assert_array_equal((s.asarray(host) * other).numpy(), host * other, strict=True)
+    assert_array_equal((other - s.asarray(host)).numpy(), other - host, strict=True)
+
+
+def test_integers_become_floats_only_where_numpy_makes_them_so(s):
+    x = s.asarray([1, 4])
+    assert_array_equal((x / 2).numpy(), [0.5, 2.0], strict=True)
+    assert_array_equal(np.sqrt(x).numpy(), [1.0, 2.0], strict=True)
+    assert_array_equal((s.eye(2) * np.array([True, False])).numpy(), [[1, 0], [0, 0]])
+    with refused("INVALID_ARGUMENT", "not i64"):
+        x + 1
+    with refused("INVALID_ARGUMENT", "out must hold floats"):
+        x /= 2
+
+
+def test_assignment_casts_and_broadcasts_as_numpy_does(s):
+    expected = np.zeros((3, 2), np.int32)
+    x = s.asarray(expected)
+    for array in (expected, x):
+        array[0] = 7.9
+        array[1] = [[[1.5, -2.5]]]
+        array[2, 1] = True
+    assert_array_equal(x.numpy(), expected)
+    with refused("INVALID_ARGUMENT", "out of range for i32"):
+        x[0] = 2**40
+
+
+def test_an_in_place_operator_on_a_slice_writes_through(s):
+    x = s.eye(3)
+    x[1:, ::2] += 2
+    x @= x
+    assert_array_equal(x.numpy(), np.linalg.matrix_power([[1, 0, 0], [2, 1, 2], [2, 0, 3]], 2))
+
+
+def test_out_takes_reductions_and_products_even_over_their_input(s):
+    host = np.arange(9.0).reshape(3, 3)
+    x = s.asarray(host)
+    row = x[:1]
+    assert x.sum(axis=0, keepdims=True, out=row) is row
+    host[0] = host.sum(axis=0)
+    assert np.matmul(x, x.T, out=x) is x
+    assert_array_equal(x.numpy(), host @ host.T)
+    with refused("INVALID_ARGUMENT", "output must have the result's shape [3], not [1, 3]"):
+        x.sum(axis=0, out=row)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        np.sum,
+        np.linalg.norm,
+        np.maximum.reduce,
+        np.transpose,
+        np.diagonal,
+        np.copy,
+        lambda x: np.mean(x, axis=1, keepdims=True),
+        lambda x: np.min(x, 0),
+        lambda x: np.linalg.norm(x, 2, axis=1),
+        lambda x: np.reshape(x, (3, 2)),
+        lambda x: np.ones((4, 2)) @ x,
+    ],
+)
+def test_numpys_functions_run_remotely(s, function):
+    host = np.arange(6.0).reshape(2, 3)
+    result = function(s.asarray(host))
+    assert isinstance(result, linalgd.Array)
+    assert_allclose(result.numpy(), function(host), strict=True)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        np.sin,
+        np.add.accumulate,
+        np.linalg.inv,
+        bool,
+        pickle.dumps,
+        lambda x: np.linalg.norm(x, 2),
+        lambda x: np.concatenate([x, x]),
+        lambda x: np.add(x, x, where=False),
+        lambda x: operator.iadd(np.ones((2, 2)), x),
+        lambda x: x == 0,
+        lambda x: np.ones(2) < x,
+        lambda x: float(x),
+    ],
+)
+def test_nothing_else_downloads_or_answers_blindly(s, function):
+    with pytest.raises(TypeError) as caught:
+        function(s.eye(2))
+    assert isinstance(caught.value, linalgd.Error)
+
+
+@pytest.mark.parametrize("key", [[0], np.array([0, 1]), True, 1.5, (0, 0, 0), 2, 10**30])
+def test_an_index_that_gives_no_view_is_refused(s, key):
+    with pytest.raises(IndexError) as caught:
+        s.eye(2)[key]
+    assert isinstance(caught.value, linalgd.Error)
+
+
+def test_an_array_behaves_as_a_python_object(s):
+    x = s.asarray(np.arange(6, dtype=np.float32).reshape(3, 2))
+    assert repr(x.T) == f"linalgd.Array(shape=(2, 3), dtype=float32, device={s.device!r})"
+    assert (len(x), x.ndim, x.size, x.nbytes, np.shape(x)) == (3, 2, 6, 24, (3, 2))
+    assert [float(row.sum()) for row in x] == [1, 5, 9]
+    assert s.asarray(x) is x
+    copy.deepcopy(x).fill(0)
+    assert np.asarray(x, np.int8)[2, 1] == 5
