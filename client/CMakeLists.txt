@@ -4,7 +4,7 @@ add_library(linalgd_client
   src/raw_call.cc src/session.cc src/sharing.cc)
 add_library(linalgd::client ALIAS linalgd_client)
 target_include_directories(linalgd_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-target_link_libraries(linalgd_client PUBLIC linalgd_array PRIVATE linalgd_rpc Threads::Threads)
+target_link_libraries(linalgd_client PUBLIC linalgd_array PRIVATE linalgd_rpc absl::synchronization Threads::Threads)
 
 add_subdirectory(io)
 add_subdirectory(cli)

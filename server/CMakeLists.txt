@@ -11,10 +11,10 @@ target_compile_definitions(linalgd_sessions PUBLIC LINALGD_VERSION="${PROJECT_VE
 add_library(linalgd_server
   acceptor.cc certificates.cc
   config.cc config_file.cc devices.cc flags.cc grpc_log.cc health_port.cc lifecycle.cc
-  listener.cc metrics.cc service.cc units.cc)
+  listener.cc metrics.cc process_tuning.cc service.cc units.cc)
 target_link_libraries(linalgd_server
   PUBLIC linalgd_sessions
-  PRIVATE linalgd_cpu linalgd_rpc gRPC::grpc++_reflection absl::time CLI11::CLI11
+  PRIVATE linalgd_cpu linalgd_rpc gRPC::grpc++_reflection absl::synchronization absl::time CLI11::CLI11
           nlohmann_json::nlohmann_json OpenSSL::SSL prometheus-cpp::pull)
 if(gRPC_VERSION VERSION_GREATER_EQUAL 1.65)
   set_source_files_properties(grpc_log.cc PROPERTIES COMPILE_DEFINITIONS LINALGD_GRPC_LOGS_THROUGH_ABSEIL)

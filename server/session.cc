@@ -1,5 +1,7 @@
 #include "server/session.h"
 
+#include <google/protobuf/arena.h>
+
 #include <utility>
 
 #include "core/array/status_macros.h"
@@ -112,8 +114,13 @@ absl::Status Session::Serve(Peer& peer, v1::StreamOpsRequest& request) {
     return peer_ == &peer ? absl::OkStatus() : absl::AbortedError("a newer stream has taken over");
   };
   absl::Status status = WithTurn(check, [&] { return RunBatch(peer, request, true); });
-  while (status.ok() && peer.Receive(request)) {
-    status = WithTurn(check, [&] { return RunBatch(peer, request, false); });
+  // Parsing a full batch of small ops into this allocates nothing.
+  constexpr size_t kArenaBytes = 64 << 10;
+  const auto block = std::make_unique_for_overwrite<char[]>(kArenaBytes);
+  for (google::protobuf::Arena arena(block.get(), kArenaBytes); status.ok(); arena.Reset()) {
+    v1::StreamOpsRequest& next = *request.New(&arena);
+    if (!peer.Receive(next)) break;
+    status = WithTurn(check, [&] { return RunBatch(peer, next, false); });
   }
   const std::lock_guard lock(peer_mutex_);
   if (peer_ == &peer) peer_ = nullptr;

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <utility>
 
+#include "absl/synchronization/mutex.h"
 #include "client/src/channel.h"
 #include "client/src/raw_call.h"
 #include "core/array/status_macros.h"
@@ -209,6 +210,11 @@ class GrpcConnection final : public Connection {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::To(const ConnectOptions& options) {
+#ifdef NDEBUG
+  // Abseil's own default in such a build. Debian's Abseil instead looks for deadlocks, under one
+  // global lock, whenever gRPC takes a mutex.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+#endif
   LINALGD_ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::From(options));
   if (!options.replica.empty()) LINALGD_RETURN_IF_ERROR(wire::CheckReplicaName(options.replica));
   if (options.max_connections < 1 || options.max_connections > kLanes) {

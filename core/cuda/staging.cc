@@ -22,10 +22,12 @@ constexpr int kLargeCount = 48;
 struct Slot {
   std::byte* data = nullptr;
   OwnedEvent copied;  // Follows the last copy that used `data`.
+  bool busy = false;  // Whether that copy may still be running.
 };
 
 absl::Status QueueCopy(cudaStream_t stream, std::byte* to, const std::byte* from, size_t size,
-                       cudaMemcpyKind kind, const Slot& slot) {
+                       cudaMemcpyKind kind, Slot& slot) {
+  slot.busy = true;
   LINALGD_RETURN_IF_CUDA_ERROR(cudaMemcpyAsync(to, from, size, kind, stream));
   LINALGD_RETURN_IF_CUDA_ERROR(cudaEventRecord(slot.copied.get(), stream));
   return absl::OkStatus();
@@ -39,7 +41,11 @@ class Staging::Shelf {
   struct HandBack {
     void operator()(Slot* slot) const {
       const std::lock_guard lock(shelf->mutex_);
-      shelf->returned_.push_back(slot);
+      if (slot->busy) {
+        shelf->returned_.push_back(slot);
+      } else {
+        shelf->idle_.push_back(slot);
+      }
     }
     Shelf* shelf;
   };
@@ -60,12 +66,16 @@ class Staging::Shelf {
 
   // Null if none is free. Prefers a buffer that was used lately, which is still in the cache.
   Loan TryTake() {
-    const std::lock_guard lock(mutex_);
     constexpr size_t kMostQueries = 2;
-    for (size_t queries = std::min(returned_.size(), kMostQueries); queries > 0; --queries) {
+    std::unique_lock lock(mutex_);
+    for (size_t i = 0; i < std::min(returned_.size(), kMostQueries); ++i) {
       Slot* const slot = returned_.front();
       returned_.pop_front();
-      if (HasPassed(slot->copied.get())) return {slot, {this}};
+      // The driver can keep a caller waiting, which must not hold up the other streams' transfers.
+      lock.unlock();
+      slot->busy = !HasPassed(slot->copied.get());
+      if (!slot->busy) return {slot, {this}};
+      lock.lock();
       returned_.push_back(slot);
     }
     if (idle_.empty()) return {nullptr, {this}};
@@ -105,7 +115,7 @@ absl::Status Staging::Upload(const Queue& queue, absl::Span<const std::byte> sou
                              std::byte* destination) {
   if (source.empty()) return absl::OkStatus();
   cudaStream_t stream = queue.Enter();
-  const auto send = [&](const Slot& slot, size_t offset) {
+  const auto send = [&](Slot& slot, size_t offset) {
     const size_t size = std::min(source.size() - offset, kLargeBytes);
     std::memcpy(slot.data, source.data() + offset, size);
     return QueueCopy(stream, destination + offset, slot.data, size, cudaMemcpyHostToDevice, slot);
@@ -127,12 +137,13 @@ absl::Status Staging::Download(const Queue& queue, const std::byte* source,
   const auto size_at = [&](size_t offset) {
     return std::min(destination.size() - offset, kLargeBytes);
   };
-  const auto request = [&](const Slot& slot, size_t offset) {
+  const auto request = [&](Slot& slot, size_t offset) {
     return QueueCopy(stream, slot.data, source + offset, size_at(offset), cudaMemcpyDeviceToHost,
                      slot);
   };
-  const auto collect = [&](const Slot& slot, size_t offset) {
+  const auto collect = [&](Slot& slot, size_t offset) {
     LINALGD_RETURN_IF_ERROR(queue.Wait(slot.copied.get()));
+    slot.busy = false;
     std::memcpy(destination.data() + offset, slot.data, size_at(offset));
     return absl::OkStatus();
   };

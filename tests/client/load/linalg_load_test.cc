@@ -11,10 +11,13 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "client/load/workload.h"
 #include "linalgd/client.h"
 #include "tests/client/io/test_files.h"
+#include "tests/server/authority.h"
+#include "tests/server/server_process.h"
 #include "tests/support/matchers.h"
 
 namespace linalgd::test {
@@ -121,6 +124,26 @@ TEST_F(LinalgLoadTest, SweepsRatesOnAPrivateServerAndWritesAReport) {
   EXPECT_THAT(
       ContentOf(folder_.Path("page.html")),
       AllOf(HasSubstr("<svg"), HasSubstr("2 clients, 400 requests/s"), HasSubstr("Passed")));
+}
+
+TEST_F(LinalgLoadTest, SpeaksTlsAndTokensAndGivesTheEchoTlsToo) {
+  const Authority authority;
+  const Authority::Identity identity = authority.Issue();
+  const ServerProcess server(
+      {.config = absl::StrCat(R"({"tls": {"cert_file": ")",
+                              folder_.Write("server.crt", identity.certificate),
+                              R"(", "key_file": ")", folder_.Write("server.key", identity.key),
+                              R"("}, "tenants": {)", TenantEntry("ada"), "}}")});
+  const std::string arguments =
+      absl::StrCat("mix --duration 300ms --baseline --json --address ", server.address(),
+                   " --tls-ca ", folder_.Write("ca.crt", authority.certificate()));
+  EXPECT_EQ(Load(arguments), 1);
+  EXPECT_THAT(err_, HasSubstr("UNAUTHENTICATED"));
+
+  ASSERT_EQ(Load(arguments + " --token-file " + folder_.Write("token", TokenOf("ada"))), 0) << err_;
+  EXPECT_EQ(Lines().at(0)["transport"], "tcp+tls");
+  EXPECT_EQ(Lines().at(0)["requests_made"].size(), 7);
+  EXPECT_GT(Lines().at(0)["baseline_value"], 0);
 }
 
 TEST_F(LinalgLoadTest, AMissedThresholdSetsTheExitStatus) {

@@ -1,0 +1,20 @@
+#include "server/process_tuning.h"
+
+#include <malloc.h>
+
+#include "absl/synchronization/mutex.h"
+
+namespace linalgd::server {
+
+void TuneProcess() {
+  // Debian's Abseil looks for deadlocks, under one global lock, whenever gRPC takes a mutex.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+#ifdef __GLIBC__
+  // gRPC allocates and frees the memory of each chunk. Handing that back to the system at once
+  // makes the next chunk fault its pages in again, which takes longer than copying it.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+#endif
+}
+
+}  // namespace linalgd::server
