@@ -26,6 +26,7 @@
 #include "server/listener.h"
 #include "server/logging.h"
 #include "server/metrics.h"
+#include "server/process_tuning.h"
 #include "server/registry.h"
 
 namespace linalgd::server {
@@ -83,6 +84,7 @@ absl::Status Supervise(const Flags& flags, const std::vector<core::Device*>& dev
   const std::chrono::milliseconds notice =
       std::min(flags.drain, std::chrono::milliseconds(flags.health.empty() ? 0 : 3000));
   std::optional<Clock::time_point> drain_start;
+  double released_after = 0;  // In seconds of computing.
   while (!flags.stop_with_stdin || !StdinIsClosed()) {
     for (core::Device* const device : devices) LINALGD_RETURN_IF_ERROR(device->Health());
     if (drain_start && Clock::now() >= *drain_start + notice) {
@@ -94,6 +96,11 @@ absl::Status Supervise(const Flags& flags, const std::vector<core::Device*>& dev
     if (signal == SIGHUP || Clock::now() >= next_reload) {
       reload();
       next_reload = Clock::now() + kReloadInterval;
+      if (const v1::GetStatusResponse now = registry.Status();
+          now.sessions() == 0 && now.computing_seconds() > released_after) {
+        released_after = now.computing_seconds();
+        ReleaseFreeMemory();
+      }
     }
     if (signal != SIGTERM && signal != SIGINT) continue;
     if (drain_start) break;

@@ -17,4 +17,10 @@ void TuneProcess() {
 #endif
 }
 
+void ReleaseFreeMemory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 }  // namespace linalgd::server

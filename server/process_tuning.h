@@ -6,4 +6,7 @@ namespace linalgd::server {
 // whole process, so call it first thing in main().
 void TuneProcess();
 
+// Hands the heap's free pages back to the system. Stalls other threads' allocations meanwhile.
+void ReleaseFreeMemory();
+
 }  // namespace linalgd::server

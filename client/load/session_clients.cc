@@ -1,8 +1,11 @@
 #include "client/load/session_clients.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
+#include <future>
 #include <random>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -235,7 +238,7 @@ class Solve final : public Client {
   int scale_ = 0;
 };
 
-// Makes the clients of one ingredient, and holds what they share.
+// Makes the clients of one ingredient, and holds what they share. Thread-safe after the first.
 class Factory {
  public:
   Factory(const Ingredient& one, const ConnectOptions& server) : one_(one), server_(server) {}
@@ -296,6 +299,21 @@ class Factory {
   std::string name_;
 };
 
+// Calls `work` for each index from `first` to before `end`, on a thread for each core.
+absl::Status SideBySide(int first, int end, absl::FunctionRef<absl::Status(int)> work) {
+  std::atomic<int> next = first;
+  std::vector<std::future<absl::Status>> threads(std::max(std::thread::hardware_concurrency(), 1U));
+  for (auto& thread : threads) {
+    thread = std::async(std::launch::async, [&] {
+      for (int i = next++; i < end; i = next++) LINALGD_RETURN_IF_ERROR(work(i));
+      return absl::OkStatus();
+    });
+  }
+  absl::Status status;
+  for (auto& thread : threads) status.Update(thread.get());
+  return status;
+}
+
 }  // namespace
 
 absl::StatusOr<Clients> ConnectClients(const Workload& workload, int count,
@@ -306,7 +324,7 @@ absl::StatusOr<Clients> ConnectClients(const Workload& workload, int count,
   for (const Ingredient& one : workload.ingredients) {
     weights.push_back(one.weight);
     Factory factory(one, server);
-    for (int i = 0; i < count; ++i) {
+    const auto set_up = [&](int i) {
       if (!sessions[i]) {
         LINALGD_ASSIGN_OR_RETURN(Session session, Session::Connect(server));
         sessions[i] = std::make_shared<Session>(std::move(session));
@@ -314,8 +332,10 @@ absl::StatusOr<Clients> ConnectClients(const Workload& workload, int count,
       LINALGD_ASSIGN_OR_RETURN(auto client, factory.Make(sessions[i]));
       parts[i].push_back(std::make_unique<Part>(sessions[i], std::move(client),
                                                 made[static_cast<size_t>(one.kind)]));
-      LINALGD_RETURN_IF_ERROR(parts[i].back()->Request());
-    }
+      return parts[i].back()->Request();
+    };
+    LINALGD_RETURN_IF_ERROR(set_up(0));
+    LINALGD_RETURN_IF_ERROR(SideBySide(1, count, set_up));
   }
   Clients clients;
   for (int i = 0; i < count; ++i) clients.push_back(Mix(std::move(parts[i]), weights, i));

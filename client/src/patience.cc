@@ -28,9 +28,9 @@ absl::Status Patience::After(const absl::Status& failure) {
   const milliseconds limit =
       address_.starts_with("unix:") ? std::min(lease_, milliseconds(500)) : lease_;
   if (now - since_ > limit) {
-    return absl::UnavailableError(
-        absl::StrCat(kGone, ", with all that it held: linalgd at ", address_,
-                     " did not answer for ", limit.count(), " ms (", failure.message(), ")"));
+    return absl::UnavailableError(absl::StrCat(kGone, ", with all that it held: linalgd at ",
+                                               address_, " did not answer for ", limit.count(),
+                                               " ms (", failure.message(), ")"));
   }
   std::this_thread::sleep_for(milliseconds(std::min(failures_ * failures_, 100)));
   ++failures_;

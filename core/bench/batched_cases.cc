@@ -1,13 +1,16 @@
 #include "core/bench/batched_cases.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <vector>
 
 #include "core/array/status_macros.h"
 #include "core/array_ops.h"
+#include "core/bench/vendor_solver.h"
 #include "core/cuda/vendor.h"
 #include "core/factorization.h"
 
@@ -238,7 +241,11 @@ absl::Status Measure(Harness& harness, const Case& c) {
   const auto factorize = [&] {
     return Factorization::Compute(stream, c.method, a.view(), options);
   };
+  LINALGD_RETURN_IF_ERROR(stream.Synchronize());
+  const auto start = std::chrono::steady_clock::now();
   LINALGD_ASSIGN_OR_RETURN(const auto factors, factorize());
+  const std::chrono::duration<double, std::milli> first_call =
+      std::chrono::steady_clock::now() - start;
   LINALGD_ASSIGN_OR_RETURN(const Buffer x, factors->Solve(stream, b.view()));
   LINALGD_ASSIGN_OR_RETURN(const double ratio, WorstRatio(harness, a.view(), x.view(), b.view()));
   if (!(ratio < 30)) return absl::InternalError(absl::StrCat("the solve ratio is ", ratio));
@@ -257,9 +264,15 @@ absl::Status Measure(Harness& harness, const Case& c) {
     };
   }
   LINALGD_ASSIGN_OR_RETURN(const Buffer spare, Buffer::Uninitialized(stream, a.type()));
-  LINALGD_ASSIGN_OR_RETURN(
-      const std::vector<double> ms,
-      harness.Time({ours, theirs, harness.DeviceCopy(a.view(), spare.view())}));
+  std::vector<Contender> contenders = {ours, theirs, harness.DeviceCopy(a.view(), spare.view())};
+  // For one matrix the vendor has a second routine, and the baseline is the faster of the two.
+  std::optional<VendorSolver> single;
+  if (c.count == 1 && c.rhs == 0) {
+    LINALGD_ASSIGN_OR_RETURN(single,
+                             VendorSolver::Create(harness, c.method, a.view({c.rows, c.columns})));
+    contenders.push_back(single->Factor());
+  }
+  LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ms, harness.Time(contenders));
 
   Measurement line = {.name = c.name,
                       .dtype = c.dtype,
@@ -268,7 +281,11 @@ absl::Status Measure(Harness& harness, const Case& c) {
                       .baseline = c.rhs > 0 ? vendor.solve_name() : vendor.factor_name(),
                       .baseline_ms = ms[1],
                       .copy_ms = ms[2],
-                      .figures = {{"ratio", ratio}}};
+                      .figures = {{"ratio", ratio}, {"first_call_ms", first_call.count()}}};
+  if (single && ms[3] < ms[1]) {
+    line.baseline = single->factor_name();
+    line.baseline_ms = ms[3];
+  }
   if (c.rows != c.columns) line.sizes.emplace_back("m", c.rows);
   if (c.rhs > 0) line.sizes.emplace_back("rhs", c.rhs);
   harness.Report(line);
@@ -285,8 +302,8 @@ void AddCases(const Harness& harness, Method method, DType dtype, std::vector<Ca
            {3, 4, 5, 6, 8, 12, 13, 16, 24, 32, 33, 48, 64, 65, 96, 100, 128, 200, 256, 512})) {
     cases.push_back({name, method, dtype, FullCount(n, n), n, n});
   }
-  for (const int64_t n : harness.Sizes({5, 13, 33, 65, 100, 200, 512})) {
-    for (const int64_t count : {1, 3, 140}) {
+  for (const int64_t n : harness.Sizes({5, 13, 32, 33, 65, 100, 128, 200, 256, 512})) {
+    for (const int64_t count : {1, 2, 8, 140}) {
       cases.push_back({name + "_few", method, dtype, count, n, n});
     }
   }

@@ -1,7 +1,7 @@
-"""Runs linalg-bench's batched cases, times PyTorch on the same problems, and plots them all.
+"""Runs linalg-bench's batched cases, times PyTorch on the same problems, and reports on both.
 
-compare_batched.py measure build/bin/linalg-bench > batched.jsonl    # needs PyTorch and a GPU
-compare_batched.py plot batched.jsonl docs/batched.svg               # needs Matplotlib
+compare_batched.py measure build/bin/linalg-bench > batched.jsonl     # needs PyTorch and a GPU
+compare_batched.py report batched.jsonl docs/batched.svg > tables.md  # needs Matplotlib
 """
 
 import argparse
@@ -30,6 +30,10 @@ SERIES = [
     ("ms", "linalgd", "#0050a0", "-"),
     ("copy_ms", "one copy of the matrices", "#777777", "--"),
 ]
+# The orders over which speed-ups are averaged.
+FACTOR_RANGES = [(3, 4, 6, 8, 12, 16, 24, 32), (48, 64, 96, 128), (256, 512)]
+SOLVE_RANGE = (4, 8, 16, 32, 64, 128)
+DTYPES = ("f32", "f64")
 
 
 def pytorch_call(torch: Any, line: Line) -> Callable[[], object]:
@@ -74,25 +78,83 @@ def is_plotted(line: Line) -> bool:
 
 
 def measure(bench: str) -> None:
-    torch = importlib.import_module("torch")
     few = [f"batched_{method}_few" for method in ("lu", "cholesky", "qr")]
     cases = ",".join([*TITLES, *few, "batched_qr_tall", "batched_least_squares"])
-    report = subprocess.check_output([bench, "--json", "--case", cases], text=True)
+    command = [bench, "--json", "--case", cases]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        torch = importlib.import_module("torch")
+        report, _ = process.communicate()
     for line in map(json.loads, report.splitlines()):
         if is_plotted(line):
             line["pytorch_ms"] = round(median_ms(torch, pytorch_call(torch, line)), 5)
             line["pytorch"] = torch.__version__
         print(json.dumps(line), flush=True)
+    if process.returncode != 0:
+        raise SystemExit(f"{bench} failed with status {process.returncode}")
 
 
-def plot(report: Path, picture: Path) -> None:
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    for cells in [header, ["---"] * len(header), *rows]:
+        print("|", " | ".join(cells), "|")
+    print()
+
+
+def print_means(lines: list[Line]) -> None:
+    rows = []
+    for case, title in TITLES.items():
+        for sizes in [SOLVE_RANGE] if case.endswith("solve") else FACTOR_RANGES:
+            means = [
+                statistics.geometric_mean(
+                    line[key] / line["ms"]
+                    for line in lines
+                    if (line["case"], line["dtype"]) == (case, dtype) and line["n"] in sizes
+                )
+                for key in ("baseline_ms", "pytorch_ms")
+                for dtype in DTYPES
+            ]
+            rows.append([title, f"{sizes[0]} to {sizes[-1]}", *(f"{mean:.1f}" for mean in means)])
+    print("Speed-ups, as geometric means:\n")
+    rivals = [f"over {rival}, {dtype}" for rival in ("the vendor", "PyTorch") for dtype in DTYPES]
+    print_table(["", "n", *rivals], rows)
+
+
+def print_times(lines: list[Line], dtype: str) -> None:
+    cases = [case for case in TITLES if not case.endswith("solve")]
+    by_size: dict[int, dict[str, Line]] = {}
+    for line in lines:
+        if line["dtype"] == dtype and line["case"] in cases:
+            by_size.setdefault(line["n"], {})[line["case"]] = line
+    rows = []
+    for n, found in by_size.items():
+        times = [found[case][key] for case in cases for key in ("ms", "baseline_ms", "pytorch_ms")]
+        copy = found[cases[0]]["copy_ms"]
+        rows.append([str(n), *(f"{ms:.3g}" if ms < 999 else f"{ms:.0f}" for ms in [copy, *times])])
+    print(f"{dtype}, in ms:\n")
+    names = [name for case in cases for name in (f"**{TITLES[case]}**", "vendor", "PyTorch")]
+    print_table(["n", "copy", *names], rows)
+
+
+def print_losses(lines: list[Line]) -> None:
+    rows = []
+    for line in lines:
+        rivals = {line["baseline"]: line["baseline_ms"], "PyTorch": line.get("pytorch_ms")}
+        problem = ", ".join(f"{k} = {line[k]}" for k in ("m", "n", "rhs", "count") if k in line)
+        rows += [
+            [f"`{line['case']}`", line["dtype"], problem, f"{line['ms']:.3g}", rival, f"{ms:.3g}"]
+            for rival, ms in rivals.items()
+            if ms is not None and ms < line["ms"]
+        ]
+    print(f"Of {len(lines)} problems, these are solved faster elsewhere:\n")
+    print_table(["case", "dtype", "problem", "ms", "by", "ms"], rows)
+
+
+def plot(lines: list[Line], picture: Path) -> None:
     pyplot = importlib.import_module("matplotlib.pyplot")
-    lines = list(filter(is_plotted, map(json.loads, report.read_text().splitlines())))
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "linalgd", "font.size": 10})
     figure, grid = pyplot.subplots(
         2, len(TITLES), figsize=(13, 6.4), sharex=True, sharey=True, layout="constrained"
     )
-    for row, dtype in zip(grid, ("f32", "f64"), strict=True):
+    for row, dtype in zip(grid, DTYPES, strict=True):
         for axes, (case, title) in zip(row, TITLES.items(), strict=True):
             points = [line for line in lines if (line["case"], line["dtype"]) == (case, dtype)]
             sizes = [point["n"] for point in points]
@@ -111,20 +173,30 @@ def plot(report: Path, picture: Path) -> None:
     figure.savefig(picture, metadata={"Date": None})
 
 
+def report(measured: Path, picture: Path) -> None:
+    lines = list(map(json.loads, measured.read_text().splitlines()))
+    plotted = list(filter(is_plotted, lines))
+    plot(plotted, picture)
+    print_means(plotted)
+    for dtype in DTYPES:
+        print_times(plotted, dtype)
+    print_losses(lines)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("measure").add_argument("bench")
-    plotting = commands.add_parser("plot")
-    plotting.add_argument("report", type=Path)
-    plotting.add_argument("picture", type=Path)
+    reporting = commands.add_parser("report")
+    reporting.add_argument("measured", type=Path)
+    reporting.add_argument("picture", type=Path)
     arguments = parser.parse_args()
     if arguments.command == "measure":
         measure(arguments.bench)
     else:
-        plot(arguments.report, arguments.picture)
+        report(arguments.measured, arguments.picture)
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ const std::vector<std::string> kCases = {"fill",
                                          "qr_and_solve",
                                          "least_squares",
                                          "means_during_lu",
-"mean_p99_during_lu"};
+                                         "mean_p99_during_lu"};
 
 // Runs every family of cases, also after one has failed.
 int Run(const Options& options) {

@@ -86,13 +86,14 @@ absl::Status MeanP99DuringLu(Harness& harness, const core::View& ones, core::Str
   } while (lus.wait_for(Clock::duration::zero()) != std::future_status::ready);
   LINALGD_ASSIGN_OR_RETURN(const double lu_ms, lus.get());
   std::sort(ms.begin(), ms.end());
-  harness.Report({.name = "mean_p99_during_lu",
-                  .dtype = DType::kF64,
-                  .sizes = {{"n", kOrder}, {"count", std::ssize(ms)}},
-                  .ms = ms[ms.size() * 99 / 100],
-                  .baseline = "one LU alone",
-                  .baseline_ms = lu_alone,
-                  .figures = {{"p50_ms", ms[ms.size() / 2]}, {"max_ms", ms.back()}, {"lu_ms", lu_ms}}});
+  harness.Report(
+      {.name = "mean_p99_during_lu",
+       .dtype = DType::kF64,
+       .sizes = {{"n", kOrder}, {"count", std::ssize(ms)}},
+       .ms = ms[ms.size() * 99 / 100],
+       .baseline = "one LU alone",
+       .baseline_ms = lu_alone,
+       .figures = {{"p50_ms", ms[ms.size() / 2]}, {"max_ms", ms.back()}, {"lu_ms", lu_ms}}});
   return absl::OkStatus();
 }
 

@@ -8,7 +8,6 @@
 #include <numeric>
 #include <utility>
 
-#include "core/cuda/kernels/indexer.h"//TUNE
 #include "core/array/status_macros.h"
 #include "core/cuda/batched_kernels.h"
 #include "core/cuda/handle_pool.h"
@@ -28,7 +27,8 @@ struct GpuResources {
   std::unique_ptr<BatchedKernels> batched;
 };
 
-// Holds at most kKeptBytes of device memory of its own. Its primitives are spread over the files named below.
+// Holds at most kKeptBytes of device memory of its own. Its primitives are spread over the files
+// named below.
 class CudaStream final : public Stream {
  public:
   // `allocator` is `queue`, within any quotas.
@@ -45,7 +45,7 @@ class CudaStream final : public Stream {
   // Memory for one primitive, until `held` is dropped or this is called again. A small workspace
   // is kept between calls, outside the quotas, which spares a short operation a tenth of its time.
   absl::StatusOr<std::byte*> Workspace(int64_t size, Memory& held) {
-    if (size > kKeptBytes || !Tune("KEEP", 1)) {
+    if (size > kKeptBytes) {
       LINALGD_ASSIGN_OR_RETURN(held, Allocate(size));
       return held.data();
     }
@@ -100,7 +100,7 @@ class CudaStream final : public Stream {
   absl::Status Weighed(std::initializer_list<int64_t> extents,
                        absl::FunctionRef<absl::Status()> work) {
     const double size = std::reduce(extents.begin(), extents.end(), 1.0, std::multiplies<double>());
-    return size < kHeavyMultiplyAdds || !Tune("BG", 1) ? work() : queue_->InBackground(work);
+    return size < kHeavyMultiplyAdds ? work() : queue_->InBackground(work);
   }
 
   const GpuResources& gpu_;

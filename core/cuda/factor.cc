@@ -13,7 +13,7 @@ namespace {
 
 // The batched kernels give a matrix one block, where panels spread it over many.
 bool IsFewLargeLu(const GpuResources& gpu, const Factors& factors) {
-  return factors.method == Method::kLu && factors.rows > Tune("FEW", 320) && factors.count <= Tune("CNT", 16) &&
+  return factors.method == Method::kLu && factors.rows > 320 && factors.count <= 16 &&
          CanFactorInPanels(gpu, factors.rows);
 }
 

@@ -40,14 +40,14 @@ uint64_t NextQueueId() {
 // The queue within whose InBackground this thread is.
 thread_local const Queue* in_background = nullptr;
 
-// Makes what `later` gets from now on wait for what `earlier` has.
+}  // namespace
+
 absl::Status Follow(cudaStream_t later, cudaStream_t earlier, cudaEvent_t event) {
+  if (later == earlier) return absl::OkStatus();
   LINALGD_RETURN_IF_CUDA_ERROR(cudaEventRecord(event, earlier));
   LINALGD_RETURN_IF_CUDA_ERROR(cudaStreamWaitEvent(later, event));
   return absl::OkStatus();
 }
-
-}  // namespace
 
 absl::StatusOr<OwnedEvent> NewEvent(unsigned flags) {
   cudaEvent_t event = nullptr;
@@ -109,7 +109,8 @@ absl::Status Queue::InBackground(absl::FunctionRef<absl::Status()> work) {
 
 absl::Status Queue::Wait(cudaEvent_t event) const {
   cudaStream_t stream = Enter();
-  const cudaError_t state = Spin([&] { return event != nullptr ? cudaEventQuery(event) : cudaStreamQuery(stream); });
+  const cudaError_t state =
+      Spin([&] { return event != nullptr ? cudaEventQuery(event) : cudaStreamQuery(stream); });
   if (state != cudaErrorNotReady) return CudaStatus(state, "waiting for the GPU");
   LINALGD_ASSIGN_OR_RETURN(const OwnedEvent alarm, NewEvent(cudaEventBlockingSync));
   LINALGD_RETURN_IF_CUDA_ERROR(cudaEventRecord(alarm.get(), stream));

@@ -26,6 +26,9 @@ absl::StatusOr<OwnedEvent> NewEvent(unsigned flags = 0);
 // The blocks of an urgent stream start before those that wait in another.
 absl::StatusOr<OwnedStream> NewCudaStream(bool urgent);
 
+// Makes what `later` gets from now on wait for what `earlier` has, by way of `event`.
+absl::Status Follow(cudaStream_t later, cudaStream_t earlier, cudaEvent_t event);
+
 // A pool that keeps up to `kept_bytes` for reuse, and never makes one stream wait for another.
 absl::StatusOr<OwnedPool> NewMemoryPool(int ordinal, int64_t kept_bytes);
 

@@ -17,8 +17,10 @@ using kernels::CeilDiv;
 using kernels::Partial;
 using kernels::ReducePass;
 
-// Outputs are split until there are this many blocks, or a thread would have fewer loads than that.
-constexpr int64_t kEnoughBlocks = 4096;
+// Outputs are split until the blocks fill an H100 or H200 once (twice if their loads are narrow),
+// or a thread would have fewer than kLoadsPerThread. A mean of 1 GiB: 0.255 ms, and 0.264 with
+// 4,096.
+constexpr int64_t kOneWave = 528;
 constexpr int64_t kLoadsPerThread = 16;
 constexpr int64_t kShortestPacked = 64;
 
@@ -62,8 +64,8 @@ ReducePass PlanFirstPass(const View& x, int kept_rank) {
     pass.lanes = std::min(pass.lanes, ReducePass::kThreads / side_by_side);
   }
   const int64_t tiles = CeilDiv(pass.outputs, ReducePass::kThreads / pass.lanes);
-  const int64_t most_splits =
-      std::min(Tune("RB", kEnoughBlocks) / tiles, loads / pass.lanes / kLoadsPerThread);
+  const int64_t most_splits = std::min((pass.packed ? kOneWave : 2 * kOneWave) / tiles,
+                                       loads / pass.lanes / kLoadsPerThread);
   // A second launch is not worth a few more loads.
   pass.splits = most_splits < 4 ? 1 : static_cast<int>(most_splits);
   return pass;
@@ -93,12 +95,11 @@ absl::Status CudaStream::Reduce(ReduceKind kind, const View& x, int kept_rank,
   Memory held;
   LINALGD_ASSIGN_OR_RETURN(std::byte* const work, Workspace(partial_count * sizeof(Partial), held));
   pass.partials = reinterpret_cast<Partial*>(work);
-  pass.variant = Tune("VAR", 2);//TUNE
   const cudaError_t error = VisitFloat(
       x.dtype, [&]<typename T>(T) { return kernels::LaunchReduce<T>(queue(), pass, target); });
   if (error != cudaSuccess || pass.splits == 1) return CudaStatus(error, "reduce");
   ReducePass second = PlanSecondPass(pass);
-  second.early = gpu_.largest_cluster > 0 && Tune("PDL", 1);
+  second.early = gpu_.largest_cluster > 0;
   return CudaStatus(kernels::LaunchReduce<Partial>(queue(), second, target), "reduce");
 }
 

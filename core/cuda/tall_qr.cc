@@ -17,7 +17,7 @@ constexpr int64_t kFewestRows = 16384;
 constexpr int64_t kMostColumns = 128;
 
 // At least eight times the columns, so the levels above the first add a seventh to the memory.
-#define kBlockRows int64_t{Tune("BR", 1024)}//TUNE
+constexpr int64_t kBlockRows = 1024;
 
 struct Tree final : Factors::Extra {
   absl::StatusOr<std::unique_ptr<Extra>> CopyOver(const Bridge& bridge) const override {
@@ -63,8 +63,8 @@ Triangle TriangleOf(const Factors& qr) { return {Rows(qr.packed_view(), 0, qr.co
 }  // namespace
 
 bool IsTallQr(const Factors& factors) {
-  return factors.method == Method::kQr && factors.count == 1 && Tune("TALL", 1) &&
-         factors.rows >= kFewestRows && factors.columns <= kMostColumns;
+  return factors.method == Method::kQr && factors.count == 1 && factors.rows >= kFewestRows &&
+         factors.columns <= kMostColumns;
 }
 
 absl::Status FactorTall(CudaStream& stream, const View& a, double tolerance, Factors& factors) {

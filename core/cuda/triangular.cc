@@ -17,9 +17,9 @@ using kernels::Triangles;
 // Up to this order a thread solves a column alone.
 constexpr int64_t kLargestTiny = 24;
 // Strips take this order in one launch.
-#define kLargestStrip Tune("STRIP", 256)//TUNE
+constexpr int kLargestStrip = 256;
 // The chain reads the factor once for every four right-hand sides. Products read it once for all.
-#define kMostChainedSides Tune("SIDES", 64)//TUNE
+constexpr int64_t kMostChainedSides = 64;
 // From here on the inverses are within a quarter of the factors.
 constexpr int64_t kSmallestPrepared = 288;
 
@@ -61,8 +61,11 @@ template <typename T>
 absl::Status RunChain(CudaStream& stream, const Chain<T>& chain,
                       const kernels::ChainSides<T>& sides) {
   Memory held;
-  LINALGD_ASSIGN_OR_RETURN(std::byte* const work, stream.Workspace(kernels::ChainWorkBytes(chain, sides.columns), held));
-  return CudaStatus(kernels::LaunchChainSolve(stream.queue(), chain, sides, work, stream.gpu().largest_cluster), "solve");
+  LINALGD_ASSIGN_OR_RETURN(std::byte* const work,
+                           stream.Workspace(kernels::ChainWorkBytes(chain, sides.columns), held));
+  return CudaStatus(
+      kernels::LaunchChainSolve(stream.queue(), chain, sides, work, stream.gpu().largest_cluster),
+      "solve");
 }
 
 template <typename T>
@@ -95,11 +98,6 @@ template <typename T>
 absl::Status SolveInStrips(cudaStream_t queue, cublasHandle_t blas, const Triangles<T>& triangles,
                            kernels::Matrices<T> x, int64_t count, int64_t columns) {
   const int n = triangles.order;
-  if (blas != nullptr && count == 1 && Tune("TRSM", 0)) {
-    const T one = 1;
-    const bool rows = triangles.matrices.column == 1;
-    return VendorStatus(Vendor<T>::kTrsm(blas, CUBLAS_SIDE_RIGHT, triangles.lower == rows ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER, rows ? CUBLAS_OP_N : CUBLAS_OP_T, triangles.unit_diagonal ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, columns, n, &one, triangles.matrices.data, rows ? triangles.matrices.row : triangles.matrices.column, x.data, x.row), "trsm");
-  }
   if (n <= kLargestStrip) {
     return CudaStatus(kernels::LaunchStripSolve(queue, triangles, x, count, columns), "solve");
   }

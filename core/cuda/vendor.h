@@ -17,7 +17,6 @@ template <>
 struct Vendor<float> {
   static constexpr cudaDataType kType = CUDA_R_32F;
   static constexpr auto kGemm = cublasSgemm_64;
-  static constexpr auto kTrsm = cublasStrsm_64;
   static constexpr auto kGemmBatched = cublasSgemmStridedBatched_64;
   static constexpr auto kGeqrfBatched = cublasSgeqrfBatched;
   static constexpr auto kPotrfBatched = cusolverDnSpotrfBatched;
@@ -31,7 +30,6 @@ template <>
 struct Vendor<double> {
   static constexpr cudaDataType kType = CUDA_R_64F;
   static constexpr auto kGemm = cublasDgemm_64;
-  static constexpr auto kTrsm = cublasDtrsm_64;
   static constexpr auto kGemmBatched = cublasDgemmStridedBatched_64;
   static constexpr auto kGeqrfBatched = cublasDgeqrfBatched;
   static constexpr auto kPotrfBatched = cusolverDnDpotrfBatched;

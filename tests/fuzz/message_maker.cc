@@ -33,9 +33,9 @@ int64_t MessageMaker::Integer(std::string_view field) {
   if (byte >= kOdd) {
     // No extent lies between these and 65: with a stride of 0 it would be valid, and take hours.
     if (field == "shape") return Pick({-kOne, kOne << 38, kOne << 62, INT64_MAX, INT64_MIN}, byte);
-    return Pick({-kOne, kOne * 256, kOne * 257, kOne << 31, kOne << 32, kOne << 62, INT64_MAX,
-                 INT64_MIN},
-                byte);
+    return Pick(
+        {-kOne, kOne * 256, kOne * 257, kOne << 31, kOne << 32, kOne << 62, INT64_MAX, INT64_MIN},
+        byte);
   }
   if (field == "new_handle") return static_cast<int64_t>(++last_handle_);
   if (field.starts_with("handle") || field == "factorization") return 1 + byte % last_handle_;
@@ -52,7 +52,7 @@ double MessageMaker::Number() {
 
 void MessageMaker::Add(Message& message, const FieldDescriptor& field) {
   const auto& reflection = *message.GetReflection();
-#define LINALGD_PUT(Type, value)                                    \
+#define LINALGD_PUT(Type, value)                                      \
   field.is_repeated() ? reflection.Add##Type(&message, &field, value) \
                       : reflection.Set##Type(&message, &field, value)
   switch (field.cpp_type()) {

@@ -50,9 +50,9 @@ class ClientTextTest : public testing::TestWithParam<std::string> {
     return page;
   }
 
-  ServerProcess server{{.config = ThreeTenants(),
-                        .flags = {"--log-level", "debug", "--log-format", GetParam(), "--metrics",
-                                  "127.0.0.1:0"}}};
+  ServerProcess server{
+      {.config = ThreeTenants(),
+       .flags = {"--log-level", "debug", "--log-format", GetParam(), "--metrics", "127.0.0.1:0"}}};
 };
 
 TEST_P(ClientTextTest, StaysText) {

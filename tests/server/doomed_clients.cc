@@ -54,7 +54,8 @@ bool StartAndKill(const std::string& address, std::mt19937& random) {
   }
   close(progress[1]);
   char ignored = 0;
-  for (int steps = 1 + random() % kSteps; steps > 0 && read(progress[0], &ignored, 1) == 1;) --steps;
+  for (int steps = 1 + random() % kSteps; steps > 0 && read(progress[0], &ignored, 1) == 1;)
+    --steps;
   usleep(random() % 4000);
   kill(child, SIGKILL);
   close(progress[0]);

@@ -72,7 +72,9 @@ std::vector<std::string> Ops() {
 
 class FaultTest : public testing::Test {
  protected:
-  std::string Look() const { return caller.Start("Run", kLook)->Next<v1::RunResponse>().DebugString(); }
+  std::string Look() const {
+    return caller.Start("Run", kLook)->Next<v1::RunResponse>().DebugString();
+  }
 
   // Runs `job` with a fault at its first device call, then at its second, and so on to its end.
   // Returns how many there are.
@@ -114,9 +116,10 @@ TEST_F(FaultTest, EachCallOfEachOpFailsCleanly) {
     faults += FailEachCall([&] { return caller.Try("Run", "ops { " + op + " }"); });
   }
   RecordProperty("faults", faults);
-  EXPECT_THAT(struck_calls, ElementsAre("Allocate", "ApplyQ", "Copy", "CopyTriangle", "Download",
-                                        "Factor", "Fill", "FusedSolve", "Map", "Matmul", "Permute",
-                                        "Reduce", "Scal", "Synchronize", "TriangularSolve", "Upload"));
+  EXPECT_THAT(struck_calls,
+              ElementsAre("Allocate", "ApplyQ", "Copy", "CopyTriangle", "Download", "Factor",
+                          "Fill", "FusedSolve", "Map", "Matmul", "Permute", "Reduce", "Scal",
+                          "Synchronize", "TriangularSolve", "Upload"));
 }
 
 TEST_F(FaultTest, EachCallOfATransferFailsCleanly) {
@@ -148,9 +151,11 @@ TEST_F(FaultTest, APublishThatFailsBeforeItsSwapKeepsTheOldGeneration) {
   // Each member is an allocation and a copy, and then the op waits for them.
   for (int step = 1; step <= 5; ++step) {
     server.faults().fail_at = server.faults().calls + step;
-    EXPECT_THAT(caller.Try("Publish", R"(op { name: "kept"
+    EXPECT_THAT(caller
+                    .Try("Publish", R"(op { name: "kept"
                     members { key: "a" array { view { handle: 1 } } }
-                    members { key: "b" array { view { handle: 5 } } } })").ToString(),
+                    members { key: "b" array { view { handle: 5 } } } })")
+                    .ToString(),
                 HasSubstr("injected"));
     EXPECT_EQ(Look(), before);
     EXPECT_EQ(caller.Status().memory_used_bytes(), used);

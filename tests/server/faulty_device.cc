@@ -79,7 +79,8 @@ class FaultyStream final : public core::Stream {
   }
   absl::Status Scal(const MutableView& x, double alpha) override {
     ++faults_.stalled;
-    while (faults_.stall && !faults_.lost) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    while (faults_.stall && !faults_.lost)
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
     --faults_.stalled;
     LINALGD_FORWARD(Scal, x, alpha);
   }

@@ -157,7 +157,8 @@ TEST_F(FlowTest, CancellingOrADeadlineDropsWorkThatHasNotStarted) {
 }
 
 TEST_F(FlowTest, ClosingASessionDropsWorkThatHasNotStartedAndWaitsForTheRest) {
-  const std::string publish = "ops { publish { name: 'ran' members { array { tensor { values: 1 }}}}}";
+  const std::string publish =
+      "ops { publish { name: 'ran' members { array { tensor { values: 1 }}}}}";
   const auto stream = Stall("StreamOps", absl::StrCat("first_sequence: 1 ", kDouble, publish));
   const auto waiting = caller.Start("Run", publish);
   const auto closing = caller.Start("CloseSession");

@@ -101,6 +101,7 @@ class LeakTest : public testing::Test {
     Process& process = server.process();
     Eventually([&] { return process.Descriptors() <= descriptors_; });
     Eventually([&] { return process.Threads() <= threads_ + kIdleThreads; });
+    Eventually([&] { return process.ResidentBytes() < resident_ + kSlackBytes; });
     EXPECT_LE(process.Descriptors(), descriptors_);
     EXPECT_LE(process.Threads(), threads_ + kIdleThreads);
     EXPECT_LT(process.ResidentBytes(), resident_ + kSlackBytes);

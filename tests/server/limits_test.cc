@@ -91,7 +91,8 @@ TEST_F(LimitsTest, SessionsAreCountedPerTenant) {
   Start(R"("max_sessions": 2)");
   const Caller first = Open("ada");
   Caller second = Open("ada");
-  EXPECT_TRUE(Refused(first.Try("OpenSession"), kResourceExhausted, {"2 sessions", "max_sessions"}));
+  EXPECT_TRUE(
+      Refused(first.Try("OpenSession"), kResourceExhausted, {"2 sessions", "max_sessions"}));
   second.session_id.clear();
   EXPECT_TRUE(Refused(second.Try("Run"), kResourceExhausted, {"max_sessions"}));
   Open("bob");
@@ -245,7 +246,8 @@ TEST_F(LimitsTest, AnUploadHasLimitsOnItsChunksAndItsGaps) {
   chunk.set_session_id(ada.session_id);
   chunk.set_transfer_id(ada.Do("begin_write { destination { handle: 1 } }").transfer_id());
   chunk.set_data(std::string((1 << 20) + 1, 0));
-  EXPECT_TRUE(Refused(Send(ada, "Write", chunk.SerializeAsString()), kInvalidArgument, {"1048576"}));
+  EXPECT_TRUE(
+      Refused(Send(ada, "Write", chunk.SerializeAsString()), kInvalidArgument, {"1048576"}));
 
   chunk.set_data("x");
   const auto call = ada.Connect("Write");

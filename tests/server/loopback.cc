@@ -86,7 +86,8 @@ CuttingProxy::~CuttingProxy() { shutdown(listener_.descriptor(), SHUT_RDWR); }
 
 void CuttingProxy::Accept() {
   std::list<Link> links;
-  for (int client; (client = accept4(listener_.descriptor(), nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
+  for (int client;
+       (client = accept4(listener_.descriptor(), nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
     links.remove_if([](const Link& link) { return link.broken.load(); });
     Link& link = links.emplace_back(client, target_, std::uniform_real_distribution()(random_));
     link.up = std::jthread([this, &link] { Forward(link, link.client, link.server); });

@@ -38,7 +38,8 @@ TEST(ResumeTest, AThousandCutsChangeNoBit) {
   const ServerProcess server({.flags = {"--lease", "2m"}});
   CuttingProxy proxy(server.address(), 1);
   std::vector<Session> sessions;
-  for (int i = 0; i < 8; ++i) sessions.push_back(Must(Session::Connect({.address = proxy.address()})));
+  for (int i = 0; i < 8; ++i)
+    sessions.push_back(Must(Session::Connect({.address = proxy.address()})));
   proxy.CutWithin(2 << 20);
 
   std::atomic<int> jobs = 0;
@@ -64,16 +65,19 @@ TEST(ResumeTest, AThousandCutsChangeNoBit) {
 TEST(ResumeTest, AClientWhoseLeaseRanOutDuringAnOutageSaysThatItsSessionIsGone) {
   const ServerProcess server({});
   CuttingProxy proxy(server.address(), 1);
-  Session session = Must(Session::Connect({.address = proxy.address(), .lease = milliseconds(1000)}));
+  Session session =
+      Must(Session::Connect({.address = proxy.address(), .lease = milliseconds(1000)}));
   proxy.CutWithin(64);
-  ASSERT_TRUE(Eventually([&] { return Must(ListSessions({.address = server.address()})).empty(); }));
+  ASSERT_TRUE(
+      Eventually([&] { return Must(ListSessions({.address = server.address()})).empty(); }));
   proxy.CutWithin(0);
   EXPECT_THAT(session.Synchronize().ToString(), testing::HasSubstr("the session is gone"));
 }
 
 TEST(ResumeTest, AClientWhoseServerDiedSaysThatItsSessionIsGone) {
   ServerProcess server({});
-  Session session = Must(Session::Connect({.address = server.address(), .lease = milliseconds(500)}));
+  Session session =
+      Must(Session::Connect({.address = server.address(), .lease = milliseconds(500)}));
   server.process().Signal(SIGKILL);
   server.Wait();
   EXPECT_TRUE(Refused(session.Synchronize(), absl::StatusCode::kUnavailable,

@@ -198,7 +198,8 @@ TEST_F(SessionThreadsTest, ClosesLeasesEvictionsAndReloadsRaceWithCalls) {
       if (i % 2 == 0) expect_done_or_gone(registry.Close(*tenant, id));
     }
   });
-  while (registry.Status().sessions() > 0) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  while (registry.Status().sessions() > 0)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }
 
 }  // namespace

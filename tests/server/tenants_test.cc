@@ -239,9 +239,9 @@ TEST_F(TenantsTest, LinalgMakesATokenThatWorks) {
     Process linalg({Program("linalg"), "token"});
     EXPECT_EQ(linalg.Wait(), 0);
     const std::string out = linalg.out();
-    EXPECT_THAT(out, testing::MatchesRegex("token linalgd_[0-9a-f]{32}\nhash  sha256:[0-9a-f]{64}\n"));
-    return std::vector<std::string>(
-        absl::StrSplit(out, absl::ByAnyChar(" \n"), absl::SkipEmpty()));
+    EXPECT_THAT(out,
+                testing::MatchesRegex("token linalgd_[0-9a-f]{32}\nhash  sha256:[0-9a-f]{64}\n"));
+    return std::vector<std::string>(absl::StrSplit(out, absl::ByAnyChar(" \n"), absl::SkipEmpty()));
   };
   const std::vector<std::string> words = make();
   EXPECT_NE(words.at(1), make().at(1));
@@ -250,7 +250,8 @@ TEST_F(TenantsTest, LinalgMakesATokenThatWorks) {
 
   const ScratchFolder folder;
   const std::string address = "--address=" + server.address();
-  EXPECT_EQ(Process({Program("linalg"), address, "status"}, {"LINALGD_TOKEN=" + words[1]}).Wait(), 0);
+  EXPECT_EQ(Process({Program("linalg"), address, "status"}, {"LINALGD_TOKEN=" + words[1]}).Wait(),
+            0);
   EXPECT_EQ(Process({Program("linalg"), address, "--token-file",
                      folder.Write("token", words[1] + "\n"), "status"})
                 .Wait(),
@@ -262,7 +263,8 @@ TEST_F(TenantsTest, LinalgMakesATokenThatWorks) {
 
 TEST_F(TenantsTest, LinalgListsSessionsAndClosesOne) {
   const auto sessions = [&](const std::string& tenant, const std::string& flag, int status) {
-    std::vector<std::string> command = {Program("linalg"), "--address", server.address(), "sessions"};
+    std::vector<std::string> command = {Program("linalg"), "--address", server.address(),
+                                        "sessions"};
     if (!flag.empty()) command.push_back(flag);
     Process linalg(command, {"LINALGD_TOKEN=" + TokenOf(tenant)});
     EXPECT_EQ(linalg.Wait(), status) << linalg.err();

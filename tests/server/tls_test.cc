@@ -34,10 +34,10 @@ class TlsTest : public testing::Test {
     Put("server.key", identity.key);
   }
   std::string Config(bool mutual, bool tenants = false) const {
-    return absl::StrCat(
-        R"({"tls": {"cert_file": ")", folder.Path("server.crt"), R"(", "key_file": ")",
-        folder.Path("server.key"), mutual ? R"(", "client_ca_file": ")" + client_ca : "", "\"}",
-        tenants ? R"(, "tenants": {)" + TenantEntry("ada") + "}" : "", "}");
+    return absl::StrCat(R"({"tls": {"cert_file": ")", folder.Path("server.crt"),
+                        R"(", "key_file": ")", folder.Path("server.key"),
+                        mutual ? R"(", "client_ca_file": ")" + client_ca : "", "\"}",
+                        tenants ? R"(, "tenants": {)" + TenantEntry("ada") + "}" : "", "}");
   }
   TlsOptions Presenting(const Authority::Identity& identity) const {
     return {.ca_file = ca,
@@ -74,9 +74,11 @@ TEST_F(TlsTest, AClientTrustsOnlyAValidCertificateOfItsAuthorityForItsAddress) {
     EXPECT_TRUE(Refused(Reach(server, {.enabled = true}), kUnavailable, {"with TLS"}));
     EXPECT_TRUE(Refused(Reach(server, {.ca_file = other_ca}), kUnavailable));
   }
-  for (const auto& identity : {authority.Issue("DNS:a.invalid"), authority.Issue("IP:127.0.0.1", -1)}) {
+  for (const auto& identity :
+       {authority.Issue("DNS:a.invalid"), authority.Issue("IP:127.0.0.1", -1)}) {
     Install(identity);
-    EXPECT_TRUE(Refused(Reach(ServerProcess({.config = Config(false)}), {.ca_file = ca}), kUnavailable));
+    EXPECT_TRUE(
+        Refused(Reach(ServerProcess({.config = Config(false)}), {.ca_file = ca}), kUnavailable));
   }
   EXPECT_TRUE(Refused(Reach(ServerProcess({}), {.ca_file = ca}), kUnavailable));
 }
@@ -86,7 +88,8 @@ TEST_F(TlsTest, MutualTlsAdmitsOnlyValidCertificatesOfItsAuthority) {
   Must(Reach(server, Presenting(authority.Issue("DNS:client.invalid"))));
   EXPECT_TRUE(Refused(Reach(server, {.ca_file = ca}), kUnavailable));
   EXPECT_TRUE(Refused(Reach(server, Presenting(other.Issue())), kUnavailable));
-  EXPECT_TRUE(Refused(Reach(server, Presenting(authority.Issue("IP:127.0.0.1", -1))), kUnavailable));
+  EXPECT_TRUE(
+      Refused(Reach(server, Presenting(authority.Issue("IP:127.0.0.1", -1))), kUnavailable));
 }
 
 TEST_F(TlsTest, AClientNamesTheMistakeInItsFiles) {

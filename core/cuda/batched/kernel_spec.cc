@@ -16,10 +16,13 @@ using Arguments = std::array<int, 4>;
 constexpr Family kSmallLu = {"small_lu", "SmallLu<$0, $2, bool($3), $4, $1>"};
 constexpr Family kSmallCholesky = {"small_cholesky", "SmallCholesky<$0, $2, $3, $1>"};
 constexpr Family kSmallQr = {"small_qr", "SmallQr<$0, $2, $3, $4, $1>"};
+constexpr Family kRolledQr = {"rolled_qr", "RolledQr<$0, $2, $2, $3>"};
 constexpr Family kSmallSolve = {"small_solve", "SmallSolve<$0, System($2), bool($3), $4, $5, $1>"};
 constexpr Family kColumnSolve = {"column_solve",
                                  "ColumnSolve<$0, System($2), bool($3), $4, $5, $1>"};
 constexpr Family kQrSolve = {"qr_solve", "QrSolve<$0, $2, $3, $4, $1>"};
+constexpr Family kSharedLu = {"shared_lu", "SharedLu<$0, $2, bool($3), $4>"};
+constexpr Family kSharedCholesky = {"shared_cholesky", "SharedCholesky<$0, $2>"};
 constexpr Family kTiledLu = {"tiled_lu", "TiledLu<$0, $1>"};
 constexpr Family kTiledCholesky = {"tiled_cholesky", "TiledCholesky<$0, $1>"};
 constexpr Family kTiledSolve = {"tiled_solve", "TiledSolve<$0, System($2), bool($3), $4, $1>"};
@@ -103,6 +106,14 @@ KernelSpec SmallQr(DType dtype, int rows, int columns, int group) {
       GroupPerMatrix(kSmallQr, dtype, {rows, columns, group}, rows * columns, group));
 }
 
+KernelSpec RolledQr(DType dtype, int n, int group) {
+  return {.family = &kRolledQr,
+          .element = dtype.kind(),
+          .arguments = {n, group},
+          .matrices_per_block = kWarpSize / group,
+          .column_major_output = true};
+}
+
 KernelSpec SmallSolve(DType dtype, const SolveForm& form, int n, int group) {
   return GroupPerMatrix(kSmallSolve, dtype, OfSolve(form, n, group), n * n, group);
 }
@@ -116,6 +127,24 @@ KernelSpec QrSolve(DType dtype, int rhs_per_block, int rows, int group) {
   const int slots = std::bit_ceil<unsigned>(DivideUp(rows, group));
   return WithSides(rhs_per_block,
                    GroupPerMatrix(kQrSolve, dtype, {rhs_per_block, slots, group}, 1, group));
+}
+
+KernelSpec SharedLu(DType dtype, int n, int group) {
+  const int padded = 8 * DivideUp(n, 8);
+  const int matrices = kWarpSize / group;
+  return {.family = &kSharedLu,
+          .element = dtype.kind(),
+          .arguments = {padded, n * dtype.size() % 16 == 0, group},
+          .resident_blocks = 1,
+          .dynamic_shared_bytes = matrices * SharedLuBytes(dtype.size(), padded),
+          .matrices_per_block = matrices};
+}
+
+KernelSpec SharedCholesky(DType dtype, int n) {
+  const int padded = 8 * DivideUp(n, 8);
+  KernelSpec spec = BlockPerMatrix(kSharedCholesky, dtype, {padded}, 1, /*registers=*/128);
+  spec.dynamic_shared_bytes = SharedCholeskyBytes(dtype.size(), padded);
+  return ColumnMajor(spec);
 }
 
 KernelSpec TiledLu(DType dtype, int n, int registers) {

@@ -51,12 +51,19 @@ struct SolveForm {
 KernelSpec SmallLu(DType dtype, int n, int group, bool through_shared = false);
 KernelSpec SmallCholesky(DType dtype, int n, int group);
 KernelSpec SmallQr(DType dtype, int rows, int columns, int group);
+// For larger squares, with a `group` of 8 or more.
+KernelSpec RolledQr(DType dtype, int n, int group);
 // For one right-hand side, and for several.
 KernelSpec SmallSolve(DType dtype, const SolveForm& form, int n, int group);
 KernelSpec ColumnSolve(DType dtype, const SolveForm& form, int n, int group);
 
 // Least squares with right-hand sides in the registers of a `group` of threads.
 KernelSpec QrSolve(DType dtype, int rhs_per_block, int rows, int group);
+
+// Matrices in shared memory, each shared by a `group` of 8 to 32 threads, or by a warp. Two
+// instances at most serve 8 sizes. An LU has at most 128 rows.
+KernelSpec SharedLu(DType dtype, int n, int group);
+KernelSpec SharedCholesky(DType dtype, int n);
 
 // A block per matrix, with threads of at most `registers`. One instance serves 32 sizes.
 KernelSpec TiledLu(DType dtype, int n, int registers);

@@ -11,10 +11,14 @@ namespace {
 // Above this order a matrix does not fit in the registers of a warp.
 constexpr int kSmall = 32;
 
+// The families of kernel_spec.h. Blocked is the tiled LU or Cholesky, or the QR in panels.
+enum class Kind { kSmall, kRolled, kShared, kBlocked };
+
 // How to factorize the orders above those of the row before, up to `order`.
 struct Rule {
   int order;
-  int group = 0;                // Up to kSmall: the threads that share a matrix.
+  Kind kind = Kind::kSmall;
+  int group = 0;                // The threads that share a matrix.
   bool through_shared = false;  // For the orders that are multiples of 4; see SmallLu().
   int registers = 0;            // Of a thread of a tiled kernel.
   int panel = 0;                // With `height`: see PanelQr().
@@ -34,53 +38,64 @@ constexpr Rule kLuF32[] = {
     {.order = 16, .group = 8},                          // 0.154 | 4: 0.161, shared: 0.165
     {.order = 24, .group = 8, .through_shared = true},  // 0.214 | shuffles: 0.222, 32: 0.240
     {.order = 32, .group = 32},                         // 0.223 | 16: 0.251, shared: 0.226
-    {.order = 480, .registers = 64},                    // at n = 256: 0.965 | 80: 1.10
-    {.order = 512, .registers = 64, .fewest = 2},       // 1.52; one matrix: 0.91, getrf 0.85
+    {40, Kind::kShared, 16},  // 0.282 | group 32: 0.320, blocked: 0.779
+    {96, Kind::kShared, 32},  // 0.485 | group 16: 0.906, blocked: 0.624
+    {.order = 512, .kind = Kind::kBlocked, .registers = 64},  // 1.52; at n = 256: 0.965 | 80: 1.10
 };
 constexpr Rule kLuF64[] = {
     {.order = 5, .group = 1},                            // 0.119 | group 2: 0.126
     {.order = 10, .group = 2},                           // 0.275 | 4: 0.291, 8: 0.388
     {.order = 12, .group = 4, .through_shared = true},   // 0.291 | shuffles: 0.307, 8: 0.358
     {.order = 17, .group = 8},                           // 0.472 | 16: 0.589, 32: 0.500
+    {.order = 20, .group = 32, .through_shared = true},  // 0.491
+    {24, Kind::kShared, 8},                              // 0.379 | 16: 0.463, small: 0.474
     {.order = 28, .group = 32, .through_shared = true},  // 0.497 | shuffles: 0.506, 16: 0.520
-    {.order = 32, .group = 32},                          // 0.476 | 16: 0.597, shared: 0.480
-    {.order = 128, .registers = 96},                     // 1.04 | 128: 1.10
-    {.order = 512, .registers = 128},                    // 2.63
+    {32, Kind::kShared, 16},                             // 0.393 | 32: 0.430, small: 0.464
+    {96, Kind::kShared, 32},  // 0.966 | blocked: 0.980; at n = 48: 0.454 | 1.01
+    {.order = 128, .kind = Kind::kBlocked, .registers = 96},   // 1.04 | 128: 1.10, shared: 2.47
+    {.order = 512, .kind = Kind::kBlocked, .registers = 128},  // 2.63
 };
 constexpr Rule kCholeskyF32[] = {
     {.order = 6, .group = 1},    // 0.077 | group 2: 0.077, 4: 0.085
     {.order = 13, .group = 4},   // 0.145 | 2: 0.147, 8: 0.149
     {.order = 24, .group = 8},   // 0.146 | 4: 0.147, 16: 0.151
     {.order = 32, .group = 16},  // 0.136 | 8: 0.129 but slower at n = 27, 32: 0.194
-    {.order = 256, .registers = 64},               // 0.450 | 80: 0.536
-    {.order = 512, .registers = 64, .fewest = 2},  // 0.671; one matrix: 0.41, potrf 0.17
+    {128, Kind::kShared},        // 0.291 | blocked: 0.316; at n = 48: 0.229 | 0.304
+    {.order = 256, .kind = Kind::kBlocked, .registers = 64},  // 0.450 | 80: 0.536
+    // 0.671; one matrix: 0.41, potrf 0.17
+    {.order = 512, .kind = Kind::kBlocked, .registers = 64, .fewest = 2},
 };
 constexpr Rule kCholeskyF64[] = {
     {.order = 5, .group = 1},    // 0.112 | group 2: 0.113, 4: 0.121
     {.order = 8, .group = 4},    // 0.284 | 1: 0.282 (but 0.262 against 0.205 at n = 7)
     {.order = 24, .group = 8},   // 0.230 | 16: 0.315, 32: 0.421
     {.order = 32, .group = 16},  // 0.280 | 32: 0.395
-    {.order = 128, .registers = 96},                // 0.467 | 128: 0.492
-    {.order = 320, .registers = 128},               // at n = 256: 0.626
-    {.order = 512, .registers = 128, .fewest = 2},  // 1.01; one matrix: 0.38, potrf 0.22
+    {128, Kind::kShared},        // 0.408 | blocked: 0.468; at n = 48: 0.262 | 0.515
+    {.order = 320, .kind = Kind::kBlocked, .registers = 128},  // at n = 256: 0.626
+    // 1.01; one matrix: 0.38, potrf 0.22
+    {.order = 512, .kind = Kind::kBlocked, .registers = 128, .fewest = 2},
 };
 constexpr Rule kQrF32[] = {
     {.order = 5, .group = 1},    // 0.086 | group 2: 0.099
     {.order = 12, .group = 2},   // 0.170 | 4: 0.183, 8: 0.215
     {.order = 13, .group = 4},   // 0.216 | 2: 0.244, 8: 0.224
     {.order = 24, .group = 8},   // 0.213 | 16: 0.322, 32: 0.358
-    {.order = 32, .group = 16},  // 0.293 | 8: 0.266, 32: 0.343, panels: 0.649
-    {.order = 64, .panel = 16, .height = 32},   // 0.735 | 8 x 16: 0.829, 32 x 64: 0.779
-    {.order = 128, .panel = 16, .height = 64},  // 1.00 | 16 x 32: 1.13, 32 x 64: 1.06
-    {.order = 512, .panel = 32, .height = 64},  // 3.05 | 16 x 64: 4.26, 32 x 32: 5.12
+    // A rolled kernel takes squares, and the panels beside it the other shapes.
+    {.order = 48, .kind = Kind::kRolled, .group = 16, .panel = 16, .height = 32},  // 0.377 | 0.698
+    {.order = 64, .kind = Kind::kRolled, .group = 32, .panel = 16, .height = 32},  // 0.510 | 0.752
+    {.order = 128, .kind = Kind::kBlocked, .panel = 16, .height = 64},  // 1.00 | 16 x 32: 1.13
+    {.order = 512, .kind = Kind::kBlocked, .panel = 32, .height = 64},  // 3.05 | 16 x 64: 4.26
 };
 constexpr Rule kQrF64[] = {
     {.order = 4, .group = 1},    // 0.080 | group 2: 0.081
     {.order = 10, .group = 2},   // 0.340 | 4: 0.355, 8: 0.467
     {.order = 16, .group = 4},   // 0.372 | 8: 0.386, 16: 0.493
     {.order = 20, .group = 8},   // 0.504 | 16: 0.804, 32: 0.833
-    {.order = 32, .group = 16},  // 0.613 | 32: 0.735, panels: 0.977
-    {.order = 512, .panel = 16, .height = 32},  // 6.33 | 8 x 32: 8.98, 32 x 32: 7.75
+    {.order = 26, .group = 16},  // at n = 24: 0.655 | rolled: 0.738
+    {32, Kind::kRolled, 16},     // 0.606 | 32: 0.770, small: 0.553 but slow to compile
+    // At n = 33: 1.34 | panels: 1.84
+    {.order = 36, .kind = Kind::kRolled, .group = 32, .panel = 16, .height = 32},
+    {.order = 512, .kind = Kind::kBlocked, .panel = 16, .height = 32},  // 6.33 | 8 x 32: 8.98
 };
 // clang-format on
 
@@ -103,6 +118,9 @@ std::optional<KernelSpec> ChooseQr(const Factors& f, const Rule& square) {
   constexpr int kNarrowest = 4;
   constexpr int kMostRows = 4096;
   if (f.rows > kMostRows) return std::nullopt;
+  if (square.kind == Kind::kRolled && f.rows == f.columns) {
+    return RolledQr(f.dtype, f.rows, square.group);
+  }
   if (f.rows <= kSmall && f.rows >= f.columns) {
     int group = square.group;
     while ((f.columns + group - 1) / group * f.rows * f.dtype.size() > kThreadBytes) group *= 2;
@@ -155,7 +173,12 @@ std::optional<KernelSpec> ChooseFactorKernel(const Factors& factors) {
   if (factors.method == Method::kQr) return ChooseQr(factors, *rule);
   const bool lu = factors.method == Method::kLu;
   const int n = factors.columns;
-  if (n > kSmall) return (lu ? TiledLu : TiledCholesky)(factors.dtype, n, rule->registers);
+  if (rule->kind == Kind::kBlocked) {
+    return (lu ? TiledLu : TiledCholesky)(factors.dtype, n, rule->registers);
+  }
+  if (rule->kind == Kind::kShared) {
+    return lu ? SharedLu(factors.dtype, n, rule->group) : SharedCholesky(factors.dtype, n);
+  }
   if (!lu) return SmallCholesky(factors.dtype, n, rule->group);
   return SmallLu(factors.dtype, n, rule->group, rule->through_shared && n % 4 == 0);
 }

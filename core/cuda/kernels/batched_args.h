@@ -40,4 +40,10 @@ struct SolveArgs {
 // The dynamic shared memory that each warp of a tiled kernel needs.
 constexpr int TileBytes(int element_size) { return kWarpSize * (kWarpSize * element_size + 16); }
 
+// What a matrix whose order `n` is a multiple of 8 needs in the kernels of these names.
+constexpr int SharedLuBytes(int element_size, int n) { return n * (n * element_size + 16) + 80; }
+constexpr int SharedCholeskyBytes(int element_size, int n) {
+  return (n / 8 + n * n / 256) * 64 * element_size;
+}
+
 }  // namespace linalgd::core::batched

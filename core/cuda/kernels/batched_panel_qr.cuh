@@ -176,10 +176,12 @@ class PanelQr {
     });
     tail = OverColumn(Butterfly<1, kPanel>(tail, Add), Add);
     const Reflector<T> reflector(k < steps_ ? shared_.head : T(0), tail);
+    const T tau = reflector.tau();
+    const T scale = reflector.scale();
     const T unit = Broadcast<kPanel>(unit_, owner);
     const T norm = Broadcast<kPanel>(norm_, owner);
     ForEachRow([&](int, int row, T& element) {
-      const T below = element * reflector.scale;
+      const T below = element * scale;
       const T value = row > k ? below : (row == k ? reflector.beta : element) * unit;
       verdict_.RequireFinite(value);
       if (row < rows_) qr_[k * rows_ + row] = value;
@@ -187,9 +189,9 @@ class PanelQr {
     });
     if (k < steps_) {
       verdict_.FailIf(IsDependent(reflector.beta, norm, unit, args_.tolerance), k);
-      if (threadIdx.x == 0) tau_[k] = reflector.tau;
+      if (threadIdx.x == 0) tau_[k] = tau;
     }
-    return reflector.tau;
+    return tau;
   }
 
   const Args& args_;

@@ -16,22 +16,58 @@ __forceinline__ double ColumnUnit(double largest) {
   return __longlong_as_double(min(max(__double_as_longlong(largest) >> 52, 1LL), 2045LL) << 52);
 }
 
-// I - tau v v^T, which takes a scaled column (head, x) to (beta, 0), with v = (1, scale * x).
+// Takes a scaled column (head, x) to (beta, 0). It is I + gain u u^T with u = (lead, x), and as
+// LAPACK stores it, I - tau v v^T with v = (1, scale * x).
 template <typename T>
 struct Reflector {
+  Reflector() = default;
+
   // `tail` is the sum of the squares of x. Where squares would lose digits, x is far below the
   // rounding errors of its column, and counts as zero.
-  __forceinline__ Reflector(T head, T tail) : beta(head) {
+  __forceinline__ Reflector(T head, T tail) {
     const T square = fma(head, head, tail);
-    if (tail == 0 || square < Limits<T>::kSmallestNormal * T(0x1p26)) return;
-    beta = -copysign(sqrt(square), head);
-    tau = (beta - head) / beta;
-    scale = 1 / (head - beta);
+    const bool identity = tail == 0 || square < Limits<T>::kSmallestNormal * T(0x1p26);
+    const T length = sqrt(identity ? T(1) : square);
+    beta = identity ? head : -copysign(length, head);
+    lead = head - beta;
   }
 
-  T beta;
-  T tau = 0;
-  T scale = 0;
+  __forceinline__ T gain() const { return Over(1, beta * lead); }
+  __forceinline__ T tau() const { return Over(-lead, beta); }
+  __forceinline__ T scale() const { return Over(1, lead); }
+
+  T beta = 0;
+  T lead = 0;  // 0 for the identity.
+
+ private:
+  __forceinline__ T Over(T a, T b) const {
+    const T quotient = a / (lead == 0 ? T(1) : b);
+    return lead == 0 ? T(0) : quotient;
+  }
+};
+
+// A whole column in one thread's registers.
+template <typename T, int kRows>
+struct ScaledColumn {
+  __forceinline__ void Normalize() {
+    T largest = 0;
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) largest = fmax(largest, fabs(a[i]));
+    unit = ColumnUnit(largest);
+    const T reciprocal = 1 / unit;
+    T square = 0;
+#pragma unroll
+    for (int i = 0; i < kRows; ++i) {
+      a[i] *= reciprocal;
+      square = fma(a[i], a[i], square);
+    }
+    norm = sqrt(square);
+  }
+
+  T a[kRows];
+  T unit;
+  T norm;
+  Reflector<T> reflector;  // That of the column's own step.
 };
 
 // Whether a column looks dependent, from its scaled diagonal element and its scaled norm.

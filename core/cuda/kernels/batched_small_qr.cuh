@@ -46,14 +46,16 @@ class SmallQr {
       const int index = c * kGroup + Member<kGroup>();
       if (index >= kColumns) continue;
       Column& column = columns[c];
+      const T scale = column.reflector.scale();
 #pragma unroll
       for (int i = 0; i < kRows; ++i) {
-        column.a[i] *= i <= index ? column.unit : column.scale;
+        column.a[i] *= i <= index ? column.unit : scale;
         verdict.RequireFinite(column.a[i]);
       }
       Repack<kRows>(column.a, tray.output.Row(portion.group, index));
-      verdict.FailIf(IsDependent(column.beta, column.norm, column.unit, args.tolerance), index);
-      taus[portion.warp][portion.group * kColumns + index] = column.tau;
+      verdict.FailIf(IsDependent(column.reflector.beta, column.norm, column.unit, args.tolerance),
+                     index);
+      taus[portion.warp][portion.group * kColumns + index] = column.reflector.tau();
     }
     verdict.Share<kGroup>();
     tray.output.Store(portion, args.packed);
@@ -65,30 +67,8 @@ class SmallQr {
   static constexpr int kSlots = DivideUp(kColumns, kGroup);
   static constexpr int kWidth = WidestPack<T>(kColumns);
 
-  struct Column {
-    __forceinline__ void Normalize() {
-      T largest = 0;
-#pragma unroll
-      for (int i = 0; i < kRows; ++i) largest = fmax(largest, fabs(a[i]));
-      unit = ColumnUnit(largest);
-      const T reciprocal = 1 / unit;
-      T square = 0;
-#pragma unroll
-      for (int i = 0; i < kRows; ++i) {
-        a[i] *= reciprocal;
-        square = fma(a[i], a[i], square);
-      }
-      norm = sqrt(square);
-    }
-
-    T a[kRows];
-    T unit;
-    T norm;
-    // The column's own reflector. What is below the diagonal gets its scale when it is stored.
-    T beta = 0;
-    T tau = 0;
-    T scale = 0;
-  };
+  // What is below the diagonal gets its reflector's scale when it is stored.
+  using Column = ScaledColumn<T, kRows>;
 
   static __forceinline__ void Reflect(int k, Column (&columns)[kSlots]) {
     const int slot = k / kGroup;
@@ -96,28 +76,29 @@ class SmallQr {
     T x[kRows];
 #pragma unroll
     for (int i = k; i < kRows; ++i) x[i] = Broadcast<kGroup>(columns[slot].a[i], owner);
-    T dots[kSlots] = {};
+    T dots[kSlots];
 #pragma unroll
     for (int c = slot; c < kSlots; ++c) {
+      T halves[2] = {};
 #pragma unroll
-      for (int i = k + 1; i < kRows; ++i) dots[c] = fma(x[i], columns[c].a[i], dots[c]);
+      for (int i = k + 1; i < kRows; ++i) {
+        T& sum = halves[kRows - k > 8 ? i % 2 : 0];
+        sum = fma(x[i], columns[c].a[i], sum);
+      }
+      dots[c] = kRows - k > 8 ? halves[0] + halves[1] : halves[0];
     }
     const Reflector<T> reflector(x[k], Broadcast<kGroup>(dots[slot], owner));
+    const T gain = reflector.gain();
+    x[k] = reflector.lead;
 #pragma unroll
     for (int c = slot; c < kSlots; ++c) {
-      T(&a)[kRows] = columns[c].a;
       const bool later = c > slot || Member<kGroup>() > owner;
-      const T weight = later ? reflector.tau * fma(dots[c], reflector.scale, a[k]) : T(0);
-      a[k] -= weight;
-      const T factor = weight * reflector.scale;
-#pragma unroll
-      for (int i = k + 1; i < kRows; ++i) a[i] = fma(-factor, x[i], a[i]);
+      const T weight = later ? -gain * fma(x[k], columns[c].a[k], dots[c]) : T(0);
+      SubtractMultiple(weight, x, columns[c].a, k);
     }
     if (Member<kGroup>() == owner) {
-      Column& column = columns[slot];
-      column.a[k] = column.beta = reflector.beta;
-      column.tau = reflector.tau;
-      column.scale = reflector.scale;
+      columns[slot].a[k] = reflector.beta;
+      columns[slot].reflector = reflector;
     }
   }
 };

@@ -74,25 +74,14 @@ __forceinline__ unsigned long long PivotKey(double value) {
   return __double_as_longlong(value) | 1ULL << 63;
 }
 
-// The first member of the group with the largest key.
-template <int kGroup>
-__forceinline__ int FindPivot(unsigned key) {
-  return FirstMember<kGroup>(key == GroupMax<kGroup>(key));
-}
+// The sign, the exponent and the leading digits.
+__forceinline__ unsigned HighWord(float value) { return __float_as_uint(value); }
+__forceinline__ unsigned HighWord(double value) { return __double_as_longlong(value) >> 32; }
 
-template <int kGroup>
-__forceinline__ int FindPivot(unsigned long long key) {
-  if constexpr (kGroup < kWarpSize) {
-    return FirstMember<kGroup>(key ==
-                               Butterfly<1, kGroup>(key, [](auto a, auto b) { return max(a, b); }));
-  } else {
-    // A whole warp has an instruction for the largest of 32 bits.
-    const unsigned high = key >> 32;
-    const bool leads = high == WarpMax(high);
-    const unsigned low = leads ? key : 0;
-    const unsigned largest = WarpMax(low);
-    return FirstMember<kGroup>(leads && low == largest);
-  }
+// The first member of the group with the largest key.
+template <int kGroup, typename Key>
+__forceinline__ int FindPivot(Key key) {
+  return FirstMember<kGroup>(key == GroupMax<kGroup>(key));
 }
 
 // Divides many numbers by one, also by a subnormal one, whose reciprocal would overflow. Zero
@@ -124,6 +113,16 @@ class Divisor {
   T value_;
   T reciprocal_;
 };
+
+// One row's part of a rank-1 update, from column `first` on.
+template <typename T, int kN>
+__forceinline__ void SubtractMultiple(T multiplier, const T (&other)[kN], T (&row)[kN],
+                                      int first = 0) {
+#pragma unroll
+  for (int j = 0; j < kN; ++j) {
+    if (j >= first) row[j] = fma(-multiplier, other[j], row[j]);
+  }
+}
 
 // Judges the pivot of an LU's step.
 //

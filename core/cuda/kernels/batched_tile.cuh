@@ -47,11 +47,6 @@ __forceinline__ void UpdateAndShift(T (&row)[kTileSize], T multiplier, const Pac
   for (int j = 1; j < kLeft; ++j) row[j - 1] = fma(-multiplier, upper[j], row[j]);
 }
 
-template <int kValue>
-struct Constant {
-  static constexpr int value = kValue;
-};
-
 // Calls step(k, left) for each k below `width`. `left` is width - k, rounded up to a multiple of 8.
 template <int kLeft = kTileSize, typename Step>
 __forceinline__ void ForEachStep(int width, Step step, int k = 0) {

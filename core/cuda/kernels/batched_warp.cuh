@@ -8,6 +8,20 @@ namespace linalgd::core::batched {
 
 constexpr int DivideUp(int a, int b) { return (a + b - 1) / b; }
 
+template <int kValue>
+struct Constant {
+  static constexpr int value = kValue;
+};
+
+// Calls visit(Constant<count>), for a count from 1 to kMost.
+template <int kMost, typename Visit>
+__forceinline__ void WithConstant(int count, Visit visit) {
+  if constexpr (kMost > 1) {
+    if (count < kMost) return WithConstant<kMost - 1>(count, visit);
+  }
+  visit(Constant<kMost>{});
+}
+
 // Neighbouring elements that move in one instruction.
 template <typename T, int kSize = 16 / sizeof(T)>
 struct alignas(kSize * sizeof(T)) Pack {
@@ -71,6 +85,18 @@ __forceinline__ unsigned GroupMax(unsigned value) {
     return WarpMax(value);
   } else {
     return Butterfly<1, kGroup>(value, [](unsigned a, unsigned b) { return max(a, b); });
+  }
+}
+
+template <int kGroup>
+__forceinline__ unsigned long long GroupMax(unsigned long long value) {
+  if constexpr (kGroup == kWarpSize) {
+    // A whole warp has an instruction for the largest of 32 bits.
+    const unsigned high = WarpMax(value >> 32);
+    const unsigned low = WarpMax(value >> 32 == high ? value : 0);
+    return static_cast<unsigned long long>(high) << 32 | low;
+  } else {
+    return Butterfly<1, kGroup>(value, [](auto a, auto b) { return max(a, b); });
   }
 }
 

@@ -23,8 +23,8 @@ constexpr int kMostPolls = 1 << 26;
 
 int GroupSize(int columns) { return columns == 1 ? 1 : kWideGroup; }
 
-// `bits` is an earlier look into the box. `links` is how far down the chain the reader is: those with
-// time to spare poll less often.
+// `bits` is an earlier look into the box. `links` is how far down the chain the reader is: those
+// with time to spare poll less often.
 template <typename T>
 __device__ T Collect(const Bits<T>* box, Bits<T> bits, int links) {
 #pragma unroll 1
@@ -137,7 +137,8 @@ class Relay {
   __device__ void Send(int rank, int count, T x) {
 #if __CUDA_ARCH__ >= 900
     for (int i = OwnQuarter(); i < count; i += 4) {
-      arrivals_[rank].Send(ToBits(x), reinterpret_cast<Bits<T>*>(&boxes_[rank][OwnRow()]), rank + 1 + i);
+      arrivals_[rank].Send(ToBits(x), reinterpret_cast<Bits<T>*>(&boxes_[rank][OwnRow()]),
+                           rank + 1 + i);
     }
 #endif
   }
@@ -200,7 +201,8 @@ __device__ void SolveDiagonal(Workspace<T, kGroup>& shared, TileMethod method, b
 
 template <typename T, int kGroup>
 __global__ void __launch_bounds__(kTileThreads, 1)
-    ChainKernel(const __grid_constant__ Chain<T> chain, const ChainSides<T> sides, std::byte* work, int cluster) {
+    ChainKernel(const __grid_constant__ Chain<T> chain, const ChainSides<T> sides, std::byte* work,
+                int cluster) {
   constexpr int kSide = Patch<T>::kSide;
   constexpr int kSpacing = Patch<T>::kSpacing;
   constexpr Bits<T> kEmpty = ~Bits<T>{0};
@@ -361,7 +363,7 @@ cudaError_t LaunchChainSolve(cudaStream_t queue, const Chain<T>& chain, const Ch
   if (sides.columns > 1) {
     return Launch<ChainKernel<T, kWideGroup>>({blocks, kTileThreads}, queue, chain, sides, work, 1);
   }
-  const int cluster = largest_cluster >= kCluster ? Tune("CL", kCluster) : 1;
+  const int cluster = largest_cluster >= kCluster ? kCluster : 1;
   const Grid grid = {CeilDiv(blocks, cluster) * cluster, kTileThreads, cluster};
   return Launch<ChainKernel<T, 1>>(grid, queue, chain, sides, work, cluster);
 }

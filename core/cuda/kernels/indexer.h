@@ -5,11 +5,6 @@
 
 #include <concepts>
 #include <cstdint>
-#include <cstdlib>  //TUNE
-inline int Tune(const char* n, int d) {
-  const char* v = getenv(n);
-  return v ? atoi(v) : d;
-}  // TUNE
 
 namespace linalgd::core::kernels {
 

@@ -31,8 +31,7 @@ __global__ void __launch_bounds__(kTileThreads)
   const int warp = threadIdx.x / kWarp;
 
   Patch<T> patch(triangle.matrices.column == 1);
-  patch.Load(triangle.matrices.data, PitchOf(triangle.matrices), top, top,
-             triangle.order);
+  patch.Load(triangle.matrices.data, PitchOf(triangle.matrices), top, top, triangle.order);
   patch.Trim(triangle, top);
   patch.Store(tile);
   __syncthreads();

@@ -304,7 +304,7 @@ enum class Share { kOneRow, kTwoRows, kFourHalfRows, kNone };
 Share ShareFor(int order, int top, int largest_cluster) {
   const int rows = order - top / kWidestPanel * kWidestPanel;
   const int64_t per_thread = CeilDiv(rows, kMostThreads * largest_cluster);
-  if (per_thread == 1 && !(rows > 256 && rows <= Tune("TWO", 0))) return Share::kOneRow;
+  if (per_thread == 1) return Share::kOneRow;
   if (per_thread <= 2) return Share::kTwoRows;
   return per_thread <= 4 ? Share::kFourHalfRows : Share::kNone;
 }
@@ -313,10 +313,12 @@ template <typename T, int kWidth, int kRows>
 cudaError_t LaunchShare(cudaStream_t queue, const LuBatch<T>& batch, int top, int largest_cluster) {
   const int warps = CeilDiv(batch.order - top, kWarp * kRows);
   // A lone block needs no exchange. Otherwise small blocks are quicker, if there is room for them.
-  const int warps_wanted = warps * kWarp <= kMostThreads || batch.count > 4 ? 8 : Tune("WW", 4);
-  int blocks = std::min<int>(CeilDiv(warps, warps_wanted), largest_cluster);
-  if (Tune("P2", 0)) while (blocks & (blocks - 1)) ++blocks;//TUNE
-  const Grid grid = {batch.count * blocks, static_cast<int>(CeilDiv(warps, blocks)) * kWarp, blocks, Tune("PDL", 1) == 1};
+  const int warps_wanted = warps * kWarp <= kMostThreads || batch.count > 4 ? 8 : 4;
+  const int blocks = std::min<int>(CeilDiv(warps, warps_wanted), largest_cluster);
+  const Grid grid = {.blocks = batch.count * blocks,
+                     .threads = static_cast<int>(CeilDiv(warps, blocks)) * kWarp,
+                     .cluster = blocks,
+                     .early = true};
   return Launch<PanelKernel<T, kWidth, kRows>>(grid, queue, batch, top, blocks);
 }
 

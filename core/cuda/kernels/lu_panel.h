@@ -46,11 +46,11 @@ template <typename T>
 cudaError_t LaunchLuPanel(cudaStream_t queue, const LuBatch<T>& batch, int top,
                           int largest_cluster);
 
-// Moves the rows of all other columns, and of the permutation, as the panel at `top` has. Also
-// turns the panel's rows into U, from its right edge to column `end`.
+// Moves the rows of the permutation, and of the other columns from `first` to `last`, as the panel
+// at `top` has. Also turns the panel's rows into U, from its right edge to column `end`.
 template <typename T>
-cudaError_t LaunchRowMoves(cudaStream_t queue, const LuBatch<T>& batch, int top, int width,
-                           int end, int first, int last);
+cudaError_t LaunchRowMoves(cudaStream_t queue, const LuBatch<T>& batch, int top, int width, int end,
+                           int first, int last);
 
 // Moves the rows of the columns outside the block from `top` to `end` as all its panels have.
 template <typename T>
@@ -58,7 +58,8 @@ cudaError_t LaunchLateRowMoves(cudaStream_t queue, const LuBatch<T>& batch, int 
 
 // Subtracts the panel's L times its U from the rows below it, up to column `end`.
 template <typename T>
-cudaError_t LaunchPanelUpdate(cudaStream_t queue, const LuBatch<T>& batch, int top, int width, int end);
+cudaError_t LaunchPanelUpdate(cudaStream_t queue, const LuBatch<T>& batch, int top, int width,
+                              int end);
 
 // Sets each permutation to the identity.
 cudaError_t LaunchIdentityPermutations(cudaStream_t queue, int32_t* permutations, int64_t count,

@@ -29,7 +29,8 @@ __device__ void Gather(const RowMoves& moves, int width, T* column, int pitch,
 // The last block of each matrix takes its permutation, with a thread for each move.
 template <typename T>
 __global__ void __launch_bounds__(kThreads, 1)
-    RowMovesKernel(const LuBatch<T> batch, int top, int width, int end, int first, int last, int blocks) {
+    RowMovesKernel(const LuBatch<T> batch, int top, int width, int end, int first, int last,
+                   int blocks) {
   __shared__ RowMoves moves;
   alignas(16) __shared__ T lower[kWidestPanel][kWidestPanel + 4];  // By columns.
   const int64_t matrix = blockIdx.x / blocks;
@@ -77,6 +78,8 @@ __global__ void __launch_bounds__(kThreads, 1)
   }
 }
 
+static_assert(kMostPanels <= kThreads);
+
 template <typename T>
 __global__ void __launch_bounds__(kThreads, 1)
     LateRowMovesKernel(const LuBatch<T> batch, int top, int end, int blocks) {
@@ -112,17 +115,18 @@ __global__ void IdentityKernel(int32_t* permutations, int64_t size, int order) {
 }  // namespace
 
 template <typename T>
-cudaError_t LaunchRowMoves(cudaStream_t queue, const LuBatch<T>& batch, int top, int width,
-                           int end, int first, int last) {
+cudaError_t LaunchRowMoves(cudaStream_t queue, const LuBatch<T>& batch, int top, int width, int end,
+                           int first, int last) {
   const int blocks = CeilDiv(last - first, kThreads) + 1;
-  return Launch<RowMovesKernel<T>>({.blocks = batch.count * blocks, .threads = kThreads, .early = Tune("PDL", 1) != 0}, queue, batch, top, width, end,
-                                   first, last, blocks);
+  const Grid grid = {.blocks = batch.count * blocks, .threads = kThreads, .early = true};
+  return Launch<RowMovesKernel<T>>(grid, queue, batch, top, width, end, first, last, blocks);
 }
 
 template <typename T>
 cudaError_t LaunchLateRowMoves(cudaStream_t queue, const LuBatch<T>& batch, int top, int end) {
   const int blocks = CeilDiv(batch.order - (end - top), kThreads);
-  return Launch<LateRowMovesKernel<T>>({batch.count * blocks, kThreads}, queue, batch, top, end, blocks);
+  return Launch<LateRowMovesKernel<T>>({batch.count * blocks, kThreads}, queue, batch, top, end,
+                                       blocks);
 }
 
 cudaError_t LaunchIdentityPermutations(cudaStream_t queue, int32_t* permutations, int64_t count,

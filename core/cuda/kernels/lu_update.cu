@@ -1,6 +1,6 @@
 // The product by which a panel of an LU updates the columns beside it. A block owns a square tile,
 // and a thread 4 x 4 of its elements. The sums are so short that it is bound by the latency of one
-// trip to memory, and a call of cuBLAS would take twice as long.
+// trip to memory. Unlike a call of cuBLAS, it can be launched early.
 #include "core/cuda/kernels/launch.cuh"
 #include "core/cuda/kernels/lu_panel.h"
 #include "core/cuda/kernels/machine.cuh"
@@ -46,7 +46,8 @@ __global__ void __launch_bounds__(kTileThreads, 2)
 #pragma unroll
   for (int r = 0; r < kSide; ++r) {
 #pragma unroll
-    for (int c = 0; c < kSide; ++c) own[r][c] = inside(r, c) ? (corner + r * kSpacing * n)[c * kSpacing] : 0;
+    for (int c = 0; c < kSide; ++c)
+      own[r][c] = inside(r, c) ? (corner + r * kSpacing * n)[c * kSpacing] : 0;
   }
 #pragma unroll
   for (int i = 0; i < kLoads; ++i) {
@@ -84,7 +85,7 @@ cudaError_t LaunchPanelUpdate(cudaStream_t queue, const LuBatch<T>& batch, int t
                               int end) {
   const int across = CeilDiv(end - top - width, kTile);
   const int down = CeilDiv(batch.order - top - width, kTile);
-  const Grid grid = {.blocks = batch.count * across * down, .threads = kTileThreads, .early = Tune("PDL", 1) != 0};
+  const Grid grid = {.blocks = batch.count * across * down, .threads = kTileThreads, .early = true};
   return Launch<UpdateKernel<T>>(grid, queue, batch, top, width, end, across, down);
 }
 

@@ -82,12 +82,18 @@ class ArrivalCounter {
   }
 
   __device__ void Send(uint64_t data, uint64_t* place, int rank) {
-    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];"
-                 ::"r"(Twin(place, rank)), "l"(data), "r"(Twin(this, rank)) : "memory");
+    asm volatile(
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b64 [%0], %1, [%2];" ::"r"(
+            Twin(place, rank)),
+        "l"(data), "r"(Twin(this, rank))
+        : "memory");
   }
   __device__ void Send(uint32_t data, uint32_t* place, int rank) {
-    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];"
-                 ::"r"(Twin(place, rank)), "r"(data), "r"(Twin(this, rank)) : "memory");
+    asm volatile(
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(
+            Twin(place, rank)),
+        "r"(data), "r"(Twin(this, rank))
+        : "memory");
   }
 
   // Waits for the end of the phase of that parity. False if that has taken seconds.

@@ -183,15 +183,8 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor<T>)
       const T* const x = reinterpret_cast<const T*>(in);
       const int head = (0 - reinterpret_cast<uint64_t>(x)) / sizeof(T) % kPack;
       const int64_t packs = (pass.length - head) / kPack;
-      const auto pack_at = [&](int64_t i) { return x + head + i * kPack; };
-      if (pass.variant == 1) FoldTiles<Pack<T, kPack>, 4>(op, state, pass, split, lane, packs, pack_at);
-      else if (pass.variant == 2) FoldTiles<Pack<T, kPack>, 8>(op, state, pass, split, lane, packs, pack_at);
-      else if (pass.variant == 3) {
-        const int64_t share = CeilDiv(CeilDiv(packs, pass.splits), 8 * kThreads) * 8 * kThreads;
-        FoldStrided<Pack<T, kPack>, 8>(op, state, split * share + lane, pass.lanes, min(packs, (split + 1) * share), pack_at);
-      } else
-      FoldStrided<Pack<T, kPack>, 4>(op, state, first, step, packs,
-                                     [&](int64_t i) { return x + head + i * kPack; });
+      FoldTiles<Pack<T, kPack>, 8>(op, state, pass, split, lane, packs,
+                                   [&](int64_t i) { return x + head + i * kPack; });
       FoldStrided<Pack<T, 1>, 1>(op, state, first, step, pass.length - packs * kPack,
                                  [&](int64_t i) { return x + (i < head ? i : i + packs * kPack); });
     } else if (pass.reduced.rank == 1) {
@@ -229,7 +222,9 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor<T>)
 template <typename T, typename Op>
 cudaError_t LaunchWith(cudaStream_t queue, const ReducePass& pass, const ReduceTarget& target,
                        const Op& op) {
-  const Grid grid = {.blocks = CeilDiv(pass.outputs, kThreads / pass.lanes) * pass.splits, .threads = kThreads, .early = pass.early};
+  const Grid grid = {.blocks = CeilDiv(pass.outputs, kThreads / pass.lanes) * pass.splits,
+                     .threads = kThreads,
+                     .early = pass.early};
   if constexpr (!std::is_same_v<T, Partial>) {
     if (pass.packed) return Launch<ReduceKernel<Op, T, true>>(grid, queue, pass, target, op);
   }

@@ -29,8 +29,7 @@ struct ReducePass {
   bool lanes_adjacent = true;
   // Whether the elements of each output are contiguous, and at least a pack's worth.
   bool packed = false;
-  bool early = false;  // As in Grid.
-  int variant = 0;//TUNE
+  bool early = false;           // As in Grid.
   Partial* partials = nullptr;  // [outputs, splits], written instead of the result if splits > 1.
 };
 

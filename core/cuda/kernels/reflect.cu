@@ -57,14 +57,16 @@ __global__ void __launch_bounds__(kMostThreads, 1)
 
   T own[kRows];
 #pragma unroll
-  for (int r = 0; r < kRows; ++r) own[r] = r * kWarp < length ? column[r * kWarp * shape.columns] : 0;
+  for (int r = 0; r < kRows; ++r)
+    own[r] = r * kWarp < length ? column[r * kWarp * shape.columns] : 0;
 
   // These follow the reflector that is fetched next, one step ahead of the one that is applied.
   const int steps = q.steps;
   const int direction = transpose ? 1 : -1;
   const int stride = direction * q.vectors.column;
   int head = (transpose ? 0 : steps - 1) - first;
-  const T* vector = q.vectors.data + matrix * q.vectors.batch + (head + first) * q.vectors.column + first;
+  const T* vector =
+      q.vectors.data + matrix * q.vectors.batch + (head + first) * q.vectors.column + first;
   const T* tau = q.tau + matrix * steps + head + first;
   T v[kRows] = {};
   T scale = 0;
@@ -80,7 +82,8 @@ __global__ void __launch_bounds__(kMostThreads, 1)
       sums[r % 2] += v[r] * own[r];
     }
     // The lanes of a warp spread over its rows.
-    if (const int at = threadIdx.x % kWarp * (kRows - 1); left > kStepsAhead && at > head && at < length) {
+    if (const int at = threadIdx.x % kWarp * (kRows - 1);
+        left > kStepsAhead && at > head && at < length) {
       PrefetchToL2(vector + kStepsAhead * stride + at);
     }
     T dot = TeamSum<kWarp>(sums[0] + sums[1]);

@@ -42,8 +42,7 @@ __global__ void __launch_bounds__(kTileThreads, 2)
   const Matrices<const T>& a = triangle.matrices;
   Patch<T> patch(a.column == 1);
   const auto fetch = [&](int step, int at) {
-    patch.Load(a.data + matrix * a.batch, PitchOf(a), top_at(step), top_at(at),
-               triangle.order);
+    patch.Load(a.data + matrix * a.batch, PitchOf(a), top_at(step), top_at(at), triangle.order);
   };
   fetch(0, 0);
   for (int step = 0; step < tiles; ++step) {

@@ -25,7 +25,8 @@ struct Patch {
   static constexpr int kSpacing = kTile / kSide;
 
   __device__ explicit Patch(bool by_rows)
-      : row_major(by_rows), row(row_major ? threadIdx.x / kSpacing : threadIdx.x % kSpacing),
+      : row_major(by_rows),
+        row(row_major ? threadIdx.x / kSpacing : threadIdx.x % kSpacing),
         column(row_major ? threadIdx.x % kSpacing : threadIdx.x / kSpacing) {}
 
   // The tile at (top, left) of a matrix whose lines are `pitch` apart, with zeros beyond `order`.
@@ -39,7 +40,8 @@ struct Patch {
         const T* const run = first + static_cast<int64_t>(i * kSpacing) * pitch;
         const int length = line + i * kSpacing < order ? order - along : 0;
 #pragma unroll
-        for (int j = 0; j < kSide; ++j) place(i, j, j * kSpacing < length ? __ldg(run + j * kSpacing) : 0);
+        for (int j = 0; j < kSide; ++j)
+          place(i, j, j * kSpacing < length ? __ldg(run + j * kSpacing) : 0);
       }
     };
     if (row_major) {

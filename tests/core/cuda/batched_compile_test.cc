@@ -28,7 +28,7 @@ void ExpectCompiles(const std::optional<KernelSpec>& spec, int architecture) {
 // The oldest GPU of CUDA 13, which lacks the asynchronous copies, and the one that is tuned for.
 TEST(CompilerTest, CompilesEveryFamilyForTuringAndHopper) {
   for (const auto& [dtype, architecture] : {std::pair{DType::kF32, 75}, {DType::kF64, 90}}) {
-    for (const int n : {3, 14, 70}) {
+    for (const int n : {3, 34, 130}) {
       for (const Method method : {Method::kLu, Method::kCholesky, Method::kQr}) {
         const Factors factors{method, dtype, kMany, n, n, {}, /*column_major=*/true};
         ExpectCompiles(ChooseFactorKernel(factors), architecture);

@@ -216,8 +216,11 @@ INSTANTIATE_TEST_SUITE_P(OblongQr, BatchedFactorTest, testing::ValuesIn(Oblongs(
 
 // One problem for each family of kernels.
 std::vector<Problem> Samples(Method method) {
-  return {
-      {method, DType::kF32, 3, 3}, {method, DType::kF64, 32, 32}, {method, DType::kF64, 70, 70}};
+  return {{method, DType::kF32, 3, 3},
+          {method, DType::kF64, 32, 32},
+          {method, DType::kF32, 45, 45},
+          {method, DType::kF64, 70, 70},
+          {method, DType::kF64, 130, 130}};
 }
 
 using BatchedMemoryTest = BatchedFactorTest;
