@@ -15,7 +15,7 @@ add_library(linalgd_server
 target_link_libraries(linalgd_server
   PUBLIC linalgd_sessions
   PRIVATE linalgd_cpu linalgd_rpc gRPC::grpc++_reflection absl::synchronization absl::time CLI11::CLI11
-          nlohmann_json::nlohmann_json OpenSSL::SSL prometheus-cpp::pull)
+          nlohmann_json::nlohmann_json OpenSSL::SSL prometheus-cpp::pull ${CMAKE_DL_LIBS})
 if(gRPC_VERSION VERSION_GREATER_EQUAL 1.65)
   set_source_files_properties(grpc_log.cc PROPERTIES COMPILE_DEFINITIONS LINALGD_GRPC_LOGS_THROUGH_ABSEIL)
   target_link_libraries(linalgd_server PRIVATE

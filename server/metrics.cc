@@ -75,9 +75,9 @@ class Holdings final : public prometheus::Collectable {
 
 class PrometheusMetrics final : public Metrics {
  public:
-  PrometheusMetrics(std::string address, const std::string& endpoint)
+  PrometheusMetrics(const std::string& host, const std::string& endpoint)
       : exposer_({"listening_ports", endpoint, "num_threads", "2", "request_timeout_ms", "5000"}),
-        address_(std::move(address)) {
+        address_(absl::StrCat(host, ":", exposer_.GetListeningPorts().at(0))) {
     const Histogram::BucketBoundaries bounds = {1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01,
                                                 0.03, 0.1,  0.3,  1,    3,    10,   30};
     auto& call_times = Declare(prometheus::BuildHistogram(), *set_, "call_seconds",
@@ -164,15 +164,14 @@ absl::StatusOr<std::unique_ptr<Metrics>> Metrics::Listen(const std::string& addr
   if (address.starts_with("unix:")) {
     return InvalidArgument("--metrics takes HOST:PORT, not ", address);
   }
-  // The HTTP server picks no port, gives no cause for a failure, and reads more than addresses into
-  // its setting.
-  LINALGD_ASSIGN_OR_RETURN(auto trial, Acceptor::Bind(address));
-  const std::string bound = trial->address();
-  trial.reset();
+  // The HTTP server gives no cause for a failure, and reads more than addresses into its setting.
+  LINALGD_RETURN_IF_ERROR(Acceptor::Bind(address).status());
+  const size_t colon = address.rfind(':');
+  const std::string host = address.substr(0, colon);
   // With a plus it takes IPv4 too, as our other ports do.
-  const std::string endpoint = bound.starts_with("[::]:") ? "+" + bound.substr(5) : bound;
+  const std::string endpoint = host == "[::]" ? "+" + address.substr(colon + 1) : address;
   try {
-    return std::make_unique<PrometheusMetrics>(bound, endpoint);
+    return std::make_unique<PrometheusMetrics>(host, endpoint);
   } catch (const std::exception& error) {
     return absl::UnavailableError(absl::StrCat("cannot listen on ", address, ": ", error.what()));
   }

@@ -22,6 +22,9 @@ linalgd_test(safety_test
     authority.cc client_text_test.cc config_test.cc fault_test.cc flow_test.cc lifecycle_test.cc
     limits_test.cc resume_test.cc tenants_test.cc tls_test.cc
   LIBRARIES linalgd_server linalgd_server_process linalgd_test_support OpenSSL::Crypto)
+if(LINALGD_SANITIZE)
+  set_source_files_properties(lifecycle_test.cc PROPERTIES COMPILE_DEFINITIONS LINALGD_SANITIZED)
+endif()
 add_dependencies(safety_test doomed_clients faulty_linalgd linalg linalgd)
 
 linalgd_test(session_threads_test

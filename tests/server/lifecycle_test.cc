@@ -84,6 +84,12 @@ TEST_F(DrainTest, ASecondSignalStopsAtOnce) {
   EXPECT_EQ(server->Wait(), 0);
 }
 
+#ifdef LINALGD_SANITIZED
+constexpr bool kSanitized = true;
+#else
+constexpr bool kSanitized = false;
+#endif
+
 // What a server holds once it has warmed up, and no client is left.
 class LeakTest : public testing::Test {
  protected:
@@ -101,10 +107,13 @@ class LeakTest : public testing::Test {
     Process& process = server.process();
     Eventually([&] { return process.Descriptors() <= descriptors_; });
     Eventually([&] { return process.Threads() <= threads_ + kIdleThreads; });
-    Eventually([&] { return process.ResidentBytes() < resident_ + kSlackBytes; });
     EXPECT_LE(process.Descriptors(), descriptors_);
     EXPECT_LE(process.Threads(), threads_ + kIdleThreads);
-    EXPECT_LT(process.ResidentBytes(), resident_ + kSlackBytes);
+    // A sanitizer's allocator keeps its pages, and looks for leaks itself when the server exits.
+    if (!kSanitized) {
+      Eventually([&] { return process.ResidentBytes() < resident_ + kSlackBytes; });
+      EXPECT_LT(process.ResidentBytes(), resident_ + kSlackBytes);
+    }
     RecordProperty("threads", absl::StrCat(threads_, " -> ", process.Threads()));
     RecordProperty("descriptors", absl::StrCat(descriptors_, " -> ", process.Descriptors()));
     RecordProperty("resident_bytes", absl::StrCat(resident_, " -> ", process.ResidentBytes()));

@@ -54,7 +54,7 @@ TEST(MetricsTest, CountCallsOpsErrorsAndBytesAndTellWhoHoldsWhat) {
   Must(Must(x.Mean()).Read());
   Must(x.Read());
   Must(session.Synchronize());
-  EXPECT_TRUE(Refused(Caller(ada).Try("Scal", "op { x { handle: 9 } }"), kNotFound));
+  EXPECT_TRUE(Refused(Caller(ada).Try("Scal", "op { x { handle: 9 } alpha: 2 }"), kNotFound));
   EXPECT_TRUE(Refused(Caller({.address = server.address()}).Try("Mean"), kUnauthenticated));
 
   const std::map<std::string, double> expected = {

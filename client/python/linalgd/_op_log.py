@@ -80,7 +80,8 @@ class OpLog:
                 stream.finish()
 
     def _append(self, op: ops_pb2.Op) -> None:
-        if self.freed:
+        # Any op ends an open transfer, so a free waits until after its end.
+        if self.freed and not op.HasField("end_transfer"):
             self._append_frees()
         self._store(op)
 

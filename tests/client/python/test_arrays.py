@@ -148,7 +148,7 @@ def test_assignment_casts_and_broadcasts_as_numpy_does(s):
     x = s.asarray(expected)
     for array in (expected, x):
         array[0] = 7.9
-        array[1] = [[[1.5, -2.5]]]
+        array[1] = np.array([[[1.5, -2.5]]])
         array[2, 1] = True
     assert_array_equal(x.numpy(), expected)
     with refused("INVALID_ARGUMENT", "out of range for i32"):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 import linalgd
+from linalgd import _bulk
 from refusals import refused
 from servers import PROGRAM, eventually, run_python
 
@@ -27,6 +28,15 @@ def test_dropping_the_last_view_frees_the_memory_without_another_call(own_server
         assert own_server.status().memory_used_bytes == 8 * 512**2
         del row
         eventually(lambda: own_server.status().memory_used_bytes == 0)
+
+
+def test_an_array_may_be_dropped_during_a_transfer(s, monkeypatch):
+    doomed = [s.zeros(4), s.zeros(4)]
+    run = _bulk._Transfer.run
+    monkeypatch.setattr(_bulk._Transfer, "run", lambda self: (doomed.pop(), run(self)))
+    data = np.arange(1_500_000.0)
+    assert_allclose(s.asarray(data).numpy(), data, rtol=0)
+    assert not doomed
 
 
 def test_a_session_lives_as_long_as_its_arrays(own_server):

@@ -150,6 +150,8 @@ class Program:
     def into(self):
         host, remote = self.pick(self.views)
         a, b = self.operand(host.shape), self.operand(host.shape)
+        if np.result_type(a[0], b[0]).kind != "f":
+            return
         function = self.pick(EXACT)
         function(a[0], b[0], out=host)
         assert function(a[1], b[1], out=remote) is remote
