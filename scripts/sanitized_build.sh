@@ -4,7 +4,7 @@
 # shellcheck source=scripts/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
-# Builds the given targets, or all, for the sanitizer $1. Sets $build to where they are.
+# Builds the given targets for the sanitizer $1. Sets $build to where they are.
 build_sanitized() {
   install_packages "${build_packages[@]}" "${test_packages[@]}" \
     clang-22 libclang-rt-22-dev llvm-22 lld

@@ -1,5 +1,5 @@
 # Sourced by the other scripts: installs what a build needs, and configures one in build/.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
@@ -11,7 +11,6 @@ build_packages=(
   libopenblas-dev liblapacke-dev libspdlog-dev libcli11-dev nlohmann-json3-dev libfast-float-dev
   zlib1g-dev prometheus-cpp-dev
 )
-# shellcheck disable=SC2034
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-venv git openssl)
 
 say() { printf '%s\n' "$*" >&2; }
@@ -63,5 +62,5 @@ configure() {
   fi
 }
 
-# Builds the given targets, or all. One job per core: more would only cost memory.
-build_targets() { cmake --build "$build" --parallel "$(nproc)" ${1:+--target} "$@" >&2; }
+# Builds the given targets. One job per core: more would only cost memory.
+build_targets() { cmake --build "$build" --parallel "$(nproc)" --target "$@" >&2; }

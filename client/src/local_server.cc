@@ -101,6 +101,8 @@ absl::StatusOr<std::unique_ptr<LocalServer>> LocalServer::Start(
 absl::Status LocalServer::Stop() {
   const int pid = std::exchange(pid_, -1);
   if (pid < 0) return absl::OkStatus();
+  // A forked child may hold the pipe too, and a wrapper may keep the signal from the server.
+  close(std::exchange(lifeline_, -1));
   kill(pid, SIGTERM);
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));

@@ -75,7 +75,7 @@ void OpLog::Absorb(v1::StreamOpsResponse& response) {
 }
 
 absl::Status OpLog::Resume() {
-  Patience patience(connection_.address(), lease_);
+  Patience patience(connection_, lease_);
   do {
     if (stream_) health_ = patience.After(stream_->Finish());
   } while (health_.ok() && !TryResume());

@@ -11,25 +11,34 @@ namespace {
 
 constexpr char kGone[] = "the session is gone";
 
+// Whether trying again can help.
+bool MayPass(const absl::Status& status) {
+  // A server that stops, or has lost its device, says so itself.
+  if (absl::StartsWith(status.message(), kGone)) return false;
+  // A connection that breaks, or a proxy that resets the stream, can show as any of these.
+  return status.ok() || absl::IsUnavailable(status) || absl::IsCancelled(status) ||
+         absl::IsInternal(status) || absl::IsUnknown(status);
+}
+
 }  // namespace
 
 absl::Status Patience::After(const absl::Status& failure) {
   using std::chrono::milliseconds;
-  // A server that stops, or has lost its device, says so itself.
-  if (absl::StartsWith(failure.message(), kGone)) return failure;
-  // A connection that breaks, or a proxy that resets the stream, can show as any of these.
-  if (!failure.ok() && !absl::IsUnavailable(failure) && !absl::IsCancelled(failure) &&
-      !absl::IsInternal(failure) && !absl::IsUnknown(failure)) {
-    return failure;
+  if (!MayPass(failure)) return failure;
+  if (failures_ > 0) {
+    // A proxy can lose the status that ends a stream, but not that of a unary call.
+    absl::Status cause = connection_->RenewSession();
+    if (!MayPass(cause) && !absl::IsDeadlineExceeded(cause)) return cause;
   }
+  const std::string& address = connection_->address();
   const auto now = std::chrono::steady_clock::now();
   if (failures_ == 0) since_ = now;
   // No network lies before a Unix socket, so one that does not answer has lost its server.
   const milliseconds limit =
-      address_.starts_with("unix:") ? std::min(lease_, milliseconds(500)) : lease_;
+      address.starts_with("unix:") ? std::min(lease_, milliseconds(500)) : lease_;
   if (now - since_ > limit) {
     return absl::UnavailableError(absl::StrCat(kGone, ", with all that it held: linalgd at ",
-                                               address_, " did not answer for ", limit.count(),
+                                               address, " did not answer for ", limit.count(),
                                                " ms (", failure.message(), ")"));
   }
   std::this_thread::sleep_for(milliseconds(std::min(failures_ * failures_, 100)));

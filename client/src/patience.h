@@ -1,9 +1,9 @@
 #pragma once
 
 #include <chrono>
-#include <string>
 
 #include "absl/status/status.h"
+#include "client/src/connection.h"
 
 namespace linalgd::internal {
 
@@ -11,14 +11,14 @@ namespace linalgd::internal {
 // still be running. Use one for each outage.
 class Patience {
  public:
-  Patience(std::string address, std::chrono::milliseconds lease)
-      : address_(std::move(address)), lease_(lease) {}
+  Patience(Connection& connection, std::chrono::milliseconds lease)
+      : connection_(&connection), lease_(lease) {}
 
   // Pauses and returns OK if another try can help, and else what to tell the user.
   absl::Status After(const absl::Status& failure);
 
  private:
-  std::string address_;
+  Connection* connection_;
   std::chrono::milliseconds lease_;
   std::chrono::steady_clock::time_point since_;
   int failures_ = 0;

@@ -63,7 +63,7 @@ absl::Status Pipeline::Transfer(Build begin, int64_t size, Move move) {
   // Held throughout, since any other op would end the transfer.
   const std::lock_guard lock(mutex_);
   LINALGD_ASSIGN_OR_RETURN(const v1::Result opened, CallLocked(begin));
-  const Patience patience(connection_->address(), std::chrono::milliseconds(session_.lease_ms()));
+  const Patience patience(*connection_, std::chrono::milliseconds(session_.lease_ms()));
   absl::Status status =
       MoveInRanges(size, LanesFor(size, options_.max_connections), patience, options_.on_progress,
                    [&](int lane, int64_t offset, int64_t count) {

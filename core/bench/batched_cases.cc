@@ -283,6 +283,7 @@ absl::Status Measure(Harness& harness, const Case& c) {
                       .copy_ms = ms[2],
                       .figures = {{"ratio", ratio}, {"first_call_ms", first_call.count()}}};
   if (single && ms[3] < ms[1]) {
+    line.figures.emplace_back("batched_ms", ms[1]);
     line.baseline = single->factor_name();
     line.baseline_ms = ms[3];
   }

@@ -9,10 +9,12 @@
 #include <vector>
 
 #include "core/cuda/cuda_status.h"
+#include "core/cuda/loops.h"
 
 namespace linalgd::core {
 namespace {
 
+constexpr size_t kTinyBytes = 256;
 // A small buffer holds one f64 right-hand side of order 16,384.
 constexpr size_t kSmallBytes = 128 << 10;
 constexpr int kSmallCount = 128;
@@ -29,6 +31,18 @@ absl::Status QueueCopy(cudaStream_t stream, std::byte* to, const std::byte* from
                        cudaMemcpyKind kind, Slot& slot) {
   slot.busy = true;
   LINALGD_RETURN_IF_CUDA_ERROR(cudaMemcpyAsync(to, from, size, kind, stream));
+  LINALGD_RETURN_IF_CUDA_ERROR(cudaEventRecord(slot.copied.get(), stream));
+  return absl::OkStatus();
+}
+
+// The same into the slot, by a kernel, which spares the hand-over to a copy engine.
+absl::Status QueueTinyDownload(cudaStream_t stream, const std::byte* from, int64_t size,
+                               Slot& slot) {
+  slot.busy = true;
+  const Loops bytes = {.axes = {{size, {1, 1}}}};
+  const kernels::ElementwisePlan plan = {
+      .out = slot.data, .in = {from}, .indexer = bytes.ToIndexer(), .count = size};
+  LINALGD_RETURN_IF_CUDA_ERROR(kernels::LaunchMove(stream, plan, 1));
   LINALGD_RETURN_IF_CUDA_ERROR(cudaEventRecord(slot.copied.get(), stream));
   return absl::OkStatus();
 }
@@ -149,7 +163,10 @@ absl::Status Staging::Download(const Queue& queue, const std::byte* source,
   };
   if (destination.size() <= kSmallBytes) {
     if (const Shelf::Loan loan = small_->TryTake()) {
-      LINALGD_RETURN_IF_ERROR(request(*loan, 0));
+      static const bool old = getenv("NOTINY");  // TUNE
+      LINALGD_RETURN_IF_ERROR(!old && destination.size() <= kTinyBytes
+                                  ? QueueTinyDownload(stream, source, destination.size(), *loan)
+                                  : request(*loan, 0));
       return collect(*loan, 0);
     }
   }

@@ -24,7 +24,7 @@ class LocalServer {
   const std::string& address() const { return address_; }
   int pid() const { return pid_; }
 
-  // Sends SIGTERM and waits. Fails unless the server exits with status 0.
+  // Stops the server and waits. Fails unless the server exits with status 0.
   absl::Status Stop();
 
  private:

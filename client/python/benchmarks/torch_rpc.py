@@ -48,7 +48,7 @@ class _Client:
 
 
 def _join(name: str, folder: str, setting: str) -> None:
-    os.environ["TP_SOCKET_IFNAME"] = "lo"
+    os.environ["TP_SOCKET_IFNAME"] = os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     options = rpc.TensorPipeRpcBackendOptions(
         init_method=f"file://{folder}/{setting}",
         # One worker keeps the ops in order, and spares them a fight over the GIL.

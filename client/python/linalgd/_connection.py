@@ -21,6 +21,7 @@ CONTROL_TIMEOUT_SECONDS = 20.0
 _PASSING = frozenset(
     grpc.StatusCode[name] for name in ("UNAVAILABLE", "CANCELLED", "INTERNAL", "UNKNOWN", "ABORTED")
 )
+_LATE = grpc.StatusCode.DEADLINE_EXCEEDED
 
 
 class Connection:
@@ -79,15 +80,18 @@ class Connection:
             raise Error(grpc.StatusCode.CANCELLED, str(error)) from None
         except grpc.RpcError as error:
             code, message = error.code(), error.details() or ""
-        if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
+        if code in (grpc.StatusCode.UNAVAILABLE, _LATE):
             message = f"no linalgd serves at {self.endpoint}: {message}"
         raise Error(code, message)
 
-    def renew(self) -> None:
-        # The next call that waits reports a session that is gone.
-        with contextlib.suppress(Error):
-            request = service_pb2.RenewSessionRequest(session_id=self.session.session_id)
+    def renew(self) -> Error | None:
+        """Returns its failure. The next call that waits reports a session that is gone."""
+        request = service_pb2.RenewSessionRequest(session_id=self.session.session_id)
+        try:
             self._control("RenewSession", request)
+        except Error as error:
+            return error
+        return None
 
     def close_session(self, timeout: float) -> None:
         # If this fails, the lease ends the session.
@@ -129,8 +133,15 @@ class Patience:
         """Pauses before the next try, or raises if there is no point in one."""
         connection = self._connection
         connection.check()
+        if self._failures > 0 and failure.code in _PASSING:
+            # A proxy can lose the status that ends a stream, but not that of a unary call.
+            cause = connection.renew()
+            if cause is not None and cause.code not in (*_PASSING, _LATE):
+                failure = cause
         gone = "the session is gone, with all that it held"
-        if failure.code == grpc.StatusCode.NOT_FOUND:
+        if failure.message.startswith("the session is gone"):
+            connection.end = Error(failure.code, failure.message)
+        elif failure.code == grpc.StatusCode.NOT_FOUND:
             connection.end = Error(failure.code, f"{gone}: {failure.message}")
         elif failure.code not in _PASSING:
             raise failure
