@@ -60,7 +60,7 @@ absl::StatusOr<HandleTable::Entry*> HandleTable::Find(const char* name, uint64_t
 
 absl::StatusOr<core::MutableView> HandleTable::Resolve(const char* name, const Entry& entry,
                                                        const v1::View& view) {
-  const core::MutableView whole = entry.object.buffer->view();
+  core::MutableView whole = entry.object.buffer->view();
   if (!view.has_layout()) return whole;
   absl::StatusOr<Layout> layout = wire::FromWire(view.layout());
   LINALGD_RETURN_IF_ERROR(WithContext(name, layout.status()));
@@ -80,7 +80,7 @@ absl::StatusOr<core::View> HandleTable::Readable(const char* name, const v1::Vie
                             FailedPrecondition(name, " has handle ", view.handle(),
                                                ", whose upload was cut short; write it again"));
   }
-  LINALGD_ASSIGN_OR_RETURN(const core::View result, Resolve(name, *entry, view));
+  LINALGD_ASSIGN_OR_RETURN(core::View result, Resolve(name, *entry, view));
   return result;
 }
 

@@ -66,7 +66,8 @@ bool AwaitReady(int output) {
     char next = 0;
     if (TEMP_FAILURE_RETRY(read(output, &next, 1)) != 1) return false;
     if (next == '\n' && line.starts_with("linalgd ready on ")) return true;
-    line = next == '\n' ? "" : line + next;
+    line += next;
+    if (next == '\n') line.clear();
   }
 }
 

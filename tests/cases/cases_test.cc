@@ -73,7 +73,7 @@ class Case {
   }
 
   Result OnArrays() {
-    const ArrayView a = arrays_.front();
+    ArrayView a = arrays_.front();
     const ArrayView b = arrays_.back();
     const auto in_place = [&](const absl::Status& status) {
       return status.ok() ? Result(a) : Result(status);

@@ -5,3 +5,5 @@ linalgd_test(conformance_test
     sharing_test.cc solve_test.cc transfer_test.cc view_properties_test.cc
   LIBRARIES linalgd_io linalgd_test_server PkgConfig::OpenBLAS)
 add_dependencies(conformance_test linalgd)
+# The longest test starts first.
+set_tests_properties(conformance_test PROPERTIES COST 2)

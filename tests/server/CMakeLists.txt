@@ -26,6 +26,7 @@ if(LINALGD_SANITIZE)
   set_source_files_properties(lifecycle_test.cc PROPERTIES COMPILE_DEFINITIONS LINALGD_SANITIZED)
 endif()
 add_dependencies(safety_test doomed_clients faulty_linalgd linalg linalgd)
+set_tests_properties(safety_test PROPERTIES COST 1)
 
 linalgd_test(session_threads_test
   SOURCES session_threads_test.cc

@@ -38,8 +38,9 @@ TEST(ResumeTest, AThousandCutsChangeNoBit) {
   const ServerProcess server({.flags = {"--lease", "2m"}});
   CuttingProxy proxy(server.address(), 1);
   std::vector<Session> sessions;
-  for (int i = 0; i < 8; ++i)
+  while (sessions.size() < 8) {
     sessions.push_back(Must(Session::Connect({.address = proxy.address()})));
+  }
   proxy.CutWithin(2 << 20);
 
   std::atomic<int> jobs = 0;
