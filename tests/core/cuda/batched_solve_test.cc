@@ -74,6 +74,13 @@ INSTANTIATE_TEST_SUITE_P(Sizes, BatchedSolveTest,
                                                      200, 512})),
                          ProblemName);
 
+using BatchedWideSolveTest = BatchedSolveTest;
+
+TEST_P(BatchedWideSolveTest, SolvesAFewMatricesForVeryMany) { ExpectSolves(1700, false); }
+
+INSTANTIATE_TEST_SUITE_P(Sizes, BatchedWideSolveTest, testing::ValuesIn(Problems({40})),
+                         ProblemName);
+
 class BatchedLeastSquaresTest : public BatchedSolveTest {
  protected:
   void ExpectFits(int64_t rhs) {
