@@ -44,6 +44,13 @@ std::string DescribeFailure(Method method, int32_t info) {
   return absl::StrCat("is rank deficient: column ", info, " depends on those before it");
 }
 
+absl::StatusOr<bool> IsAllZero(Stream& stream, const View& integers) {
+  LINALGD_ASSIGN_OR_RETURN(const Buffer floats, Clone(stream, integers, DType::kF32));
+  LINALGD_ASSIGN_OR_RETURN(const Buffer norm, Reduce(stream, ReduceKind::kNorm, floats.view()));
+  LINALGD_ASSIGN_OR_RETURN(const HostArray value, ToHost(stream, norm.view()));
+  return value.ToDoubles()[0] == 0;
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Factorization>> Factorization::Compute(
@@ -91,6 +98,11 @@ absl::Status Factorization::ForEachSlab(Stream& stream, int64_t elements_per_mat
 
 absl::StatusOr<bool> Factorization::CheckFailures(Stream& stream, Singular singular,
                                                   bool allow_failed) const {
+  // Fetching the `info` of a million matrices takes longer than solving with them.
+  constexpr int64_t kMostFetched = 8192;
+  if (!flawless_ && factors_.count > kMostFetched) {
+    LINALGD_ASSIGN_OR_RETURN(flawless_, IsAllZero(stream, Info()));
+  }
   if (flawless_) return false;
   bool flawless = true;
   int64_t unusable = 0;

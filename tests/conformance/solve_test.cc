@@ -139,6 +139,14 @@ TEST_P(SolveTest, GetsEveryMatrixOfAHugeBatchRight) {
   }
 }
 
+TEST_P(SolveTest, FindsTheOneFailureAtTheEndOfAHugeBatch) {
+  std::vector<double> values(20'001, 1);
+  values.back() = 0;
+  const Factorization f = Factorize(MakeArray(dtype(), {20'001, 1, 1}, values));
+  const Array x = Must(f.Solve(Upload(dtype(), {1, 1}, {1})));
+  EXPECT_TRUE(Refused(x.Read(), absl::StatusCode::kFailedPrecondition, {"matrix 20000"}));
+}
+
 TEST_P(SolveTest, EmptyProblemsSucceedWithEmptyResults) {
   for (const Shape& shape : {Shape{0, 0}, Shape{0, 3, 3}, Shape{2, 0, 0}, Shape{2, 0, 3, 3}}) {
     SCOPED_TRACE(ToString(shape));
