@@ -42,12 +42,13 @@ void ForwardSignal(int number) {
   errno = saved;
 }
 
-// The signal that comes within a short while, or 0.
-int NextSignal() {
-  constexpr int kWaitMs = 100;
-  pollfd input{.fd = signal_pipe[0], .events = POLLIN};
+// The signal that comes within `wait`, or 0. With `or_stdin`, news there ends the wait too.
+int NextSignal(std::chrono::milliseconds wait, bool or_stdin) {
+  pollfd inputs[] = {{.fd = signal_pipe[0], .events = POLLIN},
+                     {.fd = or_stdin ? STDIN_FILENO : -1, .events = POLLIN}};
+  poll(inputs, std::size(inputs), static_cast<int>(wait.count()));
   char number = 0;
-  return poll(&input, 1, kWaitMs) > 0 && read(signal_pipe[0], &number, 1) == 1 ? number : 0;
+  return read(signal_pipe[0], &number, 1) == 1 ? number : 0;
 }
 
 absl::Status CatchSignals() {
@@ -92,7 +93,9 @@ absl::Status Supervise(const Flags& flags, const std::vector<core::Device*>& dev
       report_not_serving();
       if (Clock::now() >= *drain_start + flags.drain || registry.Status().sessions() == 0) break;
     }
-    const int signal = NextSignal();
+    // Each wake-up costs an idle virtual machine a good part of a millisecond.
+    const std::chrono::milliseconds wait(drain_start ? 50 : 500);
+    const int signal = NextSignal(wait, flags.stop_with_stdin);
     if (signal == SIGHUP || Clock::now() >= next_reload) {
       reload();
       next_reload = Clock::now() + kReloadInterval;

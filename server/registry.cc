@@ -220,7 +220,7 @@ void Registry::Remove(const std::string& id, Session& session, const absl::Statu
 }
 
 void Registry::ExpireLeases(const std::stop_token& stop) {
-  constexpr std::chrono::milliseconds kInterval(100);
+  constexpr std::chrono::milliseconds kInterval(500);
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any timer;

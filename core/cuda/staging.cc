@@ -163,8 +163,7 @@ absl::Status Staging::Download(const Queue& queue, const std::byte* source,
   };
   if (destination.size() <= kSmallBytes) {
     if (const Shelf::Loan loan = small_->TryTake()) {
-      static const bool old = getenv("NOTINY");  // TUNE
-      LINALGD_RETURN_IF_ERROR(!old && destination.size() <= kTinyBytes
+      LINALGD_RETURN_IF_ERROR(destination.size() <= kTinyBytes
                                   ? QueueTinyDownload(stream, source, destination.size(), *loan)
                                   : request(*loan, 0));
       return collect(*loan, 0);
