@@ -31,7 +31,7 @@ class CudaDevice final : public Device {
     cudaDeviceSynchronize();
   }
 
-  absl::Status Open() {
+  absl::Status Open(bool warm_up) {
     LINALGD_RETURN_IF_CUDA_ERROR(cudaSetDevice(ordinal_));
     LINALGD_RETURN_IF_CUDA_ERROR(cudaGetDeviceProperties(&gpu_.properties, ordinal_));
     LINALGD_RETURN_IF_CUDA_ERROR(kernels::LoadKernels());
@@ -47,6 +47,7 @@ class CudaDevice final : public Device {
     LINALGD_RETURN_IF_CUDA_ERROR(cudaMemGetInfo(&free, &total));
     usable_memory_ = static_cast<int64_t>(free) - Reserve(static_cast<int64_t>(free));
     LINALGD_ASSIGN_OR_RETURN(pool_, NewMemoryPool(ordinal_, usable_memory_));
+    if (!warm_up) return absl::OkStatus();
 
     LINALGD_ASSIGN_OR_RETURN(const std::unique_ptr<Stream> stream, NewStream({}));
     return WarmUp(*stream);
@@ -84,7 +85,7 @@ class CudaDevice final : public Device {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int ordinal) {
+absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int ordinal, bool warm_up) {
   // Streams share 8 hardware queues by default, and wait for each other within one. The driver
   // reads this at the process's first CUDA call.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", /*overwrite=*/0);
@@ -100,7 +101,7 @@ absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int ordinal) {
     return NotFound("there is no cuda:", ordinal, "; the number of GPUs is ", count);
   }
   auto device = std::make_unique<CudaDevice>(ordinal);
-  LINALGD_RETURN_IF_ERROR(WithContext(device->id(), device->Open()));
+  LINALGD_RETURN_IF_ERROR(WithContext(device->id(), device->Open(warm_up)));
   return device;
 }
 

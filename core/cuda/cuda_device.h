@@ -8,6 +8,7 @@
 namespace linalgd::core {
 
 // Opens and warms up the GPU of that ordinal, or says why it cannot be used.
-absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int ordinal);
+// Without `warm_up`, the first use of each vendor routine can stall the other streams.
+absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int ordinal, bool warm_up = true);
 
 }  // namespace linalgd::core

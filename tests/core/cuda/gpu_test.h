@@ -12,7 +12,7 @@
 namespace linalgd::core {
 
 // A test with a stream of its own on the first GPU. Without a GPU it is skipped, or with
-// LINALGD_REQUIRE_GPU=1 it fails.
+// LINALGD_REQUIRE_GPU=1 it fails. LINALGD_TEST_COLD leaves out the warm-up.
 class GpuTest : public ::testing::Test {
  protected:
   void SetUp() override {
@@ -32,7 +32,8 @@ class GpuTest : public ::testing::Test {
  private:
   // Opened once, since that takes seconds.
   static const absl::StatusOr<std::unique_ptr<Device>>& Opened() {
-    static const auto* const device = new auto(OpenCudaDevice(0));
+    static const auto* const device =
+        new auto(OpenCudaDevice(0, std::getenv("LINALGD_TEST_COLD") == nullptr));
     return *device;
   }
 
