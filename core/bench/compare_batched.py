@@ -162,7 +162,7 @@ def plot(lines: list[Line], picture: Path) -> None:
                 times = [point[key] for point in points]
                 axes.loglog(sizes, times, style, color=colour, label=label, marker=".")
             axes.set_title(f"{title}, {dtype}")
-            axes.set_xticks([4, 8, 16, 32, 64, 128, 256, 512])
+            axes.set_xticks([4, 8, 16, 32, 64, 128, 512])
             axes.xaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_major_formatter("{x:g}")
             axes.minorticks_off()
