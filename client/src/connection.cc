@@ -192,8 +192,7 @@ class GrpcConnection final : public Connection {
     const auto context = NewContext();
     context->set_deadline(std::chrono::system_clock::now() + kControlTimeout);
     Response response;
-    absl::Status status =
-        FromGrpc((Stub(Lane(0)).*method)(context.get(), request, &response));
+    absl::Status status = FromGrpc((Stub(Lane(0)).*method)(context.get(), request, &response));
     if (status.ok()) return response;
     if (!absl::IsUnavailable(status) && !absl::IsDeadlineExceeded(status)) return status;
     return WithContext(absl::StrCat("no linalgd serves at ", address(),
