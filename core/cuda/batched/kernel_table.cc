@@ -35,9 +35,9 @@ constexpr Rule kLuF32[] = {
     {.order = 5, .group = 1},                           // 0.080 | group 2: 0.092
     {.order = 10, .group = 2},                          // 0.147 | 1: 0.188, 4: 0.162
     {.order = 12, .group = 4, .through_shared = true},  // 0.143 | shuffles: 0.163
-    {.order = 16, .group = 8},                          // 0.154 | 4: 0.161, shared: 0.165
+    {.order = 16, .group = 8},                          // 0.154 | 4: 0.161, through shared: 0.165
     {.order = 24, .group = 8, .through_shared = true},  // 0.214 | shuffles: 0.222, 32: 0.240
-    {.order = 32, .group = 32},                         // 0.223 | 16: 0.251, shared: 0.226
+    {.order = 32, .group = 32},                         // 0.223 | 16: 0.251, through shared: 0.226
     {40, Kind::kShared, 16},  // 0.282 | group 32: 0.320, blocked: 0.779
     {96, Kind::kShared, 32},  // 0.485 | group 16: 0.906, blocked: 0.624
     {.order = 512, .kind = Kind::kBlocked, .registers = 64},  // 1.52; at n = 256: 0.965 | 80: 1.10
