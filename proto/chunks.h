@@ -5,12 +5,18 @@
 #include <grpcpp/support/byte_buffer.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 
 #include "absl/types/span.h"
 
 namespace linalgd::wire {
+
+// The bytes of a new slice, which nobody else has yet.
+inline absl::Span<std::byte> RoomOf(grpc::Slice& slice) {
+  return {reinterpret_cast<std::byte*>(const_cast<uint8_t*>(slice.begin())), slice.size()};
+}
 
 // The serialized fields `others`, and then `data` as the bytes field of number `field`.
 grpc::ByteBuffer JoinChunk(std::string others, int field, grpc::Slice data);

@@ -1,10 +1,13 @@
 #include "server/service.h"
 
 #include <algorithm>
+#include <chrono>
+#include <functional>
 #include <utility>
 
 #include "core/array/status_macros.h"
 #include "linalgd/v1/service.grpc.pb.h"
+#include "proto/chunks.h"
 #include "proto/convert.h"
 #include "proto/wire.h"
 
@@ -20,6 +23,19 @@ constexpr Gate Tenant::* kAlways = nullptr;
 grpc::Status Fail(ServerContext& context, const v1::Error& error) {
   context.AddTrailingMetadata(wire::kErrorKey, error.SerializeAsString());
   return {static_cast<grpc::StatusCode>(error.code()), error.message()};
+}
+
+// Tells whether the call was cancelled, a little late. Asking gRPC puts the thread to sleep for
+// longer than a small op takes, so that is done only now and then.
+auto CancellationOf(const ServerContext& context) {
+  using Clock = std::chrono::steady_clock;
+  return [&context, asked = Clock::now()]() mutable {
+    constexpr std::chrono::milliseconds kInterval(5);
+    if (Clock::now() - asked < kInterval) return false;
+    if (context.IsCancelled()) return true;
+    asked = Clock::now();
+    return false;
+  };
 }
 
 class StreamPeer final : public Session::Peer {
@@ -49,7 +65,15 @@ class StreamPeer final : public Session::Peer {
 
 class Service final : public v1::LinalgService::Service {
  public:
-  Service(const Tenants& tenants, Registry& registry) : tenants_(tenants), registry_(registry) {}
+  Service(const Tenants& tenants, Registry& registry) : tenants_(tenants), registry_(registry) {
+    // As the generated WithSplitStreamingMethod_Read, but with responses that are already bytes.
+    const auto* const read = v1::ReadRequest::descriptor()->file()->pool()->FindMethodByName(
+        "linalgd.v1.LinalgService.Read");
+    MarkMethodStreamed(
+        read->index(),
+        new grpc::internal::SplitServerStreamingHandler<v1::ReadRequest, grpc::ByteBuffer>(
+            std::bind_front(&Service::SendChunks, this)));
+  }
 
   grpc::Status OpenSession(ServerContext* context, const v1::OpenSessionRequest* request,
                            v1::OpenSessionResponse* response) override {
@@ -132,26 +156,6 @@ class Service final : public v1::LinalgService::Service {
     });
   }
 
-  grpc::Status Read(ServerContext* context, const v1::ReadRequest* request,
-                    grpc::ServerWriter<v1::ReadResponse>* writer) override {
-    return Handle(*context, __func__, &Tenant::chunk_calls, [&](const Caller& tenant) {
-      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
-                               registry_.Find(*tenant, request->session_id()));
-      const int64_t size = request->size_bytes();
-      if (size < 0) return InvalidArgument("size_bytes must not be negative, but is ", size);
-      v1::ReadResponse chunk;
-      std::string& data = *chunk.mutable_data();
-      for (int64_t done = 0; done < size; done += std::ssize(data)) {
-        data.resize(std::min(wire::kMaxChunkBytes, size - done));
-        LINALGD_RETURN_IF_ERROR(session->window().Read(
-            request->transfer_id(), request->offset_bytes() + done, wire::AsWritableBytes(data)));
-        if (!writer->Write(chunk)) return absl::CancelledError("the call was cancelled");
-        registry_.meter().CountBytes(Meter::Direction::kDownload, std::ssize(data));
-      }
-      return absl::OkStatus();
-    });
-  }
-
 // The method `Name` is a Run of the one op `field`.
 #define LINALGD_DOOR(Name, field)                                             \
   grpc::Status Name(ServerContext* context, const v1::Name##Request* request, \
@@ -204,6 +208,31 @@ class Service final : public v1::LinalgService::Service {
     return error ? Fail(context, *error) : grpc::Status::OK;
   }
 
+  // The method Read. Each chunk goes from the device to the very memory that gRPC sends from.
+  grpc::Status SendChunks(ServerContext* context,
+                          grpc::ServerSplitStreamer<v1::ReadRequest, grpc::ByteBuffer>* call) {
+    return Handle(*context, "Read", &Tenant::chunk_calls, [&](const Caller& tenant) {
+      v1::ReadRequest request;
+      if (!call->Read(&request)) return InvalidArgument("the request is missing or malformed");
+      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
+                               registry_.Find(*tenant, request.session_id()));
+      const int64_t size = request.size_bytes();
+      if (size < 0) return InvalidArgument("size_bytes must not be negative, but is ", size);
+      for (int64_t done = 0; done < size;) {
+        const int64_t count = std::min(wire::kMaxChunkBytes, size - done);
+        grpc::Slice chunk(static_cast<size_t>(count));
+        LINALGD_RETURN_IF_ERROR(session->window().Read(
+            request.transfer_id(), request.offset_bytes() + done, wire::RoomOf(chunk)));
+        if (!call->Write(wire::JoinChunk("", v1::ReadResponse::kDataFieldNumber, chunk))) {
+          return absl::CancelledError("the call was cancelled");
+        }
+        registry_.meter().CountBytes(Meter::Direction::kDownload, count);
+        done += count;
+      }
+      return absl::OkStatus();
+    });
+  }
+
   grpc::Status RunOps(ServerContext& context, const char* method, const v1::RunRequest& request,
                       v1::RunResponse& response) {
     Session::Answer answer;
@@ -212,7 +241,8 @@ class Service final : public v1::LinalgService::Service {
                                request.session_id().empty()
                                    ? registry_.OpenForOneCall(tenant, context.peer())
                                    : registry_.Find(*tenant, request.session_id()));
-      answer = session->Run(request, [&] { return context.IsCancelled(); });
+      auto is_cancelled = CancellationOf(context);
+      answer = session->Run(request, std::ref(is_cancelled));
       response = std::move(answer.response);
       return absl::OkStatus();
     };

@@ -86,6 +86,10 @@ bool HasPassed(cudaEvent_t event) { return cudaEventQuery(event) != cudaErrorNot
 Queue::Queue(int ordinal, cudaMemPool_t pool, OwnedStream stream)
     : ordinal_(ordinal), pool_(pool), stream_(std::move(stream)), id_(NextQueueId()) {}
 
+Queue::~Queue() {
+  for (std::byte* const spare : spares_) cudaFreeAsync(spare, Enter());
+}
+
 cudaStream_t Queue::Enter() const {
   // This fails only on a lost device, which the next call reports.
   cudaSetDevice(ordinal_);
@@ -118,6 +122,14 @@ absl::Status Queue::Wait(cudaEvent_t event) const {
 }
 
 absl::StatusOr<std::byte*> Queue::Allocate(int64_t size) {
+  if (size <= kAlignment) {
+    size = kAlignment;
+    if (const std::lock_guard lock(spares_mutex_); !spares_.empty()) {
+      std::byte* const spare = spares_.back();
+      spares_.pop_back();
+      return spare;
+    }
+  }
   cudaStream_t stream = Enter();
   void* data = nullptr;
   cudaError_t error = cudaMallocFromPoolAsync(&data, size, pool_, stream);
@@ -141,6 +153,13 @@ absl::StatusOr<std::byte*> Queue::Allocate(int64_t size) {
                            " bytes, of which ", free, " are free");
 }
 
-void Queue::Deallocate(std::byte* data, int64_t /*size*/) { cudaFreeAsync(data, Enter()); }
+void Queue::Deallocate(std::byte* data, int64_t size) {
+  constexpr size_t kMostSpares = 8;
+  if (size <= kAlignment) {
+    const std::lock_guard lock(spares_mutex_);
+    if (spares_.size() < kMostSpares) return spares_.push_back(data);
+  }
+  cudaFreeAsync(data, Enter());
+}
 
 }  // namespace linalgd::core

@@ -5,6 +5,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -39,6 +41,7 @@ bool HasPassed(cudaEvent_t event);
 class Queue final : public Allocator {
  public:
   Queue(int ordinal, cudaMemPool_t pool, OwnedStream stream);
+  ~Queue() override;
 
   // Makes the GPU the calling thread's current one, which every use of the result needs.
   cudaStream_t Enter() const;
@@ -63,6 +66,9 @@ class Queue final : public Allocator {
   const OwnedStream stream_;
   const uint64_t id_;
   OwnedStream background_;  // Made at first use.
+  // A few freed blocks of the least size, as of a mean. The driver's calls take as long as a launch.
+  std::mutex spares_mutex_;
+  std::vector<std::byte*> spares_;
 };
 
 }  // namespace linalgd::core

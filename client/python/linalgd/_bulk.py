@@ -127,11 +127,12 @@ class Upload(_Transfer):
     def _move(self, lane: int, start: int, stop: int) -> None:
         call = self._connection.start("Write", lane)
         request = service_pb2.WriteRequest(session_id=self._session_id, transfer_id=self._number)
+        joiner = _framing.Joiner()
         for chunk in self._chunks(start, stop):
             request.offset_bytes = start * self._itemsize
             start += chunk.size
             head = request.SerializeToString() + _framing.field_head(_WRITE_DATA, chunk.nbytes)
-            call.send(b"".join((head, as_bytes(chunk).data)), last=start == stop)
+            call.send(joiner.join(head, as_bytes(chunk)), last=start == stop)
         call.finish()
 
 

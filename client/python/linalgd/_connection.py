@@ -117,6 +117,11 @@ class Connection:
             channel.close()
 
 
+def _is_gone(failure: Error) -> bool:
+    """A server that stops, or has lost its device, says so itself."""
+    return failure.message.startswith("the session is gone")
+
+
 class Patience:
     """Lets a call be tried again for as long as its session may still be alive."""
 
@@ -136,10 +141,10 @@ class Patience:
         if self._failures > 0 and failure.code in _PASSING:
             # A proxy can lose the status that ends a stream, but not that of a unary call.
             cause = connection.renew()
-            if cause is not None and cause.code not in (*_PASSING, _LATE):
+            if cause is not None and (_is_gone(cause) or cause.code not in (*_PASSING, _LATE)):
                 failure = cause
         gone = "the session is gone, with all that it held"
-        if failure.message.startswith("the session is gone"):
+        if _is_gone(failure):
             connection.end = Error(failure.code, failure.message)
         elif failure.code == grpc.StatusCode.NOT_FOUND:
             connection.end = Error(failure.code, f"{gone}: {failure.message}")

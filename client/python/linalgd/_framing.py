@@ -1,5 +1,10 @@
 """Fields of protocol buffers written by hand, where a message object would copy large bytes."""
 
+import io
+
+import numpy as np
+from numpy.typing import NDArray
+
 
 def field_head(number: int, size: int) -> bytes:
     """What precedes the `size` bytes of a bytes or message field whose `number` is below 16."""
@@ -17,3 +22,24 @@ def sole_field(number: int, message: bytes) -> memoryview | None:
         if message[:head_size] == field_head(number, len(message) - head_size):
             return memoryview(message)[head_size:]
     return None
+
+
+class Joiner:
+    """Makes one message after another, each of a head and a chunk. Not thread-safe.
+
+    bytes.join would copy under the interpreter's lock, and into fresh pages. A BytesIO lets NumPy
+    copy without the lock, gives its memory out as bytes, and reuses it once those are dropped.
+    """
+
+    def __init__(self) -> None:
+        self._buffer = io.BytesIO()
+        self._size = 0
+
+    def join(self, head: bytes, chunk: NDArray[np.uint8]) -> bytes:
+        if (size := len(head) + chunk.size) != self._size:
+            self._buffer, self._size = io.BytesIO(bytes(size)), size
+        room = self._buffer.getbuffer()
+        room[: len(head)] = head
+        np.frombuffer(room, np.uint8, offset=len(head))[:] = chunk
+        del room
+        return self._buffer.getvalue()
