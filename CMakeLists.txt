@@ -9,6 +9,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Toolchain)
 include(Sanitizers)
 include(Dependencies)
+include(GrpcService)
 
 enable_testing()
 add_subdirectory(core)

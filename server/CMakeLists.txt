@@ -10,8 +10,9 @@ target_compile_definitions(linalgd_sessions PUBLIC LINALGD_VERSION="${PROJECT_VE
 # All of the server but main(), so that tests can run it on a device of their own.
 add_library(linalgd_server
   acceptor.cc certificates.cc
-  config.cc config_file.cc devices.cc flags.cc grpc_log.cc health_port.cc lifecycle.cc
-  listener.cc metrics.cc process_tuning.cc service.cc units.cc)
+  config.cc config_file.cc devices.cc flags.cc grpc_log.cc health_port.cc health_service.cc
+  lifecycle.cc listener.cc metrics.cc process_tuning.cc service.cc units.cc)
+linalgd_add_grpc_service(linalgd_server health)
 target_link_libraries(linalgd_server
   PUBLIC linalgd_sessions
   PRIVATE linalgd_cpu linalgd_rpc gRPC::grpc++_reflection absl::synchronization absl::time CLI11::CLI11

@@ -1,12 +1,6 @@
 #include "server/health_port.h"
 
-#include <google/protobuf/empty.pb.h>
-#include <google/protobuf/wrappers.pb.h>
 #include <grpcpp/create_channel.h>
-#include <grpcpp/generic/async_generic_service.h>
-#include <grpcpp/generic/generic_stub.h>
-#include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/impl/codegen/proto_utils.h>
 #include <grpcpp/impl/server_builder_option.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
@@ -16,6 +10,7 @@
 #include <vector>
 
 #include "core/array/status_macros.h"
+#include "server/health_service.h"
 
 namespace linalgd::server {
 namespace {
@@ -43,13 +38,12 @@ class GrpcHealthPort final : public HealthPort {
     builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 5'000);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 60'000);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 16);
-    builder.RegisterCallbackGenericService(&refuse_the_rest_);
+    builder.RegisterService(&health_);
     door_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
         grpc::InsecureServerCredentials());
     server_ = builder.BuildAndStart();
     if (!server_) return;
-    server_->GetHealthCheckService()->SetServingStatus("linalgd.v1.LinalgService", true);
     acceptor_->set_max_connections(kMaxConnections);
     acceptor_->Start([this, socket = acceptor_->descriptor()](int connection) {
       experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
@@ -61,15 +55,16 @@ class GrpcHealthPort final : public HealthPort {
 
   ~GrpcHealthPort() override {
     acceptor_.reset();
+    health_.Stop();
     if (server_) server_->Shutdown(std::chrono::system_clock::now());
   }
 
   bool started() const { return server_ != nullptr; }
 
-  void ReportNotServing() override { server_->GetHealthCheckService()->Shutdown(); }
+  void ReportNotServing() override { health_.ReportNotServing(); }
 
  private:
-  grpc::CallbackGenericService refuse_the_rest_;
+  HealthService health_;
   std::unique_ptr<experimental::ExternalConnectionAcceptor> door_;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<Acceptor> acceptor_;
@@ -84,27 +79,15 @@ absl::StatusOr<std::unique_ptr<HealthPort>> HealthPort::Start(std::unique_ptr<Ac
 }
 
 absl::Status Probe(const std::string& address) {
-  // Not every gRPC ships health.proto. These two have its messages' form on the wire.
-  using Request = google::protobuf::Empty;
-  using Response = google::protobuf::Int32Value;
-  constexpr int kServing = 1;
-
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  grpc::TemplatedGenericStub<Request, Response> stub(
+  grpc::health::v1::Health::Stub stub(
       grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments));
-  grpc::CompletionQueue queue;
   grpc::ClientContext context;
   context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(3));
-  const auto call = stub.PrepareUnaryCall(&context, "/grpc.health.v1.Health/Check", {}, &queue);
-  call->StartCall();
-  Response response;
-  grpc::Status status;
-  call->Finish(&response, &status, nullptr);
-  void* tag = nullptr;
-  bool ok = false;
-  queue.Next(&tag, &ok);
-  if (status.ok() && response.value() == kServing) return absl::OkStatus();
+  HealthService::Response response;
+  const grpc::Status status = stub.Check(&context, {}, &response);
+  if (status.ok() && response.status() == HealthService::Response::SERVING) return absl::OkStatus();
   return absl::UnavailableError(
       absl::StrCat(address, ": ", status.ok() ? "NOT_SERVING" : status.error_message()));
 }

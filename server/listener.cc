@@ -2,7 +2,6 @@
 
 #include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/impl/service_type.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/security/tls_certificate_provider.h>
@@ -15,6 +14,7 @@
 #include <string_view>
 
 #include "proto/wire.h"
+#include "server/health_service.h"
 #include "server/service.h"
 
 namespace linalgd::server {
@@ -41,8 +41,6 @@ void Configure(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 4 * wire::kMaxChunkBytes);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, wire::kMaxChunkBytes);
-  // With fewer, each unary call under load would start and end a thread.
-  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
 }
 
 std::shared_ptr<grpc::ServerCredentials> Credentials(const std::optional<TlsConfig>& tls) {
@@ -110,17 +108,17 @@ class GrpcListener final : public Listener {
     grpc::ServerBuilder builder;
     Configure(builder);
     builder.RegisterService(service_.get());
+    builder.RegisterService(&health_);
     std::vector<std::unique_ptr<experimental::ServerInterceptorFactoryInterface>> guards;
     guards.push_back(std::make_unique<ReflectionGuard>(tenants));
     builder.experimental().SetInterceptorCreators(std::move(guards));
     door_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, Credentials(tls));
     server_ = builder.BuildAndStart();
-    if (server_)
-      server_->GetHealthCheckService()->SetServingStatus("linalgd.v1.LinalgService", true);
   }
 
   ~GrpcListener() override {
+    health_.Stop();
     // Without a deadline this would wait for ever on an open stream.
     constexpr std::chrono::milliseconds kLastMoment(200);
     if (server_) server_->Shutdown(std::chrono::system_clock::now() + kLastMoment);
@@ -135,10 +133,11 @@ class GrpcListener final : public Listener {
     door_->HandleNewConnection(&parameters);
   }
 
-  void ReportNotServing() override { server_->GetHealthCheckService()->Shutdown(); }
+  void ReportNotServing() override { health_.ReportNotServing(); }
 
  private:
   const std::unique_ptr<grpc::Service> service_;
+  HealthService health_;
   std::unique_ptr<experimental::ExternalConnectionAcceptor> door_;
   std::unique_ptr<grpc::Server> server_;
 };
@@ -150,7 +149,6 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(const std::optional<Tl
                                                           Registry& registry) {
   // Never undone: after a large transfer, gRPC would take 10 s to shut itself down.
   grpc_init();
-  grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   auto listener = std::make_unique<GrpcListener>(tls, tenants, registry);
   if (!listener->started()) return absl::InternalError("gRPC did not start");

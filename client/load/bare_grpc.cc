@@ -193,10 +193,9 @@ absl::Status ServeEcho(const std::string& socket_address, const Identity& identi
   tls.pem_key_cert_pairs.push_back({identity.key, identity.certificate});
   EchoService service;
   grpc::ServerBuilder builder;
-  // As linalgd has them, so that its clients' pings pass and unary calls find a thread waiting.
+  // As linalgd has it, so that its clients' pings pass.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              wire::kKeepaliveMs / 2);
-  builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 16);
   EchoPorts ports;
   builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &ports.plain);
   builder.AddListeningPort("127.0.0.1:0", grpc::SslServerCredentials(tls), &ports.tls);

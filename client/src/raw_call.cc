@@ -2,6 +2,7 @@
 
 #include <grpcpp/channel.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -43,25 +44,30 @@ bool RawCall::Receive(grpc::ByteBuffer& message) {
 
 bool RawCall::ReceiveSoon(grpc::ByteBuffer& message) {
   // Waking a thread is a quarter of a round trip on one host. Spinning saves that, so it is done
-  // while cores are plentiful and the last answer came within the time that a spin may take.
-  using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::microseconds kSpin(250);
+  // while cores are plentiful: if the last answer came within a short spin, and after a pause, when
+  // everything is slower, for a hundredth of that pause.
+  constexpr Clock::duration kShortSpin = std::chrono::microseconds(250);
+  constexpr Clock::duration kLongestSpin = std::chrono::milliseconds(2);
   static const unsigned most_spinners = std::thread::hardware_concurrency() / 4;
   static std::atomic<unsigned> waiters = 0;
 
-  const Clock::time_point end = Clock::now() + kSpin;
+  const Clock::time_point start = Clock::now();
+  const Clock::time_point end =
+      start + std::clamp((start - last_answer_) / 100,
+                         answers_quickly_ ? kShortSpin : Clock::duration::zero(), kLongestSpin);
   call_->Read(&message, this);
   ++waiters;
   void* tag = nullptr;
   bool ok = false;
   bool came = false;
-  while (!came && answers_quickly_ && waiters <= most_spinners && Clock::now() < end) {
+  while (!came && waiters <= most_spinners && Clock::now() < end) {
     came = queue_.AsyncNext(&tag, &ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) ==
            grpc::CompletionQueue::GOT_EVENT;
   }
   if (!came) ok = Wait();
   --waiters;
-  answers_quickly_ = Clock::now() < end;
+  last_answer_ = Clock::now();
+  answers_quickly_ = last_answer_ - start < kShortSpin;
   return ok;
 }
 

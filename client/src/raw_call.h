@@ -5,6 +5,7 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/support/byte_buffer.h>
 
+#include <chrono>
 #include <memory>
 #include <string>
 
@@ -39,12 +40,15 @@ class RawCall {
   absl::Status Finish();
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   // Waits for the step that was started last, and returns whether it succeeded.
   bool Wait();
 
   grpc::CompletionQueue queue_;
   const std::unique_ptr<grpc::ClientContext> context_;
   const std::unique_ptr<grpc::GenericClientAsyncReaderWriter> call_;
+  Clock::time_point last_answer_ = Clock::now();
   bool answers_quickly_ = true;
 };
 

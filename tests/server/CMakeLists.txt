@@ -33,6 +33,6 @@ linalgd_test(session_threads_test
   LIBRARIES linalgd_faulty_device linalgd_sessions linalgd_test_checks)
 
 linalgd_test(operator_test
-  SOURCES monitoring_test.cc placement_test.cc
+  SOURCES health_test.cc monitoring_test.cc placement_test.cc
   LIBRARIES linalgd_server linalgd_server_process linalgd_test_support nlohmann_json::nlohmann_json)
 add_dependencies(operator_test linalg linalgd)

@@ -1,5 +1,6 @@
 """Moves the bytes of a large array in chunks, over several connections at once."""
 
+import functools
 import os
 import threading
 from collections.abc import Iterator
@@ -15,7 +16,9 @@ from linalgd._errors import Error
 from linalgd.v1 import service_pb2
 
 _CHUNK_BYTES = 1 << 20
-_MAX_LANES = 8
+# More only queue for the interpreter's lock, unless they also have to encrypt.
+_MAX_LANES = 4
+_MAX_TLS_LANES = 8
 # Less than this does not repay a thread and a connection.
 _BYTES_PER_LANE = 4 << 20
 # Long enough to hide the round trip that ends a call, short enough to keep the lanes even.
@@ -28,6 +31,15 @@ _READ_DATA = service_pb2.ReadResponse.DESCRIPTOR.fields_by_name["data"].number
 def as_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
     """The memory of a row-major array."""
     return array.reshape(-1).view(np.uint8)
+
+
+@functools.cache
+def _keep_freed_chunks() -> None:
+    """gRPC allocates and frees each chunk, and glibc would fault its pages in anew every time.
+
+    It stops doing so once it has seen a larger block freed, as it does in most programs with NumPy.
+    """
+    np.empty(16 * _CHUNK_BYTES, np.uint8)
 
 
 class _Transfer:
@@ -46,7 +58,10 @@ class _Transfer:
 
     def run(self) -> None:
         size = self._count * self._itemsize
-        lanes = max(1, min(size // _BYTES_PER_LANE, _MAX_LANES, os.cpu_count() or 1))
+        if size >= _BYTES_PER_LANE:
+            _keep_freed_chunks()
+        most = _MAX_TLS_LANES if self._connection.endpoint.uses_tls else _MAX_LANES
+        lanes = max(1, min(size // _BYTES_PER_LANE, most, os.cpu_count() or 1))
         step = min(-(-self._count // lanes), _MAX_RANGE_BYTES // self._itemsize)
         starts = iter(range(0, self._count, step))
         lock = threading.Lock()

@@ -85,8 +85,12 @@ class Endpoint:
         if tls or _environment_wants_tls() or authority or certificate:
             self._credentials = grpc.ssl_channel_credentials(authority, key, certificate)
 
+    @property
+    def uses_tls(self) -> bool:
+        return self._credentials is not None
+
     def __str__(self) -> str:
-        return f"{self.address} {'with' if self._credentials else 'without'} TLS"
+        return f"{self.address} {'with' if self.uses_tls else 'without'} TLS"
 
     def open_channel(self) -> grpc.Channel:
         """A channel with a connection of its own."""

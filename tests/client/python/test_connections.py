@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 import linalgd
 from cutting_proxy import CuttingProxy
 from linalgd import _call
+from linalgd._connection import Connection
 from refusals import refused
 from servers import Server
 
@@ -69,6 +70,15 @@ def test_a_server_that_died_is_reported_plainly(own_server):
         for _ in range(2):
             with refused("UNAVAILABLE", "the session is gone"):
                 x.numpy()
+
+
+def test_a_server_that_says_the_session_is_gone_is_not_asked_again(own_server, monkeypatch):
+    gone = linalgd.Error(grpc.StatusCode.UNAVAILABLE, "the session is gone: the device is lost")
+    monkeypatch.setattr(Connection, "renew", lambda _: gone)
+    with linalgd.connect(own_server.address) as s:
+        own_server.kill()
+        with refused("UNAVAILABLE", "the device is lost"):
+            s.synchronize()
 
 
 def test_a_restarted_server_has_lost_the_session(own_server):

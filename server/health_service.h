@@ -1,0 +1,42 @@
+// The standard health service. gRPC has one, but that starts a pool of threads which take turns at
+// polling every connection. Each turn wakes a cold core, which slows all small calls.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <string>
+
+#include "health.grpc.pb.h"
+
+namespace linalgd::server {
+
+// Says SERVING at first. Thread-safe.
+class HealthService final : public grpc::health::v1::Health::Service {
+ public:
+  using Request = grpc::health::v1::HealthCheckRequest;
+  using Response = grpc::health::v1::HealthCheckResponse;
+
+  // Each has a thread, and needs no token.
+  static constexpr int kMaxWatchers = 1024;
+
+  void ReportNotServing();
+  // Ends the Watch calls, for which a server that shuts down would wait.
+  void Stop();
+
+  grpc::Status Check(grpc::ServerContext* context, const Request* request,
+                     Response* response) override;
+  grpc::Status Watch(grpc::ServerContext* context, const Request* request,
+                     grpc::ServerWriter<Response>* writer) override;
+
+ private:
+  // Needs `mutex_`.
+  Response::ServingStatus StatusOf(const std::string& service) const;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool serving_ = true;
+  bool stopped_ = false;
+  int watchers_ = 0;
+};
+
+}  // namespace linalgd::server
