@@ -66,7 +66,7 @@ class Queue final : public Allocator {
   const OwnedStream stream_;
   const uint64_t id_;
   OwnedStream background_;  // Made at first use.
-  // A few freed blocks of the least size, as of a mean. The driver's calls take as long as a launch.
+  // A few freed blocks of the least size, as of a mean, which spare the driver's two calls.
   std::mutex spares_mutex_;
   std::vector<std::byte*> spares_;
 };
