@@ -101,7 +101,9 @@ absl::StatusOr<std::vector<double>> Harness::Time(const std::vector<Contender>& 
        ++round) {
     for (size_t i = 0; i < contenders.size(); ++i) {
       if (contenders[i].prepare) LINALGD_RETURN_IF_ERROR(contenders[i].prepare());
-      // Everyone starts on an idle stream, so that no one's launch hides behind other work.
+      // Everyone starts on an idle stream, so that no one's launch hides behind other work. The
+      // first launch after a long kernel takes up to 0.1 ms more, which must fall on nobody.
+      LINALGD_RETURN_IF_CUDA_ERROR(LaunchEmptyKernel(queue_));
       LINALGD_RETURN_IF_CUDA_ERROR(cudaStreamSynchronize(queue_));
       LINALGD_RETURN_IF_CUDA_ERROR(cudaEventRecord(start_, queue_));
       LINALGD_RETURN_IF_ERROR(contenders[i].run());

@@ -5,7 +5,7 @@ set(kernel_sources
   batched_shared_lu.cuh batched_small_cholesky.cuh batched_small_lu.cuh batched_small_qr.cuh
   batched_small_solve.cuh batched_steps.cuh batched_sums.cuh batched_system.cuh batched_tile.cuh
   batched_tiled_cholesky.cuh batched_tiled_lu.cuh batched_tiled_solve.cuh batched_tray.cuh
-  batched_warp.cuh batched_wide_solve.cuh)
+  batched_warp.cuh batched_wide_solve.cuh reciprocals.cuh)
 list(TRANSFORM kernel_sources PREPEND core/cuda/kernels/)
 list(JOIN kernel_sources , kernel_list)
 list(TRANSFORM kernel_sources PREPEND ${PROJECT_SOURCE_DIR}/)

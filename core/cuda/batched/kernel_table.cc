@@ -29,28 +29,27 @@ struct Rule {
 };
 
 // Beside each rule: the kernel's ms for min(2^20, 2^26 / n^2) matrices at n = `order` on an H200,
-// and after the bar what else was tried. A choice that is slow to compile was passed over.
+// and after the bar what else that run tried. A choice that is slow to compile was passed over.
 // clang-format off
 constexpr Rule kLuF32[] = {
     {.order = 5, .group = 1},                           // 0.080 | group 2: 0.092
-    {.order = 10, .group = 2},                          // 0.147 | 1: 0.188, 4: 0.162
-    {.order = 12, .group = 4, .through_shared = true},  // 0.143 | shuffles: 0.163
-    {.order = 16, .group = 8},                          // 0.154 | 4: 0.161, through shared: 0.165
-    {.order = 24, .group = 8, .through_shared = true},  // 0.214 | shuffles: 0.222, 32: 0.240
-    {.order = 32, .group = 32},                         // 0.223 | 16: 0.251, through shared: 0.226
+    {.order = 10, .group = 2},                          // 0.153 | 4: 0.166, 8: 0.208
+    {.order = 12, .group = 4, .through_shared = true},  // 0.158 | shuffles: 0.167
+    {.order = 24, .group = 8},                          // 0.216 | through shared: 0.216, 16: 0.236
+    {.order = 32, .group = 32},                         // 0.218 | 16: 0.239, through shared: 0.219
     {40, Kind::kShared, 16},  // 0.282 | group 32: 0.320, blocked: 0.779
     {96, Kind::kShared, 32},  // 0.485 | group 16: 0.906, blocked: 0.624
     {.order = 512, .kind = Kind::kBlocked, .registers = 64},  // 1.52; at n = 256: 0.965 | 80: 1.10
 };
 constexpr Rule kLuF64[] = {
     {.order = 5, .group = 1},                            // 0.119 | group 2: 0.126
-    {.order = 10, .group = 2},                           // 0.275 | 4: 0.291, 8: 0.388
-    {.order = 12, .group = 4, .through_shared = true},   // 0.291 | shuffles: 0.307, 8: 0.358
-    {.order = 17, .group = 8},                           // 0.472 | 16: 0.589, 32: 0.500
-    {.order = 20, .group = 32, .through_shared = true},  // 0.491
-    {24, Kind::kShared, 8},                              // 0.379 | 16: 0.463, small: 0.474
-    {.order = 28, .group = 32, .through_shared = true},  // 0.497 | shuffles: 0.506, 16: 0.520
-    {32, Kind::kShared, 16},                             // 0.393 | 32: 0.430, small: 0.464
+    {.order = 10, .group = 2},                           // 0.277 | 4: 0.330, 8: 0.349
+    {.order = 12, .group = 4, .through_shared = true},   // 0.283 | shuffles: 0.383, 8: 0.339
+    {.order = 16, .group = 8, .through_shared = true},   // 0.324 | shuffles: 0.344, 16: 0.340
+    {.order = 20, .group = 32},                          // 0.463 | 8: 0.479, shared: 0.466
+    {24, Kind::kShared, 8},                              // 0.371 | 16: 0.452, small: 0.433
+    {.order = 27, .group = 32},                          // at n = 28: 0.494 | shared: 0.463
+    {32, Kind::kShared, 16},                             // 0.384 | small: 0.504
     {96, Kind::kShared, 32},  // 0.966 | blocked: 0.980; at n = 48: 0.454 | 1.01
     {.order = 128, .kind = Kind::kBlocked, .registers = 96},   // 1.04 | 128: 1.10, shared: 2.47
     {.order = 512, .kind = Kind::kBlocked, .registers = 128},  // 2.63
@@ -77,9 +76,10 @@ constexpr Rule kCholeskyF64[] = {
 };
 constexpr Rule kQrF32[] = {
     {.order = 5, .group = 1},    // 0.086 | group 2: 0.099
-    {.order = 12, .group = 2},   // 0.170 | 4: 0.183, 8: 0.215
-    {.order = 13, .group = 4},   // 0.216 | 2: 0.244, 8: 0.224
-    {.order = 24, .group = 8},   // 0.213 | 16: 0.322, 32: 0.358
+    {.order = 12, .group = 2},   // at n = 10: 0.150 | 1: 0.192, 4: 0.148
+    {.order = 14, .group = 4},   // 0.168 | 2: 0.175, 8: 0.172
+    {.order = 24, .group = 8},   // 0.194 | 16: 0.261, rolled: 0.208
+    {.order = 30, .group = 16},  // 0.263 | rolled: 0.292
     // A rolled kernel takes squares, and the panels beside it the other shapes.
     {.order = 48, .kind = Kind::kRolled, .group = 16, .panel = 16, .height = 32},  // 0.377 | 0.698
     {.order = 64, .kind = Kind::kRolled, .group = 32, .panel = 16, .height = 32},  // 0.510 | 0.752
@@ -87,12 +87,11 @@ constexpr Rule kQrF32[] = {
     {.order = 512, .kind = Kind::kBlocked, .panel = 32, .height = 64},  // 3.05 | 16 x 64: 4.26
 };
 constexpr Rule kQrF64[] = {
-    {.order = 4, .group = 1},    // 0.080 | group 2: 0.081
-    {.order = 10, .group = 2},   // 0.340 | 4: 0.355, 8: 0.467
-    {.order = 16, .group = 4},   // 0.372 | 8: 0.386, 16: 0.493
-    {.order = 20, .group = 8},   // 0.504 | 16: 0.804, 32: 0.833
-    {.order = 26, .group = 16},  // at n = 24: 0.655 | rolled: 0.738
-    {32, Kind::kRolled, 16},     // 0.606 | 32: 0.770, small: 0.553 but slow to compile
+    {.order = 5, .group = 1},    // 0.126 | group 2: 0.141
+    {.order = 8, .group = 2},    // at n = 7: 0.233 | 1: 0.258
+    {.order = 16, .group = 4},   // at n = 14: 0.336 | 8: 0.355; at n = 10: 0.285 | 2: 0.307
+    {.order = 24, .group = 8},   // 0.375 | 16: 0.525, rolled: 0.414
+    {.order = 32, .group = 16},  // 0.491 | 32: 0.556, rolled: 0.526
     // At n = 33: 1.34 | panels: 1.84
     {.order = 36, .kind = Kind::kRolled, .group = 32, .panel = 16, .height = 32},
     {.order = 512, .kind = Kind::kBlocked, .panel = 16, .height = 32},  // 6.33 | 8 x 32: 8.98
@@ -114,7 +113,7 @@ int PowerOfTwoFrom(int64_t n) { return std::bit_ceil<uint64_t>(n); }
 
 // The rules are for squares. A taller matrix needs more threads, or a narrower panel, to fit.
 std::optional<KernelSpec> ChooseQr(const Factors& f, const Rule& square) {
-  constexpr int kThreadBytes = 512;
+  constexpr int kThreadBytes = 576;
   constexpr int kNarrowest = 4;
   constexpr int kMostRows = 4096;
   if (f.rows > kMostRows) return std::nullopt;

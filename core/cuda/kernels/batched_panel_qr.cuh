@@ -98,21 +98,11 @@ class PanelQr {
     const int height = column < args_.columns ? rows_ - first : 0;
     const T* source = static_cast<const T*>(args_.a) + blockIdx.x * args_.batch_stride +
                       first * args_.row_stride + column * args_.column_stride;
-    T largest = 0;
 #pragma unroll
-    for (int i = 0; i < kHeight; ++i, source += args_.row_stride) {
+    for (int i = 0; i < kHeight; ++i, source += args_.row_stride)
       a_[i] = i < height ? *source : T(0);
-      largest = fmax(largest, fabs(a_[i]));
-    }
-    unit_ = ColumnUnit(OverColumn(largest, [](T a, T b) { return fmax(a, b); }));
-    const T reciprocal = 1 / unit_;
-    T square = 0;
-#pragma unroll
-    for (int i = 0; i < kHeight; ++i) {
-      a_[i] *= reciprocal;
-      square = fma(a_[i], a_[i], square);
-    }
-    norm_ = sqrt(OverColumn(square, Add));
+    unit_ = ScaleColumn(a_, [&](T value, auto combine) { return OverColumn(value, combine); });
+    norm_ = sqrt(OverColumn(SumOfSquares(a_), Add));
     verdict_.RequireFinite(norm_);
   }
 

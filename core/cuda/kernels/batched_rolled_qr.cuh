@@ -26,13 +26,9 @@ class RolledQr {
     Verdict verdict;
 #pragma unroll
     for (int c = 0; c < kSlots; ++c) {
-#pragma unroll
-      for (int i = 0; i < kHeight; ++i) {
-        columns[c].a[i] =
-            i < kRows ? shared.input.At(portion.group, i, min(Index(c), kColumns - 1)) : T(0);
-      }
-      columns[c].Normalize();
-      verdict.RequireFinite(columns[c].norm);
+      const int index = min(Index(c), kColumns - 1);
+      columns[c].template Load<kRows>(
+          [&](int i) { return shared.input.At(portion.group, i, index); }, verdict);
     }
     RunStages<0>(shared, portion.group, columns, verdict);
 

@@ -32,10 +32,8 @@ class SmallQr {
 #pragma unroll
     for (int c = 0; c < kSlots; ++c) {
       const int index = min(c * kGroup + Member<kGroup>(), kColumns - 1);
-#pragma unroll
-      for (int i = 0; i < kRows; ++i) columns[c].a[i] = tray.input.At(portion.group, i, index);
-      columns[c].Normalize();
-      verdict.RequireFinite(columns[c].norm);
+      columns[c].template Load<kRows>([&](int i) { return tray.input.At(portion.group, i, index); },
+                                      verdict);
     }
 #pragma unroll
     for (int k = 0; k < kColumns; ++k) Reflect(k, columns);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/cuda/kernels/batched_warp.cuh"
+#include "core/cuda/kernels/reciprocals.cuh"
 
 namespace linalgd::core::batched {
 
@@ -84,7 +85,7 @@ __forceinline__ int FindPivot(Key key) {
   return FirstMember<kGroup>(key == GroupMax<kGroup>(key));
 }
 
-// Divides many numbers by one, also by a subnormal one, whose reciprocal would overflow. Zero
+// Divides many numbers by one, also by one whose reciprocal would overflow or be subnormal. Zero
 // divided by zero is zero, which lets an LU go on past a zero column.
 template <typename T>
 class Divisor {
@@ -92,10 +93,10 @@ class Divisor {
   Divisor() = default;
   __forceinline__ explicit Divisor(T value) {
     const bool tiny = fabs(value) < Limits<T>::kSmallestNormal;
-    boost_ = tiny ? Limits<T>::kBoost : T(1);
+    boost_ = tiny ? Limits<T>::kBoost : fabs(value) > Limits<T>::kLargest / 8 ? T(0.125) : T(1);
     // The addend stands in for a zero. Beside any other boosted value it is rounded away.
     value_ = fma(value, boost_, tiny ? Limits<T>::kSmallestNormal : T(0));
-    reciprocal_ = 1 / value_;
+    reciprocal_ = Reciprocal(value_);
   }
 
   // With two roundings, as LAPACK scales a column.
@@ -104,8 +105,7 @@ class Divisor {
   // Corrected, so that a quotient that T can hold comes out exactly.
   __forceinline__ T Divide(T x) const {
     const T estimate = Scale(x);
-    const T corrected = fma(fma(-estimate, value_, x * boost_), reciprocal_, estimate);
-    return IsFinite(estimate) ? corrected : estimate;
+    return IsFinite(estimate) ? Quotient(x * boost_, value_, reciprocal_) : estimate;
   }
 
  private:
@@ -138,9 +138,16 @@ __forceinline__ void JudgePivot(T pivot, int step, Verdict& verdict) {
 template <typename T>
 class Root {
  public:
-  __forceinline__ Root(T square, int step, Verdict& verdict)
-      : root_(sqrt(square)), reciprocal_(1 / root_) {
-    verdict.FailIf(!(square > 0), step);
+  __forceinline__ Root(T square, int step, Verdict& verdict) {
+    // Without a branch here, the compiler mixes unrolled steps until it runs out of registers.
+    if (square >= Limits<T>::kSmallestNormal * Limits<T>::kBoost) [[likely]] {
+      reciprocal_ = ReciprocalRoot(square);
+      root_ = SquareRoot(square, reciprocal_);
+    } else {
+      verdict.FailIf(!(square > 0), step);
+      root_ = RootOfAnything(square);
+      reciprocal_ = Reciprocal(root_);
+    }
   }
 
   __forceinline__ T Scale(T x, bool on_diagonal) const {
@@ -148,6 +155,8 @@ class Root {
   }
 
  private:
+  static __noinline__ T RootOfAnything(T square) { return sqrt(square); }
+
   T root_;
   T reciprocal_;
 };

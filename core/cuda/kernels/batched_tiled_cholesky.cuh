@@ -84,7 +84,7 @@ class TiledCholesky {
       __syncwarp();
       UpdateAndShift<left.value>(row, element, column);
     });
-    tile.Spare(Lane()) = 1 / tile.At(Lane(), Lane());
+    tile.Spare(Lane()) = Reciprocal(tile.At(Lane(), Lane()));
   }
 };
 

@@ -111,22 +111,24 @@ class Relay {
  public:
   // Takes the cluster's number from `counter`. For all threads.
   __device__ int Open(int size, int rank, int* counter) {
-    if (threadIdx.x == 0 && rank == 0) ticket_ = atomicAdd(counter, 1) + 1;
+    uint32_t ticket = 0;
+    if (threadIdx.x == 0 && rank == 0) ticket = atomicAdd(counter, 1) + 1;
 #if __CUDA_ARCH__ >= 900
     if (size > 1) {
-      if (threadIdx.x < kCluster) {
-        arrivals_[threadIdx.x].Initialize();
-        arrivals_[threadIdx.x].Expect(threadIdx.x == kTicket ? sizeof(ticket_) : sizeof(boxes_[0]));
+      for (int i = 0; threadIdx.x == 0 && i < kCluster; ++i) {
+        arrivals_[i].Initialize();
+        arrivals_[i].Expect(i == kTicket ? sizeof(ticket) : sizeof(boxes_[0]));
       }
       ArriveInCluster();
       WaitForCluster();
-      if (const int to = threadIdx.x + 1; rank == 0 && to < size) {
-        arrivals_[kTicket].Send(ticket_, &ticket_, to);
+      if (threadIdx.x == 0 && rank == 0) {
+        for (int to = 0; to < size; ++to) arrivals_[kTicket].Send(ticket, &ticket_, to);
       }
-      if (rank > 0 && !arrivals_[kTicket].Wait(0)) ExitThread();
+      if (!arrivals_[kTicket].Wait(0)) ExitThread();
       return ticket_;
     }
 #endif
+    if (threadIdx.x == 0) ticket_ = ticket;
     __syncthreads();
     return ticket_;
   }

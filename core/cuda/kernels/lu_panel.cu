@@ -9,6 +9,7 @@
 #include "core/cuda/kernels/lu_panel.h"
 #include "core/cuda/kernels/machine.cuh"
 #include "core/cuda/kernels/numbers.cuh"
+#include "core/cuda/kernels/reciprocals.cuh"
 
 namespace linalgd::core::kernels {
 namespace {
@@ -208,14 +209,13 @@ class Panel {
 
   __device__ void Eliminate(const Row& pivot_row, int j, int step, int live_chunks) {
     const T pivot = pivot_row.values[j];
-    const T reciprocal = QuickReciprocal(pivot);
+    const T reciprocal = Reciprocal(pivot);
     T multipliers[kRows];
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
       if (pivot_row.row == unsigned(RowOf(r))) places_[r] = step;
-      // The correction makes the quotient exact where it can be, so that equal rows cancel.
-      const T estimate = a_[r][j] * reciprocal;
-      multipliers[r] = fma(fma(-estimate, pivot, a_[r][j]), reciprocal, estimate);
+      // Exact where it can be, so that equal rows cancel.
+      multipliers[r] = Quotient(a_[r][j], pivot, reciprocal);
       if (!HasSafeReciprocal(pivot)) multipliers[r] = CarefulQuotient(a_[r][j], pivot);
       if (places_[r] == kUnplaced) a_[r][j] = multipliers[r];
       // Subtracting nothing from the finished rows is cheaper than skipping them.

@@ -38,19 +38,6 @@ __device__ inline void StoreRelaxed(uint64_t* address, uint64_t word) {
   asm volatile("st.relaxed.gpu.global.b64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
 }
 
-// 1 / x to about an ulp, without a branch, for an x far from both ends of the range.
-__device__ inline float QuickReciprocal(float x) {
-  float guess;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(x));
-  return guess;
-}
-__device__ inline double QuickReciprocal(double x) {
-  double guess;
-  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
-  const double error = fma(-x, guess, 1.0);
-  return fma(guess, fma(error, error, error), guess);
-}
-
 #if __CUDA_ARCH__ >= 900
 
 // The two halves of a barrier for all threads of a cluster.
