@@ -25,7 +25,8 @@ p { margin: .3rem 0 }
 .table { overflow-x: auto }
 table { border-collapse: collapse; width: 100%; font-size: 14px; white-space: nowrap }
 th, td { text-align: right; padding: .25rem .5rem; border-bottom: 1px solid #e6e9ef }
-svg { width: 100%; font-size: 13px } text { fill: #586274 } line { stroke: #e6e9ef }
+svg { width: 100%; font-size: 13px } line { stroke: #e6e9ef }
+text { fill: #586274; stroke: #fff; stroke-width: 3px; paint-order: stroke }
 polyline { fill: none; stroke-width: 2 }
 </style>
 <h1>linalg-load report</h1>

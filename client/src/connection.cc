@@ -212,7 +212,8 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::To(const ConnectOptions&
 #ifdef NDEBUG
   // Abseil's own default in such a build. Debian's Abseil instead looks for deadlocks, under one
   // global lock, whenever gRPC takes a mutex.
-  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  static std::once_flag once;
+  std::call_once(once, absl::SetMutexDeadlockDetectionMode, absl::OnDeadlockCycle::kIgnore);
 #endif
   LINALGD_ASSIGN_OR_RETURN(Endpoint endpoint, Endpoint::From(options));
   if (!options.replica.empty()) LINALGD_RETURN_IF_ERROR(wire::CheckReplicaName(options.replica));
