@@ -1,6 +1,7 @@
 #include "client/src/bulk.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -17,6 +18,13 @@ using Move = absl::FunctionRef<absl::Status(int lane, int64_t offset, int64_t si
 constexpr int64_t kBytesPerLane = 4 << 20;
 // Long enough to hide the round trip that ends a call, short enough to keep the lanes even.
 constexpr int64_t kMaxRangeBytes = 32 << 20;
+
+// gRPC allocates and frees the memory of each chunk, and glibc would fault its pages in anew every
+// time. It stops doing so once it has seen a larger block freed.
+void KeepFreedChunks() {
+  void* volatile block = std::malloc(16 * wire::kMaxChunkBytes);
+  std::free(block);
+}
 
 absl::Status MoveRange(Move move, int lane, int64_t offset, int64_t end, const Patience& fresh) {
   // After a failure the pieces shrink, so that even a connection that keeps breaking gets on.
@@ -45,6 +53,8 @@ int LanesFor(int64_t size, int most) {
 
 absl::Status MoveInRanges(int64_t size, int lanes, const Patience& patience,
                           const std::function<void(int64_t, int64_t)>& on_progress, Move move) {
+  static std::once_flag once;
+  if (size >= kBytesPerLane) std::call_once(once, KeepFreedChunks);
   const int64_t chunks = (size + wire::kMaxChunkBytes - 1) / wire::kMaxChunkBytes;
   const int64_t range =
       std::min((chunks + lanes - 1) / lanes * wire::kMaxChunkBytes, kMaxRangeBytes);

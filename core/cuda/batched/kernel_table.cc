@@ -91,7 +91,8 @@ constexpr Rule kQrF64[] = {
     {.order = 8, .group = 2},    // at n = 7: 0.233 | 1: 0.258
     {.order = 16, .group = 4},   // at n = 14: 0.336 | 8: 0.355; at n = 10: 0.285 | 2: 0.307
     {.order = 24, .group = 8},   // 0.375 | 16: 0.525, rolled: 0.414
-    {.order = 32, .group = 16},  // 0.491 | 32: 0.556, rolled: 0.526
+    {.order = 26, .group = 16},  // at n = 25: 0.541
+    {32, Kind::kRolled, 16},     // 0.526 | 32: 0.672, small: 0.491 but slow to compile
     // At n = 33: 1.34 | panels: 1.84
     {.order = 36, .kind = Kind::kRolled, .group = 32, .panel = 16, .height = 32},
     {.order = 512, .kind = Kind::kBlocked, .panel = 16, .height = 32},  // 6.33 | 8 x 32: 8.98
