@@ -1,7 +1,7 @@
 // Reciprocals and roots without a branch. Those of the language branch off for arguments at the
 // ends of the range, and the compiler cannot overlap other work with a chain that has branches.
 // These are for normal numbers with a normal reciprocal; callers scale the others. They are within
-// a hundredth of an ulp of rounding correctly. Includes nothing, so that NVRTC can compile it.
+// an ulp, and nearly always rounded correctly. Includes nothing, so that NVRTC can compile it.
 #pragma once
 
 namespace linalgd::core {
