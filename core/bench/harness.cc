@@ -102,7 +102,7 @@ absl::StatusOr<std::vector<double>> Harness::Time(const std::vector<Contender>& 
     for (size_t i = 0; i < contenders.size(); ++i) {
       if (contenders[i].prepare) LINALGD_RETURN_IF_ERROR(contenders[i].prepare());
       // Everyone starts on an idle stream, so that no one's launch hides behind other work. The
-      // first launch after a long kernel takes up to 0.1 ms more, which must fall on nobody.
+      // first launch after a long kernel takes up to 0.1 ms more, and this one takes part of that.
       LINALGD_RETURN_IF_CUDA_ERROR(LaunchEmptyKernel(queue_));
       LINALGD_RETURN_IF_CUDA_ERROR(cudaStreamSynchronize(queue_));
       LINALGD_RETURN_IF_CUDA_ERROR(cudaEventRecord(start_, queue_));
