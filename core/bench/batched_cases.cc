@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "core/array/status_macros.h"
-#include "core/array_ops.h"
 #include "core/bench/vendor_solver.h"
-#include "core/cuda/vendor.h"
-#include "core/factorization.h"
+#include "core/cuda/vendor/vendor.h"
+#include "core/linalg/factorization.h"
+#include "core/ops/array_ops.h"
 
 namespace linalgd::bench {
 namespace {

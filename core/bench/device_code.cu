@@ -1,8 +1,8 @@
 #include <cub/device/device_reduce.cuh>
 
 #include "core/bench/device_code.h"
-#include "core/cuda/kernels/indexer.cuh"
-#include "core/cuda/kernels/launch.cuh"
+#include "core/cuda/runtime/indexer.cuh"
+#include "core/cuda/runtime/launch.cuh"
 
 namespace linalgd::bench {
 namespace {

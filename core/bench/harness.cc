@@ -7,11 +7,11 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_format.h"
-#include "core/array_ops.h"
 #include "core/bench/device_code.h"
 #include "core/cuda/cuda_device.h"
-#include "core/cuda/cuda_stream.h"
-#include "core/cuda/vendor.h"
+#include "core/cuda/runtime/cuda_stream.h"
+#include "core/cuda/vendor/vendor.h"
+#include "core/ops/array_ops.h"
 
 namespace linalgd::bench {
 namespace {

@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/buffer.h"
-#include "core/device.h"
+#include "core/runtime/buffer.h"
+#include "core/runtime/device.h"
 
 namespace linalgd::bench {
 

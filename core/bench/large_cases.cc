@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "core/array/status_macros.h"
-#include "core/array_ops.h"
 #include "core/bench/vendor_solver.h"
-#include "core/factorization.h"
+#include "core/linalg/factorization.h"
+#include "core/ops/array_ops.h"
 
 namespace linalgd::bench {
 namespace {

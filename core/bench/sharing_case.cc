@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/array/status_macros.h"
-#include "core/array_ops.h"
-#include "core/factorization.h"
+#include "core/linalg/factorization.h"
+#include "core/ops/array_ops.h"
 
 namespace linalgd::bench {
 namespace {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/array_ops.h"
 #include "core/bench/device_code.h"
-#include "core/cuda/vendor.h"
+#include "core/cuda/vendor/vendor.h"
+#include "core/ops/array_ops.h"
 
 namespace linalgd::bench {
 namespace {

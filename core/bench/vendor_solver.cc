@@ -1,7 +1,7 @@
 #include "core/bench/vendor_solver.h"
 
-#include "core/array_ops.h"
-#include "core/cuda/vendor.h"
+#include "core/cuda/vendor/vendor.h"
+#include "core/ops/array_ops.h"
 
 namespace linalgd::bench {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "core/device.h"
+#include "core/runtime/device.h"
 
 namespace linalgd::core {
 

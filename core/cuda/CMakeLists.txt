@@ -5,12 +5,12 @@ add_subdirectory(batched)
 
 # Only the runtime API is linked, never libcuda, so that a binary starts without a driver.
 add_library(linalgd_cuda
-  blocked_lu.cc cuda_device.cc elementwise.cc factor.cc handle_pool.cc loops.cc matmul.cc queue.cc
-  reduce.cc solve.cc staging.cc tall_qr.cc triangular.cc vendor_factor.cc warm_up.cc
-  kernels/chain_solve.cu kernels/copy.cu kernels/factor_checks.cu kernels/fill.cu
-  kernels/invert_tiles.cu kernels/lu_panel.cu kernels/lu_row_moves.cu kernels/lu_update.cu
-  kernels/map.cu
-  kernels/matrix_batch.cu kernels/plain_lu.cu kernels/reduce.cu kernels/reflect.cu
-  kernels/registry.cc kernels/strip_solve.cu kernels/transpose.cu)
+  linalg/lu/blocked_lu.cc cuda_device.cc ops/elementwise.cc linalg/factor.cc vendor/handle_pool.cc runtime/loops.cc ops/matmul.cc runtime/queue.cc
+  ops/reduce.cc linalg/solve.cc runtime/staging.cc linalg/qr/tall_qr.cc linalg/triangular/triangular.cc linalg/vendor_factor.cc warm_up.cc
+  linalg/triangular/chain_solve.cu ops/copy.cu linalg/factor_checks.cu ops/fill.cu
+  linalg/triangular/invert_tiles.cu linalg/lu/lu_panel.cu linalg/lu/lu_row_moves.cu linalg/lu/lu_update.cu
+  ops/map.cu
+  ops/matrix_batch.cu linalg/lu/plain_lu.cu ops/reduce.cu linalg/qr/reflect.cu
+  runtime/registry.cc linalg/triangular/strip_solve.cu ops/transpose.cu)
 target_link_libraries(linalgd_cuda PUBLIC
   linalgd_batched linalgd_core CUDA::cudart_static CUDA::cublas CUDA::cusolver)

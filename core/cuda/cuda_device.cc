@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <utility>
 
-#include "core/cuda/cuda_status.h"
-#include "core/cuda/cuda_stream.h"
-#include "core/cuda/kernels/lu_panel.h"
-#include "core/cuda/kernels/registry.h"
+#include "core/cuda/linalg/lu/lu_panel.h"
+#include "core/cuda/runtime/cuda_status.h"
+#include "core/cuda/runtime/cuda_stream.h"
+#include "core/cuda/runtime/registry.h"
 #include "core/cuda/warm_up.h"
 
 namespace linalgd::core {

@@ -1,8 +1,8 @@
 #include "core/cuda/warm_up.h"
 
 #include "core/array/status_macros.h"
-#include "core/array_ops.h"
-#include "core/factorization.h"
+#include "core/linalg/factorization.h"
+#include "core/ops/array_ops.h"
 
 namespace linalgd::core {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "absl/status/status.h"
-#include "core/device.h"
+#include "core/runtime/device.h"
 
 namespace linalgd::core {
 

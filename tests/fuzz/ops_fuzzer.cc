@@ -9,9 +9,9 @@
 #include <cstdlib>
 
 #include "proto/convert.h"
-#include "server/session.h"
+#include "server/session/session.h"
 #include "tests/fuzz/message_maker.h"
-#include "tests/server/faulty_device.h"
+#include "tests/server/support/faulty_device.h"
 
 namespace linalgd::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/cuda/batched_kernels.h"
+#include "core/cuda/batched/batched_kernels.h"
 
 #include <cstdint>
 #include <optional>

@@ -13,21 +13,23 @@ namespace {
 using Family = KernelSpec::Family;
 using Arguments = std::array<int, 4>;
 
-constexpr Family kSmallLu = {"small_lu", "SmallLu<$0, $2, bool($3), $4, $1>"};
-constexpr Family kSmallCholesky = {"small_cholesky", "SmallCholesky<$0, $2, $3, $1>"};
-constexpr Family kSmallQr = {"small_qr", "SmallQr<$0, $2, $3, $4, $1>"};
-constexpr Family kRolledQr = {"rolled_qr", "RolledQr<$0, $2, $2, $3>"};
-constexpr Family kSmallSolve = {"small_solve", "SmallSolve<$0, System($2), bool($3), $4, $5, $1>"};
-constexpr Family kColumnSolve = {"column_solve",
+constexpr Family kSmallLu = {"factor/small_lu", "SmallLu<$0, $2, bool($3), $4, $1>"};
+constexpr Family kSmallCholesky = {"factor/small_cholesky", "SmallCholesky<$0, $2, $3, $1>"};
+constexpr Family kSmallQr = {"factor/small_qr", "SmallQr<$0, $2, $3, $4, $1>"};
+constexpr Family kRolledQr = {"factor/rolled_qr", "RolledQr<$0, $2, $2, $3>"};
+constexpr Family kSmallSolve = {"solve/small_solve",
+                                "SmallSolve<$0, System($2), bool($3), $4, $5, $1>"};
+constexpr Family kColumnSolve = {"solve/column_solve",
                                  "ColumnSolve<$0, System($2), bool($3), $4, $5, $1>"};
-constexpr Family kQrSolve = {"qr_solve", "QrSolve<$0, $2, $3, $4, $1>"};
-constexpr Family kSharedLu = {"shared_lu", "SharedLu<$0, $2, bool($3), $4>"};
-constexpr Family kSharedCholesky = {"shared_cholesky", "SharedCholesky<$0, $2>"};
-constexpr Family kTiledLu = {"tiled_lu", "TiledLu<$0, $1>"};
-constexpr Family kTiledCholesky = {"tiled_cholesky", "TiledCholesky<$0, $1>"};
-constexpr Family kTiledSolve = {"tiled_solve", "TiledSolve<$0, System($2), bool($3), $4, $1>"};
-constexpr Family kWideSolve = {"wide_solve", "WideSolve<$0, System($2), bool($3)>"};
-constexpr Family kPanelQr = {"panel_qr", "PanelQr<$0, $2, $3, $1>"};
+constexpr Family kQrSolve = {"solve/qr_solve", "QrSolve<$0, $2, $3, $4, $1>"};
+constexpr Family kSharedLu = {"factor/shared_lu", "SharedLu<$0, $2, bool($3), $4>"};
+constexpr Family kSharedCholesky = {"factor/shared_cholesky", "SharedCholesky<$0, $2>"};
+constexpr Family kTiledLu = {"factor/tiled_lu", "TiledLu<$0, $1>"};
+constexpr Family kTiledCholesky = {"factor/tiled_cholesky", "TiledCholesky<$0, $1>"};
+constexpr Family kTiledSolve = {"solve/tiled_solve",
+                                "TiledSolve<$0, System($2), bool($3), $4, $1>"};
+constexpr Family kWideSolve = {"solve/wide_solve", "WideSolve<$0, System($2), bool($3)>"};
+constexpr Family kPanelQr = {"factor/panel_qr", "PanelQr<$0, $2, $3, $1>"};
 
 int DivideUp(int a, int b) { return (a + b - 1) / b; }
 

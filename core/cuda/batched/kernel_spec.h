@@ -1,4 +1,4 @@
-// Instances of the kernel templates in core/cuda/kernels/batched_*, and how each is launched.
+// Instances of the kernel templates in core/cuda/batched/*, and how each is launched.
 #pragma once
 
 #include <array>
@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/array/dtype.h"
-#include "core/cuda/kernels/batched_args.h"
+#include "core/cuda/batched/args.h"
 
 namespace linalgd::core::batched {
 
@@ -14,7 +14,7 @@ namespace linalgd::core::batched {
 struct KernelSpec {
   // Where a template is defined, and how to name an instance of it.
   struct Family {
-    const char* source;   // core/cuda/kernels/batched_SOURCE.cuh
+    const char* source;   // core/cuda/batched/SOURCE.cuh
     const char* pattern;  // $0 is the element type, $1 the warps, and $2 on are the `arguments`.
   };
 

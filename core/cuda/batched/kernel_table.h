@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/cuda/batched/kernel_spec.h"
-#include "core/factors.h"
+#include "core/linalg/factors.h"
 
 namespace linalgd::core::batched {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "core/cuda/batched/compiler.h"
-#include "core/cuda/cuda_status.h"
+#include "core/cuda/jit/compiler.h"
+#include "core/cuda/runtime/cuda_status.h"
 
 namespace linalgd::core::batched {
 namespace {

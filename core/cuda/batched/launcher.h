@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/cuda/batched/kernel_cache.h"
 #include "core/cuda/batched/kernel_spec.h"
+#include "core/cuda/jit/kernel_cache.h"
 
 namespace linalgd::core::batched {
 

@@ -16,8 +16,8 @@
 #include "client/load/workload.h"
 #include "linalgd/client.h"
 #include "tests/client/io/test_files.h"
-#include "tests/server/authority.h"
-#include "tests/server/server_process.h"
+#include "tests/server/support/authority.h"
+#include "tests/server/support/server_process.h"
 #include "tests/support/matchers.h"
 
 namespace linalgd::test {

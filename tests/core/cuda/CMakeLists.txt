@@ -4,7 +4,7 @@ if(NOT TARGET linalgd_cuda)
 endif()
 
 linalgd_test(cuda_test
-  SOURCES array_ops_test.cc cluster_kernels_test.cc device_test.cc factorization_test.cc
+  SOURCES ops/array_ops_test.cc linalg/cluster_kernels_test.cc runtime/device_test.cc linalg/factorization_test.cc
   LIBRARIES linalgd_cuda linalgd_cpu linalgd_test_checks linalgd_test_support)
 
 include(${CMAKE_CURRENT_SOURCE_DIR}/batched_tests.cmake)

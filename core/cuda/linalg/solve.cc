@@ -1,0 +1,108 @@
+// The primitives that use a factorization, but for the triangular solve.
+
+#include <algorithm>
+
+#include "core/cuda/linalg/qr/reflect.h"
+#include "core/cuda/linalg/qr/tall_qr.h"
+#include "core/cuda/linalg/triangular/triangular.h"
+#include "core/cuda/runtime/cuda_stream.h"
+#include "core/cuda/vendor/vendor.h"
+#include "core/runtime/buffer.h"
+
+namespace linalgd::core {
+namespace {
+
+// Our kernel takes the reflectors one by one, and reads them again for each column. ormqr blocks
+// them.
+bool WantsOrmqr(const Factors& qr, int64_t columns) {
+  return qr.column_major && qr.rows * qr.steps() > 4096 * qr.count &&
+         (qr.rows > kernels::kTallestReflectedOnChip || columns > 128);
+}
+
+// Applies Q of matrix `index` to column-major x [rows, k], with fewer than 2^31 elements.
+template <typename T>
+absl::Status VendorApplyQ(CudaStream& stream, const Factors& qr, int64_t index, bool transpose,
+                          T* x, int k) {
+  const int m = static_cast<int>(qr.rows);
+  const int steps = static_cast<int>(qr.steps());
+  const T* const a = qr.packed.as<T>() + index * qr.rows * qr.columns;
+  const T* const tau = qr.tau.as<T>() + index * steps;
+  const cublasOperation_t op = transpose ? CUBLAS_OP_T : CUBLAS_OP_N;
+  LINALGD_ASSIGN_OR_RETURN(const SolverPool::Lease solver, stream.LeaseSolver());
+  int elements = 0;
+  LINALGD_RETURN_IF_ERROR(
+      VendorStatus(Vendor<T>::kOrmqrWorkspace(solver.get(), CUBLAS_SIDE_LEFT, op, m, k, steps, a, m,
+                                              tau, x, m, &elements),
+                   "ormqr's workspace query"));
+  LINALGD_ASSIGN_OR_RETURN(const Memory work, stream.Allocate((elements + 1LL) * sizeof(T)));
+  auto* const info = reinterpret_cast<int*>(work.as<T>() + elements);
+  return VendorStatus(Vendor<T>::kOrmqr(solver.get(), CUBLAS_SIDE_LEFT, op, m, k, steps, a, m, tau,
+                                        x, m, work.as<T>(), elements, info),
+                      "ormqr");
+}
+
+template <typename T>
+absl::Status Reflect(CudaStream& stream, const Factors& qr, bool transpose, const MutableView& x) {
+  const kernels::BatchShape shape = BatchShapeOf(x);
+  if (!WantsOrmqr(qr, shape.columns)) {
+    const kernels::Reflectors<T> q = {MatricesOf<const T>(qr.packed_view()), qr.tau.as<T>(),
+                                      qr.steps()};
+    return CudaStatus(
+        kernels::LaunchReflect(stream.queue(), q, transpose, MatricesOf<T>(x).data, shape),
+        "applying Q");
+  }
+  constexpr int64_t kSlabElements = 1 << 27;
+  const int64_t width = std::clamp<int64_t>(kSlabElements / shape.rows, 1, shape.columns);
+  LINALGD_ASSIGN_OR_RETURN(const Buffer turned,
+                           Buffer::Uninitialized(stream, {x.dtype, {width, shape.rows}}));
+  for (int64_t i = 0; i < shape.count; ++i) {
+    for (int64_t first = 0; first < shape.columns; first += width) {
+      const int64_t k = std::min(width, shape.columns - first);
+      const MutableView slab = x.With(x.layout.Indexed(0, i).Sliced(1, first, k).Transposed());
+      const MutableView work = turned.view(slab.shape());
+      LINALGD_RETURN_IF_ERROR(stream.Copy(slab, work));
+      LINALGD_RETURN_IF_ERROR(VendorApplyQ(stream, qr, i, transpose,
+                                           reinterpret_cast<T*>(work.data()), static_cast<int>(k)));
+      LINALGD_RETURN_IF_ERROR(stream.Copy(work, slab));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CudaStream::CopyTriangle(const Triangle& triangle, const MutableView& out) {
+  LINALGD_RETURN_IF_ERROR(Copy(triangle.matrices, out));
+  const cudaError_t error = VisitReal(out.dtype, [&]<typename T>(T) {
+    return kernels::MatrixBatch<T>::KeepTriangle(queue(), MatricesOf<T>(out).data,
+                                                 BatchShapeOf(out), triangle.lower,
+                                                 triangle.unit_diagonal);
+  });
+  return CudaStatus(error, "copying a triangle");
+}
+
+absl::Status CudaStream::Permute(const Factors& lu, bool inverse, const View& in,
+                                 const MutableView& out) {
+  const cudaError_t error = VisitReal(out.dtype, [&]<typename T>(T) {
+    return kernels::MatrixBatch<T>::Permute(queue(), lu.permutation.as<int32_t>(), inverse,
+                                            MatricesOf<const T>(in).data, MatricesOf<T>(out).data,
+                                            BatchShapeOf(out));
+  });
+  return CudaStatus(error, "permuting rows");
+}
+
+absl::Status CudaStream::ApplyQ(const Factors& qr, bool transpose, const MutableView& x) {
+  return Weighed({x.layout.count(), qr.steps()}, [&] {
+    if (qr.extra) return ApplyTallQ(*this, qr, transpose, x);
+    return VisitReal(x.dtype, [&]<typename T>(T) { return Reflect<T>(*this, qr, transpose, x); });
+  });
+}
+
+absl::StatusOr<bool> CudaStream::FusedSolve(const Factors& factors, bool transpose, const View& b,
+                                            const MutableView& x) {
+  if (factors.extra && factors.method == Method::kQr) return false;
+  if (factors.extra) return SolvePrepared(*this, factors, transpose, b, x);
+  return gpu_.batched->FusedSolve(*this, queue(), factors, transpose, b, x);
+}
+
+}  // namespace linalgd::core

@@ -1,0 +1,36 @@
+#include "core/cuda/runtime/cuda_stream.h"
+#include "core/cuda/vendor/gemm.h"
+
+namespace linalgd::core {
+namespace {
+
+// cuBLAS gives each matrix a tile of at least 32 x 32, of which one this small would waste most.
+constexpr int64_t kLargestTinyResult = 144;
+constexpr int64_t kLargestTinyDepth = 32;
+
+template <typename T>
+absl::Status Multiply(CudaStream& stream, const View& a, const View& b, const MutableView& c) {
+  const kernels::BatchShape shape = BatchShapeOf(c);
+  const int64_t depth = a.shape()[2];
+  const auto left = MatricesOf<const T>(a);
+  const auto right = MatricesOf<const T>(b);
+  T* const out = MatricesOf<T>(c).data;
+  if (shape.rows * shape.columns <= kLargestTinyResult && depth <= kLargestTinyDepth) {
+    return CudaStatus(kernels::MatrixBatch<T>::Multiply(stream.queue(), left, right, out, shape,
+                                                        static_cast<int>(depth)),
+                      "matmul");
+  }
+  LINALGD_ASSIGN_OR_RETURN(const BlasPool::Lease blas, stream.LeaseBlas());
+  return Gemm<T>(blas.get(), 1, left, right, 0, {out, shape.rows * shape.columns, shape.columns, 1},
+                 shape, depth);
+}
+
+}  // namespace
+
+absl::Status CudaStream::Matmul(const View& a, const View& b, const MutableView& c) {
+  return Weighed({c.layout.count(), a.shape()[2]}, [&] {
+    return VisitReal(c.dtype, [&]<typename T>(T) { return Multiply<T>(*this, a, b, c); });
+  });
+}
+
+}  // namespace linalgd::core

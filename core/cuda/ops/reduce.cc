@@ -1,0 +1,106 @@
+// Plans a reduction: how its threads are laid over the outputs and along the reduced axes. The plan
+// depends on the view alone, so the same view sums in the same order.
+
+#include "core/cuda/ops/reduce.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/cuda/runtime/cuda_status.h"
+#include "core/cuda/runtime/cuda_stream.h"
+#include "core/cuda/runtime/loops.h"
+
+namespace linalgd::core {
+namespace {
+
+using kernels::CeilDiv;
+using kernels::Partial;
+using kernels::ReducePass;
+
+// Outputs are split until the blocks fill an H100 or H200 once (twice if their loads are narrow),
+// or a thread would have fewer than kLoadsPerThread. A mean of 1 GiB: 0.255 ms, and 0.264 with
+// 4,096.
+constexpr int64_t kOneWave = 528;
+constexpr int64_t kLoadsPerThread = 16;
+constexpr int64_t kShortestPacked = 64;
+
+int PowerOfTwoFrom(int64_t least, int limit) {
+  return static_cast<int>(std::bit_ceil<uint64_t>(std::clamp<int64_t>(least, 1, limit)));
+}
+
+// The axes of `layout` from `first` up to `end`.
+Layout Axes(const Layout& layout, int first, int end) {
+  return {0,
+          {layout.shape.begin() + first, layout.shape.begin() + end},
+          {layout.strides.begin() + first, layout.strides.begin() + end}};
+}
+
+ReducePass PlanFirstPass(const View& x, int kept_rank) {
+  const int64_t size = x.dtype.size();
+  const Layout kept_axes = Axes(x.layout, 0, kept_rank);
+  const Layout reduced_axes = Axes(x.layout, kept_rank, x.layout.rank());
+  const Layout results = Layout::Contiguous(kept_axes.shape);
+  const Loops kept = Loops::Over({{&kept_axes, size}, {&results, 1}});
+  const Loops reduced = Loops::Over({{&reduced_axes, size}});
+
+  ReducePass pass = {.in = x.data() + kept.offsets[0] + reduced.offsets[0],
+                     .kept = kept.ToIndexer(),
+                     .first_output = kept.offsets[1],
+                     .reduced = reduced.ToIndexer(),
+                     .outputs = kept.count(),
+                     .length = reduced.count()};
+  const int64_t step = reduced.axes[0].strides[0];
+  pass.lanes_adjacent = pass.outputs == 1 || step <= kept.axes[0].strides[0];
+  pass.packed = pass.lanes_adjacent && reduced.axes.size() == 1 && step == size &&
+                pass.length >= kShortestPacked;
+  const int64_t loads =
+      pass.packed ? pass.length * size / kernels::ElementwisePlan::kPackBytes : pass.length;
+  pass.lanes = PowerOfTwoFrom(loads / kLoadsPerThread, ReducePass::kThreads);
+  if (pass.lanes_adjacent) {
+    // Short rows still get enough lanes to read whole cache lines.
+    pass.lanes = std::max(pass.lanes, PowerOfTwoFrom(loads / 4, pass.packed ? 8 : 32));
+  } else {
+    const int side_by_side = PowerOfTwoFrom(kept.axes[0].extent, 64);
+    pass.lanes = std::min(pass.lanes, ReducePass::kThreads / side_by_side);
+  }
+  const int64_t tiles = CeilDiv(pass.outputs, ReducePass::kThreads / pass.lanes);
+  const int64_t most_splits = std::min((pass.packed ? kOneWave : 2 * kOneWave) / tiles,
+                                       loads / pass.lanes / kLoadsPerThread);
+  // A second launch is not worth a few more loads.
+  pass.splits = most_splits < 4 ? 1 : static_cast<int>(most_splits);
+  return pass;
+}
+
+ReducePass PlanSecondPass(const ReducePass& first) {
+  constexpr int64_t kSize = sizeof(Partial);
+  const Loops kept = {.axes = {{first.outputs, {first.splits * kSize, 1}}}};
+  const Loops reduced = {.axes = {{first.splits, {kSize}}}};
+  return {.in = reinterpret_cast<const std::byte*>(first.partials),
+          .kept = kept.ToIndexer(),
+          .reduced = reduced.ToIndexer(),
+          .outputs = first.outputs,
+          .length = first.splits,
+          .lanes = PowerOfTwoFrom(first.splits / 2, ReducePass::kThreads)};
+}
+
+}  // namespace
+
+absl::Status CudaStream::Reduce(ReduceKind kind, const View& x, int kept_rank,
+                                const MutableView& out) {
+  ReducePass pass = PlanFirstPass(x, kept_rank);
+  const kernels::ReduceTarget target = {
+      kind, out.data(), FormatOf(out.dtype),
+      kind == ReduceKind::kMean ? static_cast<double>(pass.length) : 1};
+  const int64_t partial_count = pass.splits == 1 ? 0 : pass.outputs * pass.splits;
+  Memory held;
+  LINALGD_ASSIGN_OR_RETURN(std::byte* const work, Workspace(partial_count * sizeof(Partial), held));
+  pass.partials = reinterpret_cast<Partial*>(work);
+  const cudaError_t error = VisitFloat(
+      x.dtype, [&]<typename T>(T) { return kernels::LaunchReduce<T>(queue(), pass, target); });
+  if (error != cudaSuccess || pass.splits == 1) return CudaStatus(error, "reduce");
+  ReducePass second = PlanSecondPass(pass);
+  second.early = gpu_.largest_cluster > 0;
+  return CudaStatus(kernels::LaunchReduce<Partial>(queue(), second, target), "reduce");
+}
+
+}  // namespace linalgd::core

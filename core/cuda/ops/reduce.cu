@@ -1,0 +1,250 @@
+// Reductions. A thread folds every so-many-th element of one output, in f64, and the threads of a
+// block that share an output merge through a fixed tree. Bound by memory.
+//
+// An f64 sum could overflow, and an f64 norm underflow too, so each carries scaled sums along. They
+// cost no time beside the loads, and spare a second pass.
+#include "core/cuda/ops/reduce.h"
+#include "core/cuda/runtime/indexer.cuh"
+#include "core/cuda/runtime/launch.cuh"
+#include "core/cuda/runtime/machine.cuh"
+#include "core/cuda/runtime/numbers.cuh"
+
+namespace linalgd::core::kernels {
+namespace {
+
+constexpr int kThreads = ReducePass::kThreads;
+// Aiming at more, the compiler saves registers by issuing a thread's loads one after another.
+// A second pass has few blocks, and fetches all its partials at once.
+template <typename T>
+constexpr int kBlocksPerMultiprocessor = std::is_same_v<T, Partial> ? 1 : 4;
+template <typename T>
+constexpr int kStridedLoads = std::is_same_v<T, Partial> ? 16 : 8;
+
+// Word 0 sums the numbers that cannot overflow it. Word 1 sums the huge ones, shrunk, and word 2
+// its rounding errors, so that a mean is not rounded out of range.
+struct Sum {
+  static constexpr int kWords = 3;
+  static constexpr double kHuge = 0x1p960;
+  static constexpr double kShrink = 0x1p-64;
+
+  __device__ Partial Empty() const { return {}; }
+  __device__ void AddShrunk(Partial& sum, double x) const {
+    const double total = sum.words[1] + x;
+    const double taken = total - sum.words[1];
+    sum.words[2] += (sum.words[1] - (total - taken)) + (x - taken);
+    sum.words[1] = total;
+  }
+  __device__ void Add(Partial& sum, float x) const { sum.words[0] += x; }
+  __device__ void Add(Partial& sum, double x) const {
+    if (fabs(x) >= kHuge) {
+      AddShrunk(sum, x * kShrink);
+    } else {
+      sum.words[0] += x;
+    }
+  }
+  __device__ void Add(Partial& sum, const Partial& other) const {
+    sum.words[0] += other.words[0];
+    sum.words[2] += other.words[2];
+    AddShrunk(sum, other.words[1]);
+  }
+  __device__ double Result(const Partial& sum, const ReduceTarget& target) const {
+    const double n = target.divisor;
+    double huge = sum.words[1] / n;
+    if (isfinite(huge)) huge += (fma(-huge, n, sum.words[1]) + sum.words[2]) / n;
+    return huge / kShrink + sum.words[0] / n;
+  }
+};
+
+// The sum of squares as it is, shrunk and grown.
+struct Norm {
+  static constexpr int kWords = 3;
+  static constexpr double kScale = 0x1p600;
+
+  __device__ Partial Empty() const { return {}; }
+  __device__ void Add(Partial& sum, const Partial& other) const {
+    for (int i = 0; i < kWords; ++i) sum.words[i] += other.words[i];
+  }
+  __device__ void Add(Partial& sum, float x) const { sum.words[0] += static_cast<double>(x) * x; }
+  __device__ void Add(Partial& sum, double x) const {
+    const double shrunk = x * (1 / kScale);
+    const double grown = x * kScale;
+    sum.words[0] += x * x;
+    sum.words[1] += shrunk * shrunk;
+    sum.words[2] += grown * grown;
+  }
+  __device__ double Result(const Partial& sum, const ReduceTarget& target) const {
+    if (target.format.bytes == 8 && isinf(sum.words[0])) return sqrt(sum.words[1]) * kScale;
+    if (target.format.bytes == 8 && sum.words[0] < 0x1p-900) return sqrt(sum.words[2]) / kScale;
+    return sqrt(sum.words[0]);
+  }
+};
+
+// The maximum of sign * x.
+struct Extremum {
+  static constexpr int kWords = 1;
+
+  __device__ Partial Empty() const { return {{-HUGE_VAL}}; }
+  __device__ void Add(Partial& most, const Partial& other) const {
+    const double x = other.words[0];
+    if (x > most.words[0] || x != x) most.words[0] = x;
+  }
+  __device__ void Add(Partial& most, double x) const { Add(most, Partial{{sign * x}}); }
+  __device__ double Result(const Partial& most, const ReduceTarget&) const {
+    return sign * most.words[0];
+  }
+
+  double sign;
+};
+
+template <typename Op, typename T>
+__device__ void Fold(const Op& op, Partial& state, const T& x) {
+  if constexpr (std::is_same_v<T, Partial>) {
+    op.Add(state, x);
+  } else {
+    op.Add(state, Widen(x));
+  }
+}
+
+// Folds `kCount` packs, at address(first), address(first + step) and so on, all loaded at once.
+template <typename Unit, int kCount, typename Op, typename Address>
+__device__ void FoldAtOnce(const Op& op, Partial& state, int64_t first, int64_t step,
+                           const Address& address) {
+  Unit units[kCount];
+#pragma unroll
+  for (int i = 0; i < kCount; ++i) {
+    units[i] = *reinterpret_cast<const Unit*>(address(first + i * step));
+  }
+#pragma unroll
+  for (const Unit& unit : units) {
+#pragma unroll
+    for (const auto& x : unit.values) Fold(op, state, x);
+  }
+}
+
+// The same for all of them before `end`, several loads at a time.
+template <typename Unit, int kUnroll, typename Op, typename Address>
+__device__ void FoldStrided(const Op& op, Partial& state, int64_t first, int64_t step, int64_t end,
+                            const Address& address) {
+  int64_t index = first;
+  if constexpr (kUnroll > 1) {
+#pragma unroll 1
+    for (; index + (kUnroll - 1) * step < end; index += kUnroll * step) {
+      FoldAtOnce<Unit, kUnroll>(op, state, index, step, address);
+    }
+  }
+#pragma unroll 1
+  for (; index < end; index += step) FoldAtOnce<Unit, 1>(op, state, index, step, address);
+}
+
+// As FoldStrided, but the loads that a block has in flight lie side by side.
+template <typename Unit, int kUnroll, typename Op, typename Address>
+__device__ void FoldTiles(const Op& op, Partial& state, const ReducePass& pass, int split, int lane,
+                          int64_t end, const Address& address) {
+  const int tile = kUnroll * pass.lanes;
+  int64_t index = static_cast<int64_t>(split) * tile + lane;
+#pragma unroll 1
+  for (; index + tile - pass.lanes < end; index += static_cast<int64_t>(pass.splits) * tile) {
+    FoldAtOnce<Unit, kUnroll>(op, state, index, pass.lanes, address);
+  }
+  FoldStrided<Unit, 1>(op, state, index, pass.lanes, end, address);
+}
+
+__device__ void StoreResult(const ReduceTarget& target, int64_t index, double result) {
+  if (target.format.family == NumberFormat::kBrainFloat) {
+    reinterpret_cast<BFloat16*>(target.out)[index] = Narrow<BFloat16>(result);
+  } else if (target.format.bytes == 2) {
+    reinterpret_cast<Float16*>(target.out)[index] = Narrow<Float16>(result);
+  } else if (target.format.bytes == 4) {
+    reinterpret_cast<float*>(target.out)[index] = Narrow<float>(result);
+  } else {
+    reinterpret_cast<double*>(target.out)[index] = result;
+  }
+}
+
+template <typename Op, typename T, bool kPacked>
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor<T>)
+    ReduceKernel(const __grid_constant__ ReducePass pass, const ReduceTarget target, const Op op) {
+  const unsigned outputs_here = kThreads / pass.lanes;
+  const unsigned tiles = gridDim.x / pass.splits;
+  const unsigned split = blockIdx.x / tiles;
+  const int lane = pass.lanes_adjacent ? threadIdx.x % pass.lanes : threadIdx.x / outputs_here;
+  const int slot = pass.lanes_adjacent ? threadIdx.x / pass.lanes : threadIdx.x % outputs_here;
+  const int64_t output = static_cast<int64_t>(blockIdx.x % tiles) * outputs_here + slot;
+  const auto at = Locate<2>(pass.kept, output);
+  const int64_t first = split * pass.lanes + lane;
+  const int64_t step = pass.splits * pass.lanes;
+
+  FollowPreviousKernel();
+  Partial state = op.Empty();
+  if (output < pass.outputs) {
+    const std::byte* const in = pass.in + at.of[0];
+    if constexpr (kPacked) {
+      constexpr int kPack = ElementwisePlan::kPackBytes / sizeof(T);
+      const T* const x = reinterpret_cast<const T*>(in);
+      const int head = (0 - reinterpret_cast<uint64_t>(x)) / sizeof(T) % kPack;
+      const int64_t packs = (pass.length - head) / kPack;
+      FoldTiles<Pack<T, kPack>, 8>(op, state, pass, split, lane, packs,
+                                   [&](int64_t i) { return x + head + i * kPack; });
+      FoldStrided<Pack<T, 1>, 1>(op, state, first, step, pass.length - packs * kPack,
+                                 [&](int64_t i) { return x + (i < head ? i : i + packs * kPack); });
+    } else if (pass.reduced.rank == 1) {
+      FoldStrided<Pack<T, 1>, kStridedLoads<T>>(
+          op, state, first, step, pass.length,
+          [&](int64_t i) { return in + i * pass.reduced.strides[0][0]; });
+    } else {
+      FoldStrided<Pack<T, 1>, 4>(op, state, first, step, pass.length,
+                                 [&](int64_t i) { return in + Locate<1>(pass.reduced, i).of[0]; });
+    }
+  }
+
+  __shared__ double tree[Op::kWords][kThreads];
+  const int spacing = pass.lanes_adjacent ? 1 : outputs_here;
+  for (int half = pass.lanes / 2; half > 0; half /= 2) {
+    if (lane >= half && lane < 2 * half) {
+      for (int i = 0; i < Op::kWords; ++i) tree[i][threadIdx.x] = state.words[i];
+    }
+    __syncthreads();
+    if (lane < half) {
+      Partial other = {};
+      for (int i = 0; i < Op::kWords; ++i) other.words[i] = tree[i][threadIdx.x + half * spacing];
+      op.Add(state, other);
+    }
+  }
+  if (lane != 0 || output >= pass.outputs) return;
+  const int64_t index = pass.first_output + at.of[1];
+  if (pass.splits > 1) {
+    pass.partials[index * pass.splits + split] = state;
+  } else {
+    StoreResult(target, index, op.Result(state, target));
+  }
+}
+
+template <typename T, typename Op>
+cudaError_t LaunchWith(cudaStream_t queue, const ReducePass& pass, const ReduceTarget& target,
+                       const Op& op) {
+  const Grid grid = {.blocks = CeilDiv(pass.outputs, kThreads / pass.lanes) * pass.splits,
+                     .threads = kThreads,
+                     .early = pass.early};
+  if constexpr (!std::is_same_v<T, Partial>) {
+    if (pass.packed) return Launch<ReduceKernel<Op, T, true>>(grid, queue, pass, target, op);
+  }
+  return Launch<ReduceKernel<Op, T, false>>(grid, queue, pass, target, op);
+}
+
+}  // namespace
+
+template <typename T>
+cudaError_t LaunchReduce(cudaStream_t queue, const ReducePass& pass, const ReduceTarget& target) {
+  if (target.kind == ReduceKind::kNorm) return LaunchWith<T>(queue, pass, target, Norm());
+  if (target.kind == ReduceKind::kMin) return LaunchWith<T>(queue, pass, target, Extremum{-1});
+  if (target.kind == ReduceKind::kMax) return LaunchWith<T>(queue, pass, target, Extremum{1});
+  return LaunchWith<T>(queue, pass, target, Sum());
+}
+
+template cudaError_t LaunchReduce<Float16>(cudaStream_t, const ReducePass&, const ReduceTarget&);
+template cudaError_t LaunchReduce<BFloat16>(cudaStream_t, const ReducePass&, const ReduceTarget&);
+template cudaError_t LaunchReduce<float>(cudaStream_t, const ReducePass&, const ReduceTarget&);
+template cudaError_t LaunchReduce<double>(cudaStream_t, const ReducePass&, const ReduceTarget&);
+template cudaError_t LaunchReduce<Partial>(cudaStream_t, const ReducePass&, const ReduceTarget&);
+
+}  // namespace linalgd::core::kernels

@@ -1,0 +1,74 @@
+// CUDA's streams, events and memory pools, with owners.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "core/runtime/memory.h"
+
+namespace linalgd::core {
+
+template <auto kDestroy>
+struct Destroyer {
+  void operator()(auto* handle) const { kDestroy(handle); }
+};
+
+using OwnedEvent = std::unique_ptr<CUevent_st, Destroyer<cudaEventDestroy>>;
+using OwnedStream = std::unique_ptr<CUstream_st, Destroyer<cudaStreamDestroy>>;
+using OwnedPool = std::unique_ptr<CUmemPoolHandle_st, Destroyer<cudaMemPoolDestroy>>;
+
+// These make their objects on the current GPU. Events keep no time, and streams do not block.
+absl::StatusOr<OwnedEvent> NewEvent(unsigned flags = 0);
+// The blocks of an urgent stream start before those that wait in another.
+absl::StatusOr<OwnedStream> NewCudaStream(bool urgent);
+
+// Makes what `later` gets from now on wait for what `earlier` has, by way of `event`.
+absl::Status Follow(cudaStream_t later, cudaStream_t earlier, cudaEvent_t event);
+
+// A pool that keeps up to `kept_bytes` for reuse, and never makes one stream wait for another.
+absl::StatusOr<OwnedPool> NewMemoryPool(int ordinal, int64_t kept_bytes);
+
+// Whether the work before `event` has ended. On a lost device all work has.
+bool HasPassed(cudaEvent_t event);
+
+// A CUDA stream, and memory in its order. The blocks keep the stream alive. Thread-safe.
+class Queue final : public Allocator {
+ public:
+  Queue(int ordinal, cudaMemPool_t pool, OwnedStream stream);
+  ~Queue() override;
+
+  // Makes the GPU the calling thread's current one, which every use of the result needs.
+  cudaStream_t Enter() const;
+  // Unlike a cudaStream_t, never reused. Above 0.
+  uint64_t id() const { return id_; }
+
+  // Waits for `event`, recorded in this stream, or without one for all that is queued. Spins first,
+  // since sleeping costs more than a small kernel.
+  absl::Status Wait(cudaEvent_t event = nullptr) const;
+
+  // Runs `work`, and lets what it queues from this thread give way to the work of other queues: it
+  // goes to a stream of low priority, but keeps its place in this queue's order. That costs a few
+  // microseconds. For one thread at a time.
+  absl::Status InBackground(absl::FunctionRef<absl::Status()> work);
+
+  absl::StatusOr<std::byte*> Allocate(int64_t size) override;
+  void Deallocate(std::byte* data, int64_t size) override;
+
+ private:
+  const int ordinal_;
+  const cudaMemPool_t pool_;
+  const OwnedStream stream_;
+  const uint64_t id_;
+  OwnedStream background_;  // Made at first use.
+  // A few freed blocks of the least size, as of a mean, which spare the driver's two calls.
+  std::mutex spares_mutex_;
+  std::vector<std::byte*> spares_;
+};
+
+}  // namespace linalgd::core

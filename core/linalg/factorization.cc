@@ -1,0 +1,171 @@
+// Computing a factorization, the rules about failed matrices, and taking the factors apart.
+
+#include "core/linalg/factorization.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "core/array/status_macros.h"
+#include "core/ops/array_ops.h"
+#include "core/runtime/bridge.h"
+
+namespace linalgd::core {
+namespace {
+
+absl::StatusOr<Factors> AllocateFactors(Stream& stream, const FactorizationType& type) {
+  Factors f{type.method, type.input.dtype, ElementCount(type.batch()), type.rows(), type.columns()};
+  LINALGD_ASSIGN_OR_RETURN(f.packed, stream.Allocate(ByteCount(f.dtype, type.input.shape)));
+  LINALGD_ASSIGN_OR_RETURN(f.info, stream.Allocate(ByteCount(DType::kI32, {f.count})));
+  if (f.method == Method::kLu) {
+    LINALGD_ASSIGN_OR_RETURN(f.permutation,
+                             stream.Allocate(ByteCount(DType::kI32, {f.count, f.rows})));
+  }
+  if (f.method == Method::kQr) {
+    LINALGD_ASSIGN_OR_RETURN(f.tau, stream.Allocate(ByteCount(f.dtype, {f.count, f.steps()})));
+  }
+  return f;
+}
+
+double DefaultTolerance(const Factors& f) {
+  const double eps = std::ldexp(1.0, f.dtype == DType::kF32 ? -24 : -53);
+  return 16 * std::sqrt(static_cast<double>(f.rows)) * eps;
+}
+
+std::string DescribeFailure(Method method, int32_t info) {
+  if (info == kInfoNotFinite) {
+    return "holds NaN or an infinity, or numbers too large or too small to factorize";
+  }
+  if (method == Method::kLu) return absl::StrCat("is singular: pivot ", info, " is zero");
+  if (method == Method::kCholesky) {
+    return absl::StrCat("is not positive definite: its leading minor ", info, " is not positive");
+  }
+  return absl::StrCat("is rank deficient: column ", info, " depends on those before it");
+}
+
+absl::StatusOr<bool> IsAllZero(Stream& stream, const View& integers) {
+  LINALGD_ASSIGN_OR_RETURN(const Buffer floats, Clone(stream, integers, DType::kF32));
+  LINALGD_ASSIGN_OR_RETURN(const Buffer norm, Reduce(stream, ReduceKind::kNorm, floats.view()));
+  LINALGD_ASSIGN_OR_RETURN(const HostArray value, ToHost(stream, norm.view()));
+  return value.ToDoubles()[0] == 0;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Factorization>> Factorization::Compute(
+    Stream& stream, Method method, const View& a, const FactorizeOptions& options) {
+  LINALGD_ASSIGN_OR_RETURN(FactorizationType type, FactorizeResult(method, a.type(), options));
+  LINALGD_ASSIGN_OR_RETURN(Factors factors, AllocateFactors(stream, type));
+  if (a.layout.count() == 0) {
+    const MutableView info{factors.info.data(), DType::kI32, Layout::Contiguous({factors.count})};
+    LINALGD_RETURN_IF_ERROR(Fill(stream, info, 0));
+  } else {
+    const Shape flat = {factors.count, factors.rows, factors.columns};
+    const std::optional<Layout> layout = a.layout.Reshaped(flat);
+    std::optional<Buffer> held;
+    if (!layout) {
+      LINALGD_ASSIGN_OR_RETURN(held, Clone(stream, a));
+    }
+    const double tolerance = options.tolerance.value_or(DefaultTolerance(factors));
+    LINALGD_RETURN_IF_ERROR(
+        stream.Factor(layout ? a.With(*layout) : View(held->view(flat)), tolerance, factors));
+  }
+  return std::unique_ptr<Factorization>(new Factorization(std::move(type), std::move(factors)));
+}
+
+absl::StatusOr<std::unique_ptr<Factorization>> Factorization::CopyOver(const Bridge& bridge) const {
+  LINALGD_ASSIGN_OR_RETURN(Factors factors, bridge.Copy(factors_));
+  return std::unique_ptr<Factorization>(new Factorization(type_, std::move(factors)));
+}
+
+View Factorization::Info() const {
+  return {factors_.info.data(), DType::kI32, Layout::Contiguous(type_.batch())};
+}
+
+absl::Status Factorization::ForEachSlab(Stream& stream, int64_t elements_per_matrix,
+                                        const SlabVisitor& visit) const {
+  constexpr int64_t kSlabElements = 1 << 20;
+  const int64_t step =
+      std::max<int64_t>(kSlabElements / std::max<int64_t>(elements_per_matrix, 1), 1);
+  for (int64_t first = 0; first < factors_.count; first += step) {
+    const Layout slab = Layout::Contiguous({std::min(step, factors_.count - first)}, first);
+    LINALGD_ASSIGN_OR_RETURN(const HostArray info, ToHost(stream, Info().With(slab)));
+    LINALGD_RETURN_IF_ERROR(visit(first, info.values<int32_t>()));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> Factorization::CheckFailures(Stream& stream, Singular singular,
+                                                  bool allow_failed) const {
+  // Fetching the `info` of a million matrices takes longer than solving with them.
+  constexpr int64_t kMostFetched = 8192;
+  if (!flawless_ && factors_.count > kMostFetched) {
+    LINALGD_ASSIGN_OR_RETURN(flawless_, IsAllZero(stream, Info()));
+  }
+  if (flawless_) return false;
+  bool flawless = true;
+  int64_t unusable = 0;
+  std::string cause;
+  const auto count = [&](int64_t first, absl::Span<const int32_t> info) {
+    for (size_t i = 0; i < info.size(); ++i) {
+      flawless = flawless && info[i] == 0;
+      if (!IsUnusable(info[i], singular) || unusable++ > 0) continue;
+      cause =
+          absl::StrCat(type_.batch().empty() ? "the matrix" : absl::StrCat("matrix ", first + i),
+                       " ", DescribeFailure(type_.method, info[i]), " (info ", info[i], ")");
+    }
+    return absl::OkStatus();
+  };
+  LINALGD_RETURN_IF_ERROR(ForEachSlab(stream, 1, count));
+  flawless_ = flawless;
+  if (unusable == 0 || allow_failed) return unusable > 0;
+  if (type_.batch().empty()) return FailedPrecondition(cause);
+  return FailedPrecondition(unusable, " of ", factors_.count, " matrices failed; the first, ",
+                            cause, "; set allow_failed to get NaN for them");
+}
+
+absl::Status Factorization::Poison(Stream& stream, Singular singular, const MutableView& x) const {
+  return ForEachSlab(stream, 1, [&](int64_t first, absl::Span<const int32_t> info) {
+    std::vector<double> scales;
+    for (const int32_t value : info) {
+      scales.push_back(IsUnusable(value, singular) ? std::numeric_limits<double>::quiet_NaN() : 1);
+    }
+    const int64_t count = std::ssize(info);
+    LINALGD_ASSIGN_OR_RETURN(const Buffer mask,
+                             FromDoubles(stream, {x.dtype, {count, 1, 1}}, scales));
+    const MutableView slab = x.With(x.layout.Sliced(0, first, count));
+    return MapInto(stream, MapKind::kMultiply, slab, mask.view(), slab);
+  });
+}
+
+Triangle Factorization::TriangleOf(Part part) const {
+  const View packed = factors_.packed_view();
+  return {packed.With(packed.layout.Sliced(1, 0, factors_.steps())), part == Part::kL,
+          part == Part::kL && type_.method == Method::kLu};
+}
+
+absl::StatusOr<Buffer> Factorization::Extract(Stream& stream, Part part, bool allow_failed) const {
+  LINALGD_ASSIGN_OR_RETURN(const ArrayType type, ExtractResult(type_, part));
+  LINALGD_ASSIGN_OR_RETURN(const bool poison,
+                           CheckFailures(stream, Singular::kServes, allow_failed));
+  if (part == Part::kP) {
+    const View rows{factors_.permutation.data(), DType::kI32, Layout::Contiguous(type.shape)};
+    return Clone(stream, rows, type.dtype);
+  }
+  LINALGD_ASSIGN_OR_RETURN(Buffer result, Buffer::Uninitialized(stream, type));
+  if (ElementCount(type.shape) == 0) return result;
+  const MutableView out =
+      result.view({factors_.count, type.shape[type.shape.size() - 2], type.shape.back()});
+  if (part == Part::kQ) {
+    LINALGD_RETURN_IF_ERROR(Fill(stream, out, 0));
+    LINALGD_RETURN_IF_ERROR(Fill(stream, out.With(out.layout.Diagonal()), 1));
+    LINALGD_RETURN_IF_ERROR(stream.ApplyQ(factors_, false, out));
+  } else {
+    LINALGD_RETURN_IF_ERROR(stream.CopyTriangle(TriangleOf(part), out));
+  }
+  if (poison) LINALGD_RETURN_IF_ERROR(Poison(stream, Singular::kServes, out));
+  return result;
+}
+
+}  // namespace linalgd::core

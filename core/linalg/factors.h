@@ -1,0 +1,68 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+
+#include "core/array/op_kinds.h"
+#include "core/runtime/memory.h"
+#include "core/runtime/view.h"
+
+namespace linalgd::core {
+
+class Bridge;
+
+// The `info` of a matrix whose input or factors hold NaN or an infinity. It outranks a failed step,
+// except that a Cholesky of finite input reports the minor that is not positive.
+inline constexpr int32_t kInfoNotFinite = -1;
+
+// The factorizations of `count` matrices as a back end stores them. Immutable once computed, so any
+// stream of the device may read them.
+struct Factors {
+  // Whatever else a back end keeps, to solve faster.
+  struct Extra {
+    virtual ~Extra() = default;
+    virtual absl::StatusOr<std::unique_ptr<Extra>> CopyOver(const Bridge& bridge) const = 0;
+  };
+
+  Method method = Method::kLu;
+  DType dtype;
+  int64_t count = 0;
+  int64_t rows = 0;
+  int64_t columns = 0;
+
+  // [count, rows, columns], packed as LAPACK does. LU: U, and L below it without its ones.
+  // Cholesky: L, with anything above it. QR: R, and the reflectors below it without their ones.
+  Memory packed;
+  // The order within each matrix of `packed`. The back end's choice.
+  bool column_major = false;
+  // LU: i32 [count, rows], with A[P] = L U. A permutation also where the matrix failed.
+  Memory permutation;
+  // QR: [count, steps()], the scales of the reflectors I - tau v v^T.
+  Memory tau;
+  // i32 [count]: 0, kInfoNotFinite, or the first step that failed, from 1. After a failed step LU
+  // and QR go on, so their factors are still true ones.
+  Memory info;
+  std::unique_ptr<Extra> extra;
+
+  int64_t steps() const { return std::min(rows, columns); }
+
+  MutableView packed_view() const {
+    const Shape strides =
+        column_major ? Shape{rows * columns, 1, rows} : Shape{rows * columns, columns, 1};
+    return {packed.data(), dtype, {0, {count, rows, columns}, strides}};
+  }
+};
+
+// One triangle of each matrix of a batch.
+struct Triangle {
+  View matrices;  // [count, rows, columns]; the rows or the columns of each are contiguous.
+  bool lower = false;
+  bool unit_diagonal = false;  // The diagonal is taken as ones, and not read.
+
+  Triangle Transposed() const {
+    return {matrices.With(matrices.layout.Transposed()), !lower, unit_diagonal};
+  }
+};
+
+}  // namespace linalgd::core

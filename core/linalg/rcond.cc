@@ -1,0 +1,162 @@
+// Rcond. A factorization does not keep A, so the norms of A and of its inverse both come from
+// applying the triangular factors to a few vectors. Neither norm depends on the order of the rows.
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <vector>
+
+#include "core/array/status_macros.h"
+#include "core/linalg/factorization.h"
+#include "core/ops/array_ops.h"
+
+namespace linalgd::core {
+namespace {
+
+// Up to this order, applying an operator to the identity costs about as much as an estimate.
+constexpr int64_t kLargestExactOrder = 32;
+constexpr int kMaxAscents = 5;
+
+// Applies `count` operators of order n, or their transposes, each to its own x [n, k].
+using Operators =
+    std::function<absl::StatusOr<std::vector<double>>(std::vector<double> x, bool transpose)>;
+
+// Raises each of `norms` to `weight` times the largest 1-norm among its operator's columns of `y`.
+void RaiseToColumnNorms(const std::vector<double>& y, int64_t n, double weight,
+                        std::vector<double>& norms) {
+  const int64_t count = std::ssize(norms);
+  const int64_t k = std::ssize(y) / count / n;
+  for (int64_t i = 0; i < count; ++i) {
+    for (int64_t column = 0; column < k; ++column) {
+      double sum = 0;
+      for (int64_t row = 0; row < n; ++row) sum += std::abs(y[(i * n + row) * k + column]);
+      norms[i] = std::isnan(sum) ? std::numeric_limits<double>::infinity()
+                                 : std::max(norms[i], weight * sum);
+    }
+  }
+}
+
+// The 1-norms of the operators: exact for a small order, and else from below, by Hager's ascent and
+// Higham's alternating vector.
+absl::StatusOr<std::vector<double>> OneNorms(const Operators& apply, int64_t count, int64_t n) {
+  std::vector<double> norms(count, 0.0);
+  if (n <= kLargestExactOrder) {
+    std::vector<double> identity(count * n * n, 0.0);
+    for (int64_t row = 0; row < count * n; ++row) identity[row * n + row % n] = 1;
+    LINALGD_ASSIGN_OR_RETURN(const std::vector<double> y, apply(std::move(identity), false));
+    RaiseToColumnNorms(y, n, 1, norms);
+    return norms;
+  }
+
+  std::vector<double> x(count * n, 1.0 / n);
+  for (int ascent = 0; ascent < kMaxAscents; ++ascent) {
+    LINALGD_ASSIGN_OR_RETURN(std::vector<double> y, apply(x, false));
+    RaiseToColumnNorms(y, n, 1, norms);
+    for (double& value : y) value = value < 0 ? -1 : 1;
+    LINALGD_ASSIGN_OR_RETURN(const std::vector<double> slope, apply(std::move(y), true));
+    std::vector<double> next(count * n, 0.0);
+    for (auto first = slope.begin(); first != slope.end(); first += n) {
+      const auto steepest = std::max_element(
+          first, first + n, [](double a, double b) { return std::abs(a) < std::abs(b); });
+      next[steepest - slope.begin()] = 1;
+    }
+    if (next == x) break;
+    x = std::move(next);
+  }
+  for (int64_t row = 0; row < count * n; ++row) {
+    x[row] = (row % n % 2 == 0 ? 1 : -1) * (1 + static_cast<double>(row % n) / (n - 1));
+  }
+  LINALGD_ASSIGN_OR_RETURN(const std::vector<double> y, apply(std::move(x), false));
+  RaiseToColumnNorms(y, n, 2.0 / (3 * n), norms);
+  return norms;
+}
+
+// The reciprocal condition numbers of the product of `factors`, which are square.
+absl::StatusOr<std::vector<double>> RcondOfProduct(Stream& stream,
+                                                   const std::vector<Triangle>& factors) {
+  const ArrayType type = factors[0].matrices.type();
+  const int64_t count = type.shape[0];
+  const int64_t n = type.shape[1];
+  if (n == 0) return std::vector<double>(count, 1.0);
+
+  // Calls `step(factor, y)` for each factor, from the first or from the last, and returns y.
+  const auto chain = [&](const std::vector<double>& x, bool from_first,
+                         const auto& step) -> absl::StatusOr<std::vector<double>> {
+    const Shape shape = {count, n, std::ssize(x) / count / n};
+    LINALGD_ASSIGN_OR_RETURN(Buffer y, FromDoubles(stream, {type.dtype, shape}, x));
+    for (size_t i = 0; i < factors.size(); ++i) {
+      LINALGD_RETURN_IF_ERROR(step(from_first ? i : factors.size() - 1 - i, y));
+    }
+    LINALGD_ASSIGN_OR_RETURN(const HostArray result, ToHost(stream, y.view()));
+    return result.ToDoubles();
+  };
+
+  std::vector<Buffer> dense;
+  for (const Triangle& factor : factors) {
+    LINALGD_ASSIGN_OR_RETURN(Buffer copy, Buffer::Uninitialized(stream, type));
+    LINALGD_RETURN_IF_ERROR(stream.CopyTriangle(factor, copy.view()));
+    dense.push_back(std::move(copy));
+  }
+  // Sums of n elements near the top of the range must not overflow.
+  const double shrink = std::ldexp(1.0, -std::ilogb(n) - 3);
+  const Operators multiply = [&](std::vector<double> x, bool transpose) {
+    for (double& value : x) value *= shrink;
+    return chain(x, transpose, [&](size_t i, Buffer& y) {
+      const View a = dense[i].view();
+      LINALGD_ASSIGN_OR_RETURN(
+          y, Matmul(stream, transpose ? a.With(a.layout.Transposed()) : a, y.view()));
+      return absl::OkStatus();
+    });
+  };
+  LINALGD_ASSIGN_OR_RETURN(std::vector<double> scales, OneNorms(multiply, count, n));
+
+  // Right-hand sides the size of the norm's root keep both ends of the solve far from the limits.
+  for (double& scale : scales) scale = std::sqrt(scale);
+  const Operators divide = [&](std::vector<double> x, bool transpose) {
+    const size_t per_matrix = x.size() / count;
+    for (size_t i = 0; i < x.size(); ++i) x[i] *= scales[i / per_matrix];
+    return chain(x, !transpose, [&](size_t i, Buffer& y) {
+      return stream.TriangularSolve(transpose ? factors[i].Transposed() : factors[i], y.view());
+    });
+  };
+  LINALGD_ASSIGN_OR_RETURN(std::vector<double> result, OneNorms(divide, count, n));
+  for (int64_t i = 0; i < count; ++i) {
+    const double condition = result[i] * scales[i] / shrink;
+    result[i] = condition > 0 ? std::min(1 / condition, 1.0) : 0;
+  }
+  return result;
+}
+
+}  // namespace
+
+absl::StatusOr<Buffer> Factorization::Rcond(Stream& stream) const {
+  LINALGD_ASSIGN_OR_RETURN(const ArrayType type, RcondResult(type_));
+  LINALGD_ASSIGN_OR_RETURN(Buffer result, Buffer::Uninitialized(stream, type));
+  const int64_t n = factors_.columns;
+
+  const auto compute = [&](int64_t first, absl::Span<const int32_t> info) {
+    const int64_t count = std::ssize(info);
+    const auto slab = [&](Part part) {
+      Triangle triangle = TriangleOf(part);
+      triangle.matrices.layout = triangle.matrices.layout.Sliced(0, first, count);
+      return triangle;
+    };
+    std::vector<Triangle> factors = {slab(type_.method == Method::kQr ? Part::kR : Part::kL)};
+    if (type_.method == Method::kLu) factors.push_back(slab(Part::kU));
+    if (type_.method == Method::kCholesky) factors.push_back(slab(Part::kL).Transposed());
+    LINALGD_ASSIGN_OR_RETURN(std::vector<double> values, RcondOfProduct(stream, factors));
+    for (int64_t i = 0; i < count; ++i) {
+      if (info[i] == 0) continue;
+      values[i] =
+          IsUnusable(info[i], Singular::kServes) ? std::numeric_limits<double>::quiet_NaN() : 0;
+    }
+    LINALGD_ASSIGN_OR_RETURN(const Buffer piece,
+                             FromDoubles(stream, {type.dtype, {count}}, values));
+    return Copy(stream, piece.view(), result.view().With(Layout::Contiguous({count}, first)));
+  };
+  LINALGD_RETURN_IF_ERROR(ForEachSlab(stream, n * std::min(n, kLargestExactOrder), compute));
+  return result;
+}
+
+}  // namespace linalgd::core

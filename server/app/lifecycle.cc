@@ -1,0 +1,205 @@
+#include "server/app/lifecycle.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <iostream>
+#include <optional>
+#include <thread>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "core/array/status_macros.h"
+#include "server/app/flags.h"
+#include "server/app/process_tuning.h"
+#include "server/config/config_file.h"
+#include "server/rpc/acceptor.h"
+#include "server/rpc/health_port.h"
+#include "server/rpc/listener.h"
+#include "server/session/registry.h"
+#include "server/telemetry/grpc_log.h"
+#include "server/telemetry/logging.h"
+#include "server/telemetry/metrics.h"
+
+namespace linalgd::server {
+namespace {
+
+// Signals come through a pipe and not through a mask, since OpenBLAS starts threads before main.
+int signal_pipe[2] = {-1, -1};
+
+void ForwardSignal(int number) {
+  const int saved = errno;
+  const char byte = static_cast<char>(number);
+  std::ignore = write(signal_pipe[1], &byte, 1);
+  errno = saved;
+}
+
+// The signal that comes within `wait`, or 0. With `or_stdin`, news there ends the wait too.
+int NextSignal(std::chrono::milliseconds wait, bool or_stdin) {
+  pollfd inputs[] = {{.fd = signal_pipe[0], .events = POLLIN},
+                     {.fd = or_stdin ? STDIN_FILENO : -1, .events = POLLIN}};
+  poll(inputs, std::size(inputs), static_cast<int>(wait.count()));
+  char number = 0;
+  return read(signal_pipe[0], &number, 1) == 1 ? number : 0;
+}
+
+absl::Status CatchSignals() {
+  if (pipe2(signal_pipe, O_CLOEXEC | O_NONBLOCK) != 0) {
+    return absl::ErrnoToStatus(errno, "cannot make a pipe");
+  }
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) std::signal(number, ForwardSignal);
+  std::signal(SIGPIPE, SIG_IGN);
+  return absl::OkStatus();
+}
+
+bool StdinIsClosed() {
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  char ignored[256];
+  return poll(&input, 1, 0) > 0 && read(STDIN_FILENO, ignored, sizeof(ignored)) <= 0;
+}
+
+// Each connection takes a descriptor, and the usual soft limit is 1024.
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// Returns when it is time to stop: with a failure if a device is lost.
+absl::Status Supervise(const Flags& flags, const std::vector<core::Device*>& devices,
+                       Registry& registry, absl::FunctionRef<void()> report_not_serving,
+                       absl::FunctionRef<void()> reload) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::seconds kReloadInterval(1);
+  Clock::time_point next_reload = Clock::now() + kReloadInterval;
+  // Whoever polls the health port needs a while to notice, and sends new sessions until then.
+  const std::chrono::milliseconds notice =
+      std::min(flags.drain, std::chrono::milliseconds(flags.health.empty() ? 0 : 3000));
+  std::optional<Clock::time_point> drain_start;
+  double released_after = 0;  // In seconds of computing.
+  while (!flags.stop_with_stdin || !StdinIsClosed()) {
+    for (core::Device* const device : devices) LINALGD_RETURN_IF_ERROR(device->Health());
+    if (drain_start && Clock::now() >= *drain_start + notice) {
+      registry.Drain(absl::UnavailableError("the server is draining, and takes no new session"));
+      report_not_serving();
+      if (Clock::now() >= *drain_start + flags.drain || registry.Status().sessions() == 0) break;
+    }
+    // Each wake-up costs an idle virtual machine a good part of a millisecond.
+    const std::chrono::milliseconds wait(drain_start ? 50 : 500);
+    const int signal = NextSignal(wait, flags.stop_with_stdin);
+    if (signal == SIGHUP || Clock::now() >= next_reload) {
+      reload();
+      next_reload = Clock::now() + kReloadInterval;
+      if (const v1::GetStatusResponse now = registry.Status();
+          now.sessions() == 0 && now.computing_seconds() > released_after) {
+        released_after = now.computing_seconds();
+        ReleaseFreeMemory();
+      }
+    }
+    if (signal != SIGTERM && signal != SIGINT) continue;
+    if (drain_start) break;
+    drain_start = Clock::now();
+    if (notice.count() > 0) report_not_serving();
+    spdlog::info("draining {} session(s) for up to {} ms; a second signal stops at once",
+                 registry.Status().sessions(), flags.drain.count());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Serve(const Flags& flags, const DeviceOpener& open) {
+  // What can be wrong with the settings comes before the seconds that a GPU takes to warm up.
+  LINALGD_ASSIGN_OR_RETURN(ConfigFile file, ConfigFile::Load(flags.config));
+  const Config& config = file.config();
+  LINALGD_ASSIGN_OR_RETURN(auto acceptor, Acceptor::Bind(flags.listen));
+  if (!acceptor->is_local() && !config.IsSafeBeyondLoopback() && !flags.allow_insecure) {
+    return InvalidArgument("other machines can reach ", flags.listen,
+                           ", so it needs --config with tls, and with",
+                           " tenants or tls.client_ca_file; or pass --allow-insecure");
+  }
+  if (config.tls && flags.listen.starts_with("unix:")) {
+    return InvalidArgument(flags.config, ": tls is for HOST:PORT, not for a Unix socket");
+  }
+  std::unique_ptr<Acceptor> health_acceptor;
+  if (!flags.health.empty()) {
+    LINALGD_ASSIGN_OR_RETURN(health_acceptor, Acceptor::Bind(flags.health));
+    spdlog::info("health checks on {}", health_acceptor->address());
+  }
+  std::unique_ptr<Metrics> metrics;
+  if (!flags.metrics.empty()) {
+    LINALGD_ASSIGN_OR_RETURN(metrics, Metrics::Listen(flags.metrics));
+    spdlog::info("metrics on {}", metrics->address());
+  }
+  RaiseDescriptorLimit();
+  LINALGD_RETURN_IF_ERROR(CatchSignals());
+
+  std::vector<std::unique_ptr<core::Device>> owners;
+  std::vector<core::Device*> devices;
+  for (const std::string& name : flags.devices) {
+    LINALGD_ASSIGN_OR_RETURN(owners.emplace_back(), open(name));
+    devices.push_back(owners.back().get());
+  }
+  Registry::Options options = flags.registry;
+  if (options.memory_limit == 0 && devices[0]->id().starts_with("cpu")) {
+    options.memory_limit = devices[0]->usable_memory() / std::ssize(devices);
+  }
+  Meter plain_meter;
+  Tenants tenants(config);
+  Registry registry(devices, metrics ? *metrics : plain_meter, options);
+  const std::shared_ptr<void> watch = metrics ? metrics->Watch(registry, tenants) : nullptr;
+  LINALGD_ASSIGN_OR_RETURN(const auto listener, Listener::Start(config.tls, tenants, registry));
+  std::unique_ptr<HealthPort> health_port;
+  if (health_acceptor) {
+    LINALGD_ASSIGN_OR_RETURN(health_port, HealthPort::Start(std::move(health_acceptor)));
+  }
+  acceptor->set_max_connections(config.max_connections);
+  acceptor->Start([&, socket = acceptor->descriptor()](int connection) {
+    listener->Serve(socket, connection);
+  });
+  const v1::GetStatusResponse status = registry.Status();
+  for (const v1::Device& device : status.devices()) {
+    spdlog::info("computing on {} [{}], with {} MiB", device.id(), device.name(),
+                 device.memory_limit_bytes() >> 20);
+  }
+  std::cout << "linalgd ready on " << acceptor->address() << '\n' << std::flush;
+
+  const auto report_not_serving = [&] {
+    listener->ReportNotServing();
+    if (health_port) health_port->ReportNotServing();
+  };
+  absl::Status health = Supervise(flags, devices, registry, report_not_serving, [&] {
+    if (!file.Reload()) return;
+    tenants.Configure(config);
+    acceptor->set_max_connections(config.max_connections);
+  });
+  spdlog::info("stopping");
+  report_not_serving();
+  registry.Stop(health.ok() ? absl::UnavailableError("the server is stopping") : health);
+  // Long enough for a probe to see NOT_SERVING, and for clients to learn the cause.
+  if (!health.ok()) std::this_thread::sleep_for(std::chrono::seconds(2));
+  acceptor.reset();
+  return health;
+}
+
+}  // namespace
+
+int Main(int argc, const char* const* argv, const DeviceOpener& open) {
+  const std::variant<Flags, int> parsed = ParseFlags(argc, argv);
+  if (const int* exit_status = std::get_if<int>(&parsed)) return *exit_status;
+  const auto& flags = std::get<Flags>(parsed);
+  StartLogging(flags.log_level, flags.log_format == "json");
+  CaptureGrpcLog();
+  const absl::Status status = flags.probe.empty() ? Serve(flags, open) : Probe(flags.probe);
+  if (!status.ok()) spdlog::error("{}", std::string(status.message()));
+  return status.ok() ? 0 : 1;
+}
+
+}  // namespace linalgd::server

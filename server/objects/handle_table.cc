@@ -1,0 +1,125 @@
+#include "server/objects/handle_table.h"
+
+#include <utility>
+
+#include "core/array/status_macros.h"
+#include "proto/convert.h"
+
+namespace linalgd::server {
+
+absl::Status HandleTable::CheckNew(absl::Span<const uint64_t> handles) const {
+  if (const int64_t held = held_; held + std::ssize(handles) > kMaxHandles) {
+    return ResourceExhausted("the tenant's sessions hold ", held, " handles, and the limit is ",
+                             kMaxHandles, "; free some");
+  }
+  uint64_t last = last_picked_by_client_;
+  for (const uint64_t handle : handles) {
+    if (handle == 0) continue;
+    if (handle <= last || handle >= kServerBit) {
+      return InvalidArgument("new_handle must be above ", last,
+                             ", the last one picked, and below 2^63, not ", handle);
+    }
+    last = handle;
+  }
+  return absl::OkStatus();
+}
+
+void HandleTable::Insert(uint64_t handle, Object object, bool shared, v1::Object& description) {
+  handle = handle == 0 ? ++last_picked_by_server_ : last_picked_by_client_ = handle;
+  description.set_handle(handle);
+  if (object.buffer) {
+    wire::SetType(object.buffer->type(), description);
+  } else {
+    wire::SetType(object.factorization->type().input, description);
+    description.set_method(wire::ToWire(object.factorization->type().method));
+  }
+  entries_[handle] = {std::move(object), shared};
+  ++held_;
+}
+
+bool HandleTable::IsShared(uint64_t handle) const {
+  const auto found = entries_.find(handle);
+  return found != entries_.end() && found->second.shared;
+}
+
+absl::StatusOr<HandleTable::Entry*> HandleTable::Find(const char* name, uint64_t handle,
+                                                      bool buffer) {
+  const auto found = entries_.find(handle);
+  if (found == entries_.end()) {
+    return wire::WithReason(
+        v1::REASON_UNKNOWN_HANDLE,
+        NotFound(name, " has handle ", handle, ", which this session does not hold:",
+                 " it was freed, or the op that was to create it did not run"));
+  }
+  if ((found->second.object.buffer != nullptr) != buffer) {
+    return InvalidArgument(name, " must be a ", buffer ? "buffer" : "factorization",
+                           ", but handle ", handle, " is a ", buffer ? "factorization" : "buffer");
+  }
+  return &found->second;
+}
+
+absl::StatusOr<core::MutableView> HandleTable::Resolve(const char* name, const Entry& entry,
+                                                       const v1::View& view) {
+  core::MutableView whole = entry.object.buffer->view();
+  if (!view.has_layout()) return whole;
+  absl::StatusOr<Layout> layout = wire::FromWire(view.layout());
+  LINALGD_RETURN_IF_ERROR(WithContext(name, layout.status()));
+  LINALGD_RETURN_IF_ERROR(CheckLayout(name, *layout, whole.layout.count()));
+  // A stride that is never taken may be any number. Keep such numbers away from the back ends.
+  if (layout->count() == 0) return whole.With(Layout::Contiguous(layout->shape));
+  for (int axis = 0; axis < layout->rank(); ++axis) {
+    if (layout->shape[axis] == 1) layout->strides[axis] = 1;
+  }
+  return whole.With(*std::move(layout));
+}
+
+absl::StatusOr<core::View> HandleTable::Readable(const char* name, const v1::View& view) {
+  LINALGD_ASSIGN_OR_RETURN(const Entry* entry, Find(name, view.handle(), true));
+  if (entry->cut) {
+    return wire::WithReason(v1::REASON_INCOMPLETE_TRANSFER,
+                            FailedPrecondition(name, " has handle ", view.handle(),
+                                               ", whose upload was cut short; write it again"));
+  }
+  LINALGD_ASSIGN_OR_RETURN(core::View result, Resolve(name, *entry, view));
+  return result;
+}
+
+absl::StatusOr<core::MutableView> HandleTable::Writable(const char* name, const v1::View& view) {
+  LINALGD_ASSIGN_OR_RETURN(const Entry* entry, Find(name, view.handle(), true));
+  if (entry->shared) {
+    return wire::WithReason(v1::REASON_READ_ONLY,
+                            FailedPrecondition(name, " has handle ", view.handle(),
+                                               ", which is attached and so read-only; copy it"));
+  }
+  LINALGD_ASSIGN_OR_RETURN(core::MutableView result, Resolve(name, *entry, view));
+  LINALGD_RETURN_IF_ERROR(CheckWritable(name, result.layout));
+  return result;
+}
+
+absl::StatusOr<const core::Factorization*> HandleTable::Factorization(uint64_t handle) {
+  LINALGD_ASSIGN_OR_RETURN(const Entry* entry, Find("factorization", handle, false));
+  return entry->object.factorization.get();
+}
+
+absl::StatusOr<Object> HandleTable::ShareFactorization(uint64_t handle) {
+  LINALGD_ASSIGN_OR_RETURN(Entry* const entry, Find("factorization", handle, false));
+  entry->shared = true;
+  return entry->object;
+}
+
+void HandleTable::MarkCut(uint64_t handle, const Layout& layout) {
+  Entry& entry = entries_.at(handle);
+  entry.cut = !entry.cut || *entry.cut == layout ? layout : entry.object.buffer->view().layout;
+}
+
+void HandleTable::MarkWritten(uint64_t handle, const Layout& layout) {
+  std::optional<Layout>& cut = entries_.at(handle).cut;
+  if (!cut || layout.count() == 0) return;
+  const bool gapless = layout.Highest() - layout.Lowest() + 1 == layout.count();
+  if (layout == *cut ||
+      (gapless && layout.Lowest() <= cut->Lowest() && layout.Highest() >= cut->Highest())) {
+    cut.reset();
+  }
+}
+
+}  // namespace linalgd::server

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "core/linalg/factorization.h"
+#include "core/runtime/buffer.h"
+#include "linalgd/v1/types.pb.h"
+
+namespace linalgd::server {
+
+// What a handle or a published key stands for. Exactly one of the two is set.
+struct Object {
+  std::shared_ptr<const core::Buffer> buffer;
+  std::shared_ptr<const core::Factorization> factorization;
+};
+
+// A session's objects by handle, and the one place where a client's numbers become views of memory.
+// `name` is always the argument's, for messages.
+//
+// Not thread-safe.
+class HandleTable {
+ public:
+  // Of a tenant's sessions together: a handle costs host memory also where it costs no quota.
+  static constexpr int64_t kMaxHandles = 1 << 20;
+
+  // `held` counts the handles of all tables of the tenant, and must outlive this one.
+  explicit HandleTable(std::atomic<int64_t>& held) : held_(held) {}
+  ~HandleTable() { held_ -= std::ssize(entries_); }
+
+  // Refuses unless Insert can take these handles, in this order.
+  absl::Status CheckNew(absl::Span<const uint64_t> handles) const;
+  // Adds `object` under a checked `handle`, or for 0 under one of its own, and describes it.
+  // A `shared` object is read-only, and other sessions may hold it too.
+  void Insert(uint64_t handle, Object object, bool shared, v1::Object& description);
+
+  bool IsShared(uint64_t handle) const;
+  void Erase(uint64_t handle) { held_ -= static_cast<int64_t>(entries_.erase(handle)); }
+
+  absl::StatusOr<core::View> Readable(const char* name, const v1::View& view);
+  absl::StatusOr<core::MutableView> Writable(const char* name, const v1::View& view);
+  absl::StatusOr<const core::Factorization*> Factorization(uint64_t handle);
+  // The same, for others to hold too.
+  absl::StatusOr<Object> ShareFactorization(uint64_t handle);
+
+  // An upload to `layout` was cut short. The buffer is unreadable until all of that is written.
+  void MarkCut(uint64_t handle, const Layout& layout);
+  void MarkWritten(uint64_t handle, const Layout& layout);
+
+ private:
+  struct Entry {
+    Object object;
+    bool shared = false;
+    std::optional<Layout> cut;
+  };
+
+  // The entry of a buffer, or else of a factorization.
+  absl::StatusOr<Entry*> Find(const char* name, uint64_t handle, bool buffer);
+  static absl::StatusOr<core::MutableView> Resolve(const char* name, const Entry& entry,
+                                                   const v1::View& view);
+
+  static constexpr uint64_t kServerBit = uint64_t{1} << 63;
+
+  std::atomic<int64_t>& held_;
+  absl::flat_hash_map<uint64_t, Entry> entries_;
+  uint64_t last_picked_by_client_ = 0;
+  uint64_t last_picked_by_server_ = kServerBit;
+};
+
+}  // namespace linalgd::server

@@ -1,0 +1,279 @@
+#include "server/rpc/service.h"
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+#include <utility>
+
+#include "core/array/status_macros.h"
+#include "linalgd/v1/service.grpc.pb.h"
+#include "proto/chunks.h"
+#include "proto/convert.h"
+#include "proto/wire.h"
+
+namespace linalgd::server {
+namespace {
+
+using grpc::ServerContext;
+using Caller = std::shared_ptr<Tenant>;
+
+// For the short calls that must get through also when their tenant is at its limit.
+constexpr Gate Tenant::* kAlways = nullptr;
+
+grpc::Status Fail(ServerContext& context, const v1::Error& error) {
+  context.AddTrailingMetadata(wire::kErrorKey, error.SerializeAsString());
+  return {static_cast<grpc::StatusCode>(error.code()), error.message()};
+}
+
+// Tells whether the call was cancelled, a little late. Asking gRPC puts the thread to sleep for
+// longer than a small op takes, so that is done only now and then.
+auto CancellationOf(const ServerContext& context) {
+  using Clock = std::chrono::steady_clock;
+  return [&context, asked = Clock::now()]() mutable {
+    constexpr std::chrono::milliseconds kInterval(5);
+    if (Clock::now() - asked < kInterval) return false;
+    if (context.IsCancelled()) return true;
+    asked = Clock::now();
+    return false;
+  };
+}
+
+class StreamPeer final : public Session::Peer {
+ public:
+  using Stream = grpc::ServerReaderWriter<v1::StreamOpsResponse, v1::StreamOpsRequest>;
+
+  StreamPeer(ServerContext& context, Stream& stream, const Tenants& tenants, const Caller& tenant)
+      : context_(context), stream_(stream), tenants_(tenants), tenant_(tenant) {}
+
+  // A stream whose token was withdrawn ends, and its client learns why when it comes back.
+  bool Receive(v1::StreamOpsRequest& request) override {
+    if (!stream_.Read(&request)) return false;
+    const uint64_t version = tenants_.version();
+    return std::exchange(checked_version_, version) == version ||
+           Authenticate(tenants_, context_).value_or(nullptr) == tenant_;
+  }
+  bool Send(const v1::StreamOpsResponse& response) override { return stream_.Write(response); }
+  void Disconnect() override { context_.TryCancel(); }
+
+ private:
+  ServerContext& context_;
+  Stream& stream_;
+  const Tenants& tenants_;
+  const Caller& tenant_;
+  uint64_t checked_version_ = 0;
+};
+
+class Service final : public v1::LinalgService::Service {
+ public:
+  Service(const Tenants& tenants, Registry& registry) : tenants_(tenants), registry_(registry) {
+    // As the generated WithSplitStreamingMethod_Read, but with responses that are already bytes.
+    const auto* const read = v1::ReadRequest::descriptor()->file()->pool()->FindMethodByName(
+        "linalgd.v1.LinalgService.Read");
+    MarkMethodStreamed(
+        read->index(),
+        new grpc::internal::SplitServerStreamingHandler<v1::ReadRequest, grpc::ByteBuffer>(
+            std::bind_front(&Service::SendChunks, this)));
+  }
+
+  grpc::Status OpenSession(ServerContext* context, const v1::OpenSessionRequest* request,
+                           v1::OpenSessionResponse* response) override {
+    return Handle(*context, __func__, &Tenant::calls, [&](const Caller& tenant) {
+      LINALGD_ASSIGN_OR_RETURN(*response, registry_.Open(tenant, context->peer(), *request));
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status RenewSession(ServerContext* context, const v1::RenewSessionRequest* request,
+                            v1::RenewSessionResponse* /*response*/) override {
+    return Handle(*context, __func__, kAlways, [&](const Caller& tenant) {
+      return registry_.Find(*tenant, request->session_id()).status();
+    });
+  }
+
+  grpc::Status CloseSession(ServerContext* context, const v1::CloseSessionRequest* request,
+                            v1::CloseSessionResponse* /*response*/) override {
+    return Handle(*context, __func__, kAlways, [&](const Caller& tenant) {
+      return registry_.Close(*tenant, request->session_id());
+    });
+  }
+
+  grpc::Status GetStatus(ServerContext* context, const v1::GetStatusRequest* /*request*/,
+                         v1::GetStatusResponse* response) override {
+    return Handle(*context, __func__, kAlways, [&](const Caller&) {
+      *response = registry_.Status();
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status ListSessions(ServerContext* context, const v1::ListSessionsRequest* /*request*/,
+                            v1::ListSessionsResponse* response) override {
+    return Handle(*context, __func__, kAlways, [&](const Caller& tenant) {
+      *response = registry_.List(*tenant);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status EvictSession(ServerContext* context, const v1::EvictSessionRequest* request,
+                            v1::EvictSessionResponse* /*response*/) override {
+    return Handle(*context, __func__, kAlways, [&](const Caller& tenant) {
+      return registry_.Evict(*tenant, request->number());
+    });
+  }
+
+  grpc::Status Run(ServerContext* context, const v1::RunRequest* request,
+                   v1::RunResponse* response) override {
+    return RunOps(*context, __func__, *request, *response);
+  }
+
+  grpc::Status StreamOps(ServerContext* context, StreamPeer::Stream* stream) override {
+    return Handle(*context, __func__, &Tenant::calls, [&](const Caller& tenant) {
+      v1::StreamOpsRequest request;
+      if (!stream->Read(&request)) return absl::OkStatus();
+      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
+                               registry_.Find(*tenant, request.session_id()));
+      StreamPeer peer(*context, *stream, tenants_, tenant);
+      return session->Serve(peer, request);
+    });
+  }
+
+  grpc::Status Write(ServerContext* context, grpc::ServerReader<v1::WriteRequest>* reader,
+                     v1::WriteResponse* /*response*/) override {
+    return Handle(*context, __func__, &Tenant::chunk_calls, [&](const Caller& tenant) {
+      v1::WriteRequest chunk;
+      if (!reader->Read(&chunk)) return absl::OkStatus();
+      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
+                               registry_.Find(*tenant, chunk.session_id()));
+      do {
+        if (std::ssize(chunk.data()) > wire::kMaxChunkBytes) {
+          return InvalidArgument("a chunk has at most ", wire::kMaxChunkBytes, " bytes, not ",
+                                 chunk.data().size());
+        }
+        LINALGD_RETURN_IF_ERROR(session->window().Write(chunk.transfer_id(), chunk.offset_bytes(),
+                                                        wire::AsBytes(chunk.data())));
+        registry_.meter().CountBytes(Meter::Direction::kUpload, std::ssize(chunk.data()));
+      } while (reader->Read(&chunk));
+      return absl::OkStatus();
+    });
+  }
+
+// The method `Name` is a Run of the one op `field`.
+#define LINALGD_DOOR(Name, field)                                             \
+  grpc::Status Name(ServerContext* context, const v1::Name##Request* request, \
+                    v1::Name##Response* response) override {                  \
+    v1::RunRequest run;                                                       \
+    *run.add_ops()->mutable_##field() = request->op();                        \
+    run.set_session_id(request->session_id());                                \
+    run.set_request_id(request->request_id());                                \
+    return RunOne(*context, __func__, run, *response->mutable_result());      \
+  }
+
+  LINALGD_DOOR(CreateBuffer, create_buffer)
+  LINALGD_DOOR(Free, free)
+  LINALGD_DOOR(Fill, fill)
+  LINALGD_DOOR(Scal, scal)
+  LINALGD_DOOR(Mean, mean)
+  LINALGD_DOOR(Copy, copy)
+  LINALGD_DOOR(Map, map)
+  LINALGD_DOOR(Reduce, reduce)
+  LINALGD_DOOR(Matmul, matmul)
+  LINALGD_DOOR(Factorize, factorize)
+  LINALGD_DOOR(Info, info)
+  LINALGD_DOOR(Solve, solve)
+  LINALGD_DOOR(Extract, extract)
+  LINALGD_DOOR(Logdet, logdet)
+  LINALGD_DOOR(Rcond, rcond)
+  LINALGD_DOOR(Publish, publish)
+  LINALGD_DOOR(Attach, attach)
+  LINALGD_DOOR(Unpublish, unpublish)
+  LINALGD_DOOR(ListPublished, list_published)
+
+#undef LINALGD_DOOR
+
+ private:
+  // Every call passes through here: who is it, and is there room at the tenant's `gate`? `body` may
+  // leave the failure of an op in `op_error`.
+  grpc::Status Handle(ServerContext& context, const char* method, Gate Tenant::* gate,
+                      absl::FunctionRef<absl::Status(const Caller&)> body,
+                      const std::optional<v1::Error>& op_error = std::nullopt) const {
+    const Meter::Clock::time_point start = Meter::Clock::now();
+    const absl::Status status = [&] {
+      LINALGD_ASSIGN_OR_RETURN(const Caller tenant, Authenticate(tenants_, context));
+      LINALGD_ASSIGN_OR_RETURN(const Gate::Pass pass,
+                               gate == kAlways ? Gate::Pass() : ((*tenant).*gate).Enter());
+      return body(tenant);
+    }();
+    const std::optional<v1::Error> error = status.ok() ? op_error : wire::ToWire(status);
+    registry_.meter().CountCall(method, static_cast<absl::StatusCode>(error ? error->code() : 0),
+                                Meter::Clock::now() - start);
+    return error ? Fail(context, *error) : grpc::Status::OK;
+  }
+
+  // The method Read. Each chunk goes from the device to the very memory that gRPC sends from.
+  grpc::Status SendChunks(ServerContext* context,
+                          grpc::ServerSplitStreamer<v1::ReadRequest, grpc::ByteBuffer>* call) {
+    return Handle(*context, "Read", &Tenant::chunk_calls, [&](const Caller& tenant) {
+      v1::ReadRequest request;
+      if (!call->Read(&request)) return InvalidArgument("the request is missing or malformed");
+      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
+                               registry_.Find(*tenant, request.session_id()));
+      const int64_t size = request.size_bytes();
+      if (size < 0) return InvalidArgument("size_bytes must not be negative, but is ", size);
+      for (int64_t done = 0; done < size;) {
+        const int64_t count = std::min(wire::kMaxChunkBytes, size - done);
+        grpc::Slice chunk(static_cast<size_t>(count));
+        LINALGD_RETURN_IF_ERROR(session->window().Read(
+            request.transfer_id(), request.offset_bytes() + done, wire::RoomOf(chunk)));
+        if (!call->Write(wire::JoinChunk("", v1::ReadResponse::kDataFieldNumber, chunk))) {
+          return absl::CancelledError("the call was cancelled");
+        }
+        registry_.meter().CountBytes(Meter::Direction::kDownload, count);
+        done += count;
+      }
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status RunOps(ServerContext& context, const char* method, const v1::RunRequest& request,
+                      v1::RunResponse& response) {
+    Session::Answer answer;
+    const auto body = [&](const Caller& tenant) {
+      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
+                               request.session_id().empty()
+                                   ? registry_.OpenForOneCall(tenant, context.peer())
+                                   : registry_.Find(*tenant, request.session_id()));
+      auto is_cancelled = CancellationOf(context);
+      answer = session->Run(request, std::ref(is_cancelled));
+      response = std::move(answer.response);
+      return absl::OkStatus();
+    };
+    return Handle(context, method, &Tenant::calls, body, answer.error);
+  }
+
+  grpc::Status RunOne(ServerContext& context, const char* method, v1::RunRequest& run,
+                      v1::Result& result) {
+    v1::RunResponse response;
+    grpc::Status status = RunOps(context, method, run, response);
+    // A repeated request id gets the answer of the first call, which may have had no op.
+    if (!response.results().empty()) result = std::move(*response.mutable_results(0));
+    return status;
+  }
+
+  const Tenants& tenants_;
+  Registry& registry_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Tenant>> Authenticate(const Tenants& tenants,
+                                                     const grpc::ServerContextBase& context) {
+  const auto& metadata = context.client_metadata();
+  const auto found = metadata.find(wire::kAuthorizationKey);
+  if (found == metadata.end()) return tenants.Authenticate("");
+  return tenants.Authenticate({found->second.data(), found->second.size()});
+}
+
+std::unique_ptr<grpc::Service> NewService(const Tenants& tenants, Registry& registry) {
+  return std::make_unique<Service>(tenants, registry);
+}
+
+}  // namespace linalgd::server

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "core/runtime/device.h"
+#include "linalgd/v1/service.pb.h"
+#include "server/objects/catalog.h"
+#include "server/ops/executor.h"
+#include "server/ops/transfer.h"
+#include "server/session/turn_queue.h"
+#include "server/telemetry/meter.h"
+
+namespace linalgd::server {
+
+// One caller's ordered queue of work. It has no thread: each call waits for its turn and then runs
+// its own ops, so a client that sends faster than the device works is simply not read from.
+//
+// Thread-safe, and free of gRPC.
+class Session {
+ public:
+  static constexpr size_t kMaxWaitingCalls = 256;
+  // Of the replies that wait to be acknowledged, and again of the answers kept by request id.
+  static constexpr size_t kMaxKeptBytes = 8 << 20;
+  static constexpr size_t kMaxKeptAnswers = 256;
+  static constexpr size_t kMaxRequestIdBytes = 128;
+
+  // The results of a Run, or why it stopped.
+  struct Answer {
+    v1::RunResponse response;
+    std::optional<v1::Error> error;
+  };
+
+  // The other end of an op stream.
+  class Peer {
+   public:
+    virtual ~Peer() = default;
+    // Each returns false once the stream is over.
+    virtual bool Receive(v1::StreamOpsRequest& request) = 0;
+    virtual bool Send(const v1::StreamOpsResponse& response) = 0;
+    // Makes both of them return. Called from another thread.
+    virtual void Disconnect() = 0;
+  };
+
+  // `stream` is one of `device`. What it is given by reference must stay until Close has returned.
+  Session(core::Device& device, std::unique_ptr<core::Stream> stream, Catalog& catalog,
+          Meter& meter);
+
+  // Runs the request's ops and waits for their work. Ops that have not started are dropped once
+  // `abandoned` returns true.
+  Answer Run(const v1::RunRequest& request, absl::FunctionRef<bool()> abandoned);
+
+  // Serves an op stream, from its first `request` on, until it ends or a newer one takes its place.
+  absl::Status Serve(Peer& peer, v1::StreamOpsRequest& request);
+
+  TransferWindow& window() { return window_; }
+
+  // Drops the work that has not started, waits for the rest and frees everything. Pending and later
+  // calls fail with `reason`. Call it once.
+  void Close(const absl::Status& reason);
+
+ private:
+  struct KeptAnswer {
+    std::string request_id;
+    Answer answer;
+  };
+
+  absl::Status WithTurn(absl::FunctionRef<absl::Status()> check,
+                        absl::FunctionRef<absl::Status()> work);
+  void RunOps(const v1::RunRequest& request, absl::FunctionRef<absl::Status()> check,
+              Answer& answer);
+  void KeepAnswer(const std::string& request_id, const Answer& answer);
+
+  // Runs one message of a stream. `resuming` marks the stream's first.
+  absl::Status RunBatch(Peer& peer, const v1::StreamOpsRequest& request, bool resuming);
+  // Runs the next op of the stream, and returns whether it has added to `replies_`.
+  bool RunStreamed(const v1::Op& op);
+  // Sends the last `count` of `replies_`.
+  void SendReplies(Peer& peer, size_t count);
+  void ForgetOldestReply();
+
+  Meter& meter_;
+  TurnQueue turns_;
+  TransferWindow window_;
+  std::atomic<bool> closed_ = false;
+  absl::Status why_closed_;  // Set before `closed_`.
+
+  std::mutex peer_mutex_;  // Held to change `peer_` and to call it from another thread.
+  std::atomic<Peer*> peer_ = nullptr;
+
+  // The rest belongs to whoever has the turn.
+  std::unique_ptr<Executor> executor_;
+  v1::Result scratch_;
+  uint64_t accepted_ = 0;
+  uint64_t failed_ = 0;     // The op whose failure is not acknowledged, or 0.
+  uint64_t forgotten_ = 0;  // The last op whose reply is no longer kept.
+  std::deque<v1::Reply> replies_;
+  size_t reply_bytes_ = 0;
+  std::deque<KeptAnswer> answers_;
+  size_t answer_bytes_ = 0;
+};
+
+}  // namespace linalgd::server

@@ -1,0 +1,81 @@
+// The table and the compiler, neither of which needs a GPU.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "core/cuda/batched/kernel_table.h"
+#include "core/cuda/jit/compiler.h"
+#include "tests/support/matchers.h"
+
+namespace linalgd::core::batched {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr int64_t kMany = 100'000;
+
+void ExpectCompiles(const std::optional<KernelSpec>& spec, int architecture) {
+  ASSERT_TRUE(spec.has_value());
+  const std::string code = test::Must(Compile(*spec, architecture));
+  EXPECT_TRUE(code.starts_with("\177ELF")) << spec->Type();
+  EXPECT_NE(code.find(spec->Name()), std::string::npos) << spec->Type();
+}
+
+// The oldest GPU of CUDA 13, which lacks the asynchronous copies, and the one that is tuned for.
+TEST(CompilerTest, CompilesEveryFamilyForTuringAndHopper) {
+  for (const auto& [dtype, architecture] : {std::pair{DType::kF32, 75}, {DType::kF64, 90}}) {
+    for (const int n : {3, 34, 130}) {
+      for (const Method method : {Method::kLu, Method::kCholesky, Method::kQr}) {
+        const Factors factors{method, dtype, kMany, n, n, {}, /*column_major=*/true};
+        ExpectCompiles(ChooseFactorKernel(factors), architecture);
+        ExpectCompiles(ChooseSolveKernel(factors, false, 1), architecture);
+        if (method == Method::kLu)
+          ExpectCompiles(ChooseSolveKernel(factors, false, 40), architecture);
+      }
+    }
+  }
+}
+
+TEST(CompilerTest, AFailureCarriesTheLog) {
+  const KernelSpec::Family family = {"small_lu", "NoSuchKernel<$0>"};
+  const KernelSpec spec = {&family};
+  EXPECT_TRUE(test::Refused(Compile(spec, 90), absl::StatusCode::kInternal, {"not a template"}));
+}
+
+TEST(CompilerTest, KnowsItsArchitectures) {
+  EXPECT_TRUE(CanCompileFor(90));
+  EXPECT_FALSE(CanCompileFor(35));
+  EXPECT_THAT(CompilerVersion(90), HasSubstr("sm_90"));
+}
+
+TEST(KernelTableTest, ServesLargeBatchesOfEverySizeWithABoundedNumberOfKernels) {
+  std::set<std::string> names;
+  for (const DType dtype : {DType::kF32, DType::kF64}) {
+    for (const Method method : {Method::kLu, Method::kCholesky, Method::kQr}) {
+      for (int n = 1; n <= 512; ++n) {
+        const std::optional<KernelSpec> spec = ChooseFactorKernel({method, dtype, kMany, n, n});
+        ASSERT_TRUE(spec.has_value()) << n;
+        EXPECT_LE(spec->warps * kWarpSize, 1024);
+        names.insert(spec->Name());
+      }
+    }
+  }
+  EXPECT_LT(names.size(), 400);
+}
+
+TEST(KernelTableTest, LeavesLargeMatricesToTheVendor) {
+  for (const Method method : {Method::kLu, Method::kCholesky, Method::kQr}) {
+    for (const int64_t n : {int64_t{513}, (int64_t{1} << 32) + 4}) {
+      const Factors factors{method, DType::kF32, 1, n, n};
+      EXPECT_FALSE(ChooseFactorKernel(factors).has_value());
+      EXPECT_FALSE(ChooseSolveKernel(factors, false, 1).has_value());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace linalgd::core::batched
