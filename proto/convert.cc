@@ -1,8 +1,10 @@
 #include "proto/convert.h"
 
 #include <cstring>
+#include <map>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
 #include "core/array/status_macros.h"
 
@@ -11,11 +13,59 @@ namespace {
 
 constexpr char kReasonPayload[] = "linalgd.v1.Reason";
 
+// Pairs the values of a wire enum with the rows of a table, by name.
 template <typename Ours, typename Theirs>
-absl::StatusOr<Ours> EnumFromWire(const char* name, Theirs value, Theirs last) {
-  if (value >= 1 && value <= last) return static_cast<Ours>(value - 1);
-  if (value == 0) return InvalidArgument(name, " is missing");
-  return InvalidArgument(name, " must be 1 to ", last, ", not ", value);
+class EnumMap {
+ public:
+  EnumMap(const char* prefix, const auto& rows) {
+    for (const auto& row : rows) {
+      const auto* const value = google::protobuf::GetEnumDescriptor<Theirs>()->FindValueByName(
+          absl::StrCat(prefix, absl::AsciiStrToUpper(row.name)));
+      if (value == nullptr) continue;
+      theirs_.emplace(row.kind, static_cast<Theirs>(value->number()));
+      ours_.emplace(value->number(), row.kind);
+    }
+  }
+
+  // UNSPECIFIED, which a server refuses, if the wire has no such name.
+  Theirs ToWire(Ours value) const {
+    const auto found = theirs_.find(value);
+    return found == theirs_.end() ? Theirs{} : found->second;
+  }
+
+  absl::StatusOr<Ours> FromWire(const char* name, Theirs value) const {
+    if (const auto found = ours_.find(value); found != ours_.end()) return found->second;
+    if (value == 0) return InvalidArgument(name, " is missing");
+    return InvalidArgument(name, " must be 1 to ", ours_.rbegin()->first, ", not ", value);
+  }
+
+ private:
+  std::map<Ours, Theirs> theirs_;
+  std::map<int, Ours> ours_;
+};
+
+// Never destroyed, since a client's threads may outlive main().
+const auto& DTypes() {
+  static const auto* const map =
+      new EnumMap<DType::Kind, v1::DataType>("DATA_TYPE_", DType::table());
+  return *map;
+}
+const auto& Methods() {
+  static const auto* const map = new EnumMap<Method, v1::Method>("METHOD_", kMethods);
+  return *map;
+}
+const auto& Parts() {
+  static const auto* const map = new EnumMap<Part, v1::Part>("PART_", kParts);
+  return *map;
+}
+const auto& Functions() {
+  static const auto* const map = new EnumMap<MapKind, v1::MapKind>("MAP_KIND_", kFunctions);
+  return *map;
+}
+const auto& Reductions() {
+  static const auto* const map =
+      new EnumMap<ReduceKind, v1::ReduceKind>("REDUCE_KIND_", kReductions);
+  return *map;
 }
 
 template <typename List>
@@ -29,27 +79,27 @@ absl::Status AppendNumbers(const List& numbers, DType dtype, std::string& bytes)
 
 }  // namespace
 
+v1::DataType ToWire(DType dtype) { return DTypes().ToWire(dtype.kind()); }
+v1::Method ToWire(Method method) { return Methods().ToWire(method); }
+v1::Part ToWire(Part part) { return Parts().ToWire(part); }
+v1::MapKind ToWire(MapKind kind) { return Functions().ToWire(kind); }
+v1::ReduceKind ToWire(ReduceKind kind) { return Reductions().ToWire(kind); }
+
 absl::StatusOr<DType> FromWire(v1::DataType dtype, uint32_t opaque_size) {
   if (dtype == v1::DATA_TYPE_OPAQUE) return DType::Opaque(opaque_size);
   if (opaque_size != 0) return InvalidArgument("opaque_size_bytes is for DATA_TYPE_OPAQUE only");
   if (dtype == v1::DATA_TYPE_UNSPECIFIED) return DType::kF64;
-  return EnumFromWire<DType::Kind>("dtype", dtype, v1::DataType_MAX);
+  return DTypes().FromWire("dtype", dtype);
 }
 
-absl::StatusOr<Method> FromWire(v1::Method method) {
-  return EnumFromWire<Method>("method", method, v1::Method_MAX);
-}
+absl::StatusOr<Method> FromWire(v1::Method method) { return Methods().FromWire("method", method); }
 
-absl::StatusOr<Part> FromWire(v1::Part part) {
-  return EnumFromWire<Part>("part", part, v1::Part_MAX);
-}
+absl::StatusOr<Part> FromWire(v1::Part part) { return Parts().FromWire("part", part); }
 
-absl::StatusOr<MapKind> FromWire(v1::MapKind kind) {
-  return EnumFromWire<MapKind>("kind", kind, v1::MapKind_MAX);
-}
+absl::StatusOr<MapKind> FromWire(v1::MapKind kind) { return Functions().FromWire("kind", kind); }
 
 absl::StatusOr<ReduceKind> FromWire(v1::ReduceKind kind) {
-  return EnumFromWire<ReduceKind>("kind", kind, v1::ReduceKind_MAX);
+  return Reductions().FromWire("kind", kind);
 }
 
 void ToWire(const Scalar& scalar, v1::Scalar& message) {
@@ -70,9 +120,10 @@ absl::StatusOr<Scalar> FromWire(const v1::Scalar& message) {
       return Scalar(message.uint_value());
     case v1::Scalar::kData:
       return Scalar::FromBytes(message.data());
-    default:
-      return InvalidArgument("value is missing");
+    case v1::Scalar::KIND_NOT_SET:
+      break;
   }
+  return InvalidArgument("value is missing");
 }
 
 void ToWire(const Layout& layout, v1::Layout& message) {

@@ -12,18 +12,12 @@
 
 namespace linalgd::wire {
 
-// On the wire each enum has its values in the same order, after an UNSPECIFIED zero.
-inline v1::DataType ToWire(DType dtype) { return static_cast<v1::DataType>(dtype.kind() + 1); }
-inline v1::Method ToWire(Method value) {
-  return static_cast<v1::Method>(static_cast<int>(value) + 1);
-}
-inline v1::Part ToWire(Part value) { return static_cast<v1::Part>(static_cast<int>(value) + 1); }
-inline v1::MapKind ToWire(MapKind value) {
-  return static_cast<v1::MapKind>(static_cast<int>(value) + 1);
-}
-inline v1::ReduceKind ToWire(ReduceKind value) {
-  return static_cast<v1::ReduceKind>(static_cast<int>(value) + 1);
-}
+// A value of the wire's goes with the row of its name in the tables of core/array.
+v1::DataType ToWire(DType dtype);
+v1::Method ToWire(Method method);
+v1::Part ToWire(Part part);
+v1::MapKind ToWire(MapKind kind);
+v1::ReduceKind ToWire(ReduceKind kind);
 
 absl::StatusOr<DType> FromWire(v1::DataType dtype, uint32_t opaque_size);
 absl::StatusOr<Method> FromWire(v1::Method method);

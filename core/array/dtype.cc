@@ -1,17 +1,12 @@
 #include "core/array/dtype.h"
 
+#include <vector>
+
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "core/array/status_macros.h"
 
 namespace linalgd {
-namespace {
-
-constexpr const char* kNumberNames[] = {"f16", "bf16", "f32", "f64", "i8",  "i16",
-                                        "i32", "i64",  "u8",  "u16", "u32", "u64"};
-constexpr std::string_view kOpaquePrefix = "opaque";
-
-}  // namespace
 
 absl::StatusOr<DType> DType::Opaque(int64_t size) {
   if (size < 1 || size > kMaxSize) {
@@ -23,20 +18,24 @@ absl::StatusOr<DType> DType::Opaque(int64_t size) {
 }
 
 absl::StatusOr<DType> DType::Parse(std::string_view name) {
-  for (int kind = 0; kind < kOpaque; ++kind) {
-    if (name == kNumberNames[kind]) return DType(static_cast<Kind>(kind));
+  std::vector<const char*> numbers;
+  for (const Row& row : table()) {
+    if (row.kind == kOpaque) continue;
+    if (name == row.name) return DType(row.kind);
+    numbers.push_back(row.name);
   }
+  const std::string_view prefix = RowOf(kOpaque).name;
   int64_t size = 0;
-  if (name.starts_with(kOpaquePrefix) &&
-      absl::SimpleAtoi(std::string(name.substr(kOpaquePrefix.size())), &size)) {
+  if (name.starts_with(prefix) &&
+      absl::SimpleAtoi(std::string(name.substr(prefix.size())), &size)) {
     return Opaque(size);
   }
   return InvalidArgument("unknown dtype '", std::string(name), "': expected ",
-                         absl::StrJoin(kNumberNames, ", "), " or opaqueN");
+                         absl::StrJoin(numbers, ", "), " or opaqueN");
 }
 
 std::string DType::name() const {
-  return is_opaque() ? absl::StrCat(std::string(kOpaquePrefix), size_) : kNumberNames[kind_];
+  return is_opaque() ? absl::StrCat(row().name, size_) : row().name;
 }
 
 }  // namespace linalgd

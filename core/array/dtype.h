@@ -1,11 +1,15 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "core/array/small_float.h"
 
 namespace linalgd {
@@ -14,10 +18,23 @@ namespace linalgd {
 class DType {
  public:
   enum Kind { kF16, kBF16, kF32, kF64, kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kOpaque };
+  enum class Category { kFloat, kSigned, kUnsigned, kBytes };
   static constexpr int kMaxSize = 256;
 
+  // What is known of a kind. The table follows this class.
+  struct Row {
+    Kind kind;
+    const char* name;  // On the wire it is DATA_TYPE_ and this in capitals.
+    int size;
+    Category category;
+    Kind real;               // Of a real part.
+    int precision;           // The bits of a float's significand.
+    const char* numpy_code;  // Without the byte order. Empty if NumPy has none.
+  };
+  static constexpr absl::Span<const Row> table();
+
   // Implicit, so that `DType::kF32` names a dtype. kOpaque alone has one byte.
-  constexpr DType(Kind kind = kF64) : kind_(kind), size_(kSizes[kind]) {}
+  constexpr DType(Kind kind = kF64) : kind_(kind), size_(RowOf(kind).size) {}
 
   static absl::StatusOr<DType> Opaque(int64_t size);
   // The inverse of name().
@@ -25,58 +42,131 @@ class DType {
 
   // The dtype of the C++ number type T.
   template <typename T>
-  static constexpr DType Of() {
-    if constexpr (std::is_same_v<T, Float16>) {
-      return kF16;
-    } else if constexpr (std::is_same_v<T, BFloat16>) {
-      return kBF16;
-    } else if constexpr (std::is_floating_point_v<T>) {
-      static_assert(sizeof(T) <= 8);
-      return sizeof(T) == 4 ? kF32 : kF64;
-    } else {
-      static_assert(std::is_integral_v<T>);
-      return static_cast<Kind>((std::is_signed_v<T> ? kI8 : kU8) + std::countr_zero(sizeof(T)));
-    }
-  }
+  static constexpr DType Of();
 
   constexpr Kind kind() const { return kind_; }
+  constexpr const Row& row() const { return RowOf(kind_); }
   // Bytes per element.
   constexpr int64_t size() const { return size_; }
-  constexpr bool is_float() const { return kind_ <= kF64; }
+  constexpr bool is_float() const { return row().category == Category::kFloat; }
   constexpr bool is_opaque() const { return kind_ == kOpaque; }
+  // Of a float: the largest relative error of one rounding, which LAPACK calls eps.
+  constexpr double epsilon() const {
+    return 1 / static_cast<double>(int64_t{1} << row().precision);
+  }
   // "f32", "u8", "opaque12".
   std::string name() const;
 
   constexpr bool operator==(const DType&) const = default;
 
  private:
-  static constexpr int kSizes[] = {2, 2, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 1};
+  static constexpr const Row& RowOf(Kind kind);
 
   Kind kind_;
   int size_;
 };
 
-// Calls `visit(T{})` with the C++ type of `dtype`, which must be a float.
-template <typename Visitor>
-decltype(auto) VisitFloat(DType dtype, Visitor&& visit) {
-  if (dtype == DType::kF16) return visit(Float16{});
-  if (dtype == DType::kBF16) return visit(BFloat16{});
-  if (dtype == DType::kF32) return visit(float{});
-  return visit(double{});
+namespace dtype_internal {
+
+using enum DType::Kind;
+using enum DType::Category;
+
+// A row, with the C++ type of an element.
+template <typename T>
+struct Typed {
+  using Element = T;
+  DType::Row row;
+};
+
+inline constexpr std::tuple kTypedRows = {
+    Typed<Float16>{{kF16, "f16", 2, kFloat, kF16, 11, "f2"}},
+    Typed<BFloat16>{{kBF16, "bf16", 2, kFloat, kBF16, 8, ""}},
+    Typed<float>{{kF32, "f32", 4, kFloat, kF32, 24, "f4"}},
+    Typed<double>{{kF64, "f64", 8, kFloat, kF64, 53, "f8"}},
+    Typed<int8_t>{{kI8, "i8", 1, kSigned, kI8, 0, "i1"}},
+    Typed<int16_t>{{kI16, "i16", 2, kSigned, kI16, 0, "i2"}},
+    Typed<int32_t>{{kI32, "i32", 4, kSigned, kI32, 0, "i4"}},
+    Typed<int64_t>{{kI64, "i64", 8, kSigned, kI64, 0, "i8"}},
+    Typed<uint8_t>{{kU8, "u8", 1, kUnsigned, kU8, 0, "u1"}},
+    Typed<uint16_t>{{kU16, "u16", 2, kUnsigned, kU16, 0, "u2"}},
+    Typed<uint32_t>{{kU32, "u32", 4, kUnsigned, kU32, 0, "u4"}},
+    Typed<uint64_t>{{kU64, "u64", 8, kUnsigned, kU64, 0, "u8"}},
+    Typed<void>{{kOpaque, "opaque", 1, kBytes, kOpaque, 0, ""}},
+};
+
+// By kind.
+inline constexpr auto kRows = std::apply(
+    [](const auto&... typed) {
+      std::array<DType::Row, sizeof...(typed)> rows = {};
+      ((rows.at(typed.row.kind) = typed.row), ...);
+      return rows;
+    },
+    kTypedRows);
+
+template <size_t kRow>
+using ElementAt = typename std::tuple_element_t<kRow, decltype(kTypedRows)>::Element;
+
+// Integers go by sign and size, since `long` and `long long` are two types.
+template <typename T, size_t kRow = 0>
+constexpr DType::Kind KindOf() {
+  constexpr DType::Row row = std::get<kRow>(kTypedRows).row;
+  if constexpr (std::is_integral_v<T>
+                    ? row.category == (std::is_signed_v<T> ? kSigned : kUnsigned) &&
+                          row.size == sizeof(T)
+                    : std::is_same_v<T, ElementAt<kRow>>) {
+    return row.kind;
+  } else {
+    return KindOf<T, kRow + 1>();
+  }
+}
+
+constexpr bool IsNumber(const DType::Row& row) { return row.category != kBytes; }
+constexpr bool IsFloat(const DType::Row& row) { return row.category == kFloat; }
+constexpr bool IsReal(const DType::Row& row) { return row.kind == kF32 || row.kind == kF64; }
+
+// The shape rules refuse a dtype that an operation does not take, so none reaches the end.
+template <auto kAccepts, size_t kRow = 0, typename Visitor>
+auto Visit(DType dtype, Visitor& visit) -> decltype(visit(double{})) {
+  if constexpr (kRow == kRows.size()) {
+    std::abort();
+  } else {
+    constexpr DType::Row row = std::get<kRow>(kTypedRows).row;
+    if constexpr (kAccepts(row)) {
+      if (dtype.kind() == row.kind) return visit(ElementAt<kRow>{});
+    }
+    return Visit<kAccepts, kRow + 1>(dtype, visit);
+  }
+}
+
+}  // namespace dtype_internal
+
+constexpr absl::Span<const DType::Row> DType::table() {
+  return {dtype_internal::kRows.data(), dtype_internal::kRows.size()};
+}
+
+constexpr const DType::Row& DType::RowOf(Kind kind) { return dtype_internal::kRows[kind]; }
+
+template <typename T>
+constexpr DType DType::Of() {
+  return dtype_internal::KindOf<std::remove_cv_t<T>>();
 }
 
 // Calls `visit(T{})` with the C++ type of `dtype`, which must not be opaque.
 template <typename Visitor>
 decltype(auto) VisitNumber(DType dtype, Visitor&& visit) {
-  if (dtype == DType::kI8) return visit(int8_t{});
-  if (dtype == DType::kI16) return visit(int16_t{});
-  if (dtype == DType::kI32) return visit(int32_t{});
-  if (dtype == DType::kI64) return visit(int64_t{});
-  if (dtype == DType::kU8) return visit(uint8_t{});
-  if (dtype == DType::kU16) return visit(uint16_t{});
-  if (dtype == DType::kU32) return visit(uint32_t{});
-  if (dtype == DType::kU64) return visit(uint64_t{});
-  return VisitFloat(dtype, visit);
+  return dtype_internal::Visit<dtype_internal::IsNumber>(dtype, visit);
+}
+
+// The same for a float.
+template <typename Visitor>
+decltype(auto) VisitFloat(DType dtype, Visitor&& visit) {
+  return dtype_internal::Visit<dtype_internal::IsFloat>(dtype, visit);
+}
+
+// The same for f32 or f64.
+template <typename Visitor>
+decltype(auto) VisitReal(DType dtype, Visitor&& visit) {
+  return dtype_internal::Visit<dtype_internal::IsReal>(dtype, visit);
 }
 
 }  // namespace linalgd

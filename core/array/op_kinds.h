@@ -1,35 +1,132 @@
-// The choices that operations take.
+// The choices that operations take, and a table for each.
+//
+// A row's name, in capitals and behind the enum's, is its name on the wire: "lu" is METHOD_LU.
 #pragma once
 
+#include <cstddef>
+#include <cstdlib>
 #include <optional>
+#include <span>
+
+#include "core/array/map_kind.h"
 
 namespace linalgd {
 
-enum class Method { kLu, kCholesky, kQr };
+// Which dtypes a function takes, and which it gives.
+enum class TypeRule {
+  kSameFloat,  // Floats of one dtype give that dtype.
+};
+
+struct FunctionRow {
+  MapKind kind;
+  const char* name;
+  int arity;
+  TypeRule rule;
+};
+
+inline constexpr FunctionRow kFunctions[] = {
+    {MapKind::kAdd, "add", 2, TypeRule::kSameFloat},
+    {MapKind::kSubtract, "subtract", 2, TypeRule::kSameFloat},
+    {MapKind::kMultiply, "multiply", 2, TypeRule::kSameFloat},
+    {MapKind::kDivide, "divide", 2, TypeRule::kSameFloat},
+    {MapKind::kMinimum, "minimum", 2, TypeRule::kSameFloat},
+    {MapKind::kMaximum, "maximum", 2, TypeRule::kSameFloat},
+    {MapKind::kPower, "power", 2, TypeRule::kSameFloat},
+    {MapKind::kNegate, "negate", 1, TypeRule::kSameFloat},
+    {MapKind::kAbs, "abs", 1, TypeRule::kSameFloat},
+    {MapKind::kSqrt, "sqrt", 1, TypeRule::kSameFloat},
+    {MapKind::kExp, "exp", 1, TypeRule::kSameFloat},
+    {MapKind::kLog, "log", 1, TypeRule::kSameFloat},
+};
+
+// kNorm is the 2-norm. Min and max pass NaN on.
+enum class ReduceKind { kSum, kMean, kMin, kMax, kNorm };
+
+struct ReductionRow {
+  ReduceKind kind;
+  const char* name;
+  bool zero_if_empty;  // If not, no elements are refused.
+};
+
+inline constexpr ReductionRow kReductions[] = {
+    {ReduceKind::kSum, "sum", true},   {ReduceKind::kMean, "mean", false},
+    {ReduceKind::kMin, "min", false},  {ReduceKind::kMax, "max", false},
+    {ReduceKind::kNorm, "norm", true},
+};
 
 // A part of a factorization. P is 0-based, with A[P] = L U. Q and R are the reduced ones.
 enum class Part { kL, kU, kP, kQ, kR };
 
-// The first seven take two operands, the rest one. Minimum and maximum pass NaN on.
-enum class MapKind {
-  kAdd,
-  kSubtract,
-  kMultiply,
-  kDivide,
-  kMinimum,
-  kMaximum,
-  kPower,
-  kNegate,
-  kAbs,
-  kSqrt,
-  kExp,
-  kLog,
+// For each m x n matrix, with k = min(m, n).
+enum class PartShape {
+  kLeft,      // [m, k]
+  kRight,     // [k, n]
+  kRowOrder,  // [m], of i64
 };
 
-constexpr bool IsBinary(MapKind kind) { return kind <= MapKind::kPower; }
+struct PartRow {
+  Part kind;
+  const char* name;
+  PartShape shape;
+};
 
-// kNorm is the 2-norm. Min and max pass NaN on.
-enum class ReduceKind { kSum, kMean, kMin, kMax, kNorm };
+inline constexpr PartRow kParts[] = {
+    {Part::kL, "L", PartShape::kLeft},     {Part::kU, "U", PartShape::kRight},
+    {Part::kP, "P", PartShape::kRowOrder}, {Part::kQ, "Q", PartShape::kLeft},
+    {Part::kR, "R", PartShape::kRight},
+};
+
+enum class Method { kLu, kCholesky, kQr };
+
+// The parts of a method. A literal list has no place that outlives a constant expression.
+template <Part... kList>
+inline constexpr Part kPartList[] = {kList...};
+
+struct MethodRow {
+  Method kind;
+  const char* name;
+  std::span<const Part> parts;
+  std::span<const Part> triangles;  // The parts that can solve alone.
+  bool square = false;              // Whether it refuses other shapes.
+  bool takes_tolerance = false;
+  bool has_logdet = false;
+};
+
+inline constexpr MethodRow kMethods[] = {
+    {.kind = Method::kLu,
+     .name = "lu",
+     .parts = kPartList<Part::kL, Part::kU, Part::kP>,
+     .triangles = kPartList<Part::kL, Part::kU>,
+     .square = true,
+     .has_logdet = true},
+    {.kind = Method::kCholesky,
+     .name = "cholesky",
+     .parts = kPartList<Part::kL>,
+     .triangles = kPartList<Part::kL>,
+     .square = true,
+     .has_logdet = true},
+    {.kind = Method::kQr,
+     .name = "qr",
+     .parts = kPartList<Part::kQ, Part::kR>,
+     .triangles = kPartList<Part::kR>,
+     .takes_tolerance = true},
+};
+
+// The row of `kind`. What comes from the wire is looked up by name, so it has one.
+template <typename Row, size_t kCount>
+constexpr const Row& RowIn(const Row (&table)[kCount], decltype(Row::kind) kind) {
+  for (const Row& row : table) {
+    if (row.kind == kind) return row;
+  }
+  std::abort();
+}
+
+constexpr const FunctionRow& RowOf(MapKind kind) { return RowIn(kFunctions, kind); }
+constexpr const ReductionRow& RowOf(ReduceKind kind) { return RowIn(kReductions, kind); }
+constexpr const PartRow& RowOf(Part part) { return RowIn(kParts, part); }
+constexpr const MethodRow& RowOf(Method method) { return RowIn(kMethods, method); }
+
+constexpr bool IsBinary(MapKind kind) { return RowOf(kind).arity == 2; }
 
 struct FactorizeOptions {
   // For QR: column k counts as dependent if |R[k,k]| <= tolerance * norm(column k).

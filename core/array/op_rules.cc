@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
+#include <vector>
 
+#include "absl/strings/str_join.h"
 #include "core/array/layout.h"
 #include "core/array/status_macros.h"
 
@@ -45,14 +48,42 @@ absl::StatusOr<ArrayType> CheckedResult(DType dtype, Shape shape) {
   return ArrayType{dtype, std::move(shape)};
 }
 
-absl::Status CheckHasPart(Method method, Part part) {
-  const bool of_qr = part == Part::kQ || part == Part::kR;
-  if (method == Method::kCholesky ? part == Part::kL : of_qr == (method == Method::kQr)) {
-    return absl::OkStatus();
+absl::StatusOr<DType> ResultDType(TypeRule rule, DType a, const std::optional<ArrayType>& b) {
+  switch (rule) {
+    case TypeRule::kSameFloat:
+      LINALGD_RETURN_IF_ERROR(CheckFloat("a", a));
+      if (b) LINALGD_RETURN_IF_ERROR(CheckSameDType("a", a, "b", b->dtype));
+      return a;
   }
-  constexpr const char* kParts[] = {"L, U and P", "only L", "Q and R"};
-  return InvalidArgument(Name(method), " has ", kParts[static_cast<int>(method)], ", not ",
-                         Name(part));
+  std::abort();
+}
+
+// "a, b and c", with `last` for " and ".
+std::string Listed(const std::vector<const char*>& names, const char* last) {
+  if (names.size() == 1) return names[0];
+  return absl::StrCat(absl::StrJoin(names.begin(), names.end() - 1, ", "), last, names.back());
+}
+
+// "lu or cholesky": the methods that have `property`.
+std::string MethodsWith(bool MethodRow::* property) {
+  std::vector<const char*> names;
+  for (const MethodRow& row : kMethods) {
+    if (row.*property) names.push_back(row.name);
+  }
+  return Listed(names, " or ");
+}
+
+bool Contains(std::span<const Part> parts, Part part) {
+  return std::find(parts.begin(), parts.end(), part) != parts.end();
+}
+
+absl::Status CheckHasPart(Method method, Part part) {
+  const std::span<const Part> parts = RowOf(method).parts;
+  if (Contains(parts, part)) return absl::OkStatus();
+  std::vector<const char*> names;
+  for (const Part own : parts) names.push_back(Name(own));
+  return InvalidArgument(Name(method), parts.size() == 1 ? " has only " : " has ",
+                         Listed(names, " and "), ", not ", Name(part));
 }
 
 absl::Status CheckNotWide(const FactorizationType& f) {
@@ -63,15 +94,9 @@ absl::Status CheckNotWide(const FactorizationType& f) {
 
 }  // namespace
 
-const char* Name(Method method) {
-  constexpr const char* kNames[] = {"lu", "cholesky", "qr"};
-  return kNames[static_cast<int>(method)];
-}
+const char* Name(Method method) { return RowOf(method).name; }
 
-const char* Name(Part part) {
-  constexpr const char* kNames[] = {"L", "U", "P", "Q", "R"};
-  return kNames[static_cast<int>(part)];
-}
+const char* Name(Part part) { return RowOf(part).name; }
 
 absl::Status CheckElementLimit(const Shape& shape) {
   if (ElementCount(shape) <= kMaxElementsPerOp) return absl::OkStatus();
@@ -108,11 +133,10 @@ absl::StatusOr<ArrayType> MapResult(MapKind kind, const ArrayType& a,
     return InvalidArgument(b ? "this function takes one operand, but b came too"
                              : "this function takes two operands, but b is missing");
   }
-  LINALGD_RETURN_IF_ERROR(CheckFloat("a", a.dtype));
-  if (!b) return CheckedResult(a.dtype, a.shape);
-  LINALGD_RETURN_IF_ERROR(CheckSameDType("a", a.dtype, "b", b->dtype));
+  LINALGD_ASSIGN_OR_RETURN(const DType dtype, ResultDType(RowOf(kind).rule, a.dtype, b));
+  if (!b) return CheckedResult(dtype, a.shape);
   LINALGD_ASSIGN_OR_RETURN(Shape shape, BroadcastShapes(a.shape, b->shape));
-  return CheckedResult(a.dtype, std::move(shape));
+  return CheckedResult(dtype, std::move(shape));
 }
 
 absl::StatusOr<ArrayType> ReduceResult(ReduceKind kind, const ArrayType& x,
@@ -127,7 +151,7 @@ absl::StatusOr<ArrayType> ReduceResult(ReduceKind kind, const ArrayType& x,
     kept = x.shape;
     kept.erase(kept.begin() + reduced);
   }
-  if (count == 0 && kind != ReduceKind::kSum && kind != ReduceKind::kNorm) {
+  if (count == 0 && !RowOf(kind).zero_if_empty) {
     return InvalidArgument("x needs at least one element to reduce, but has shape ",
                            ToString(x.shape));
   }
@@ -166,12 +190,13 @@ absl::StatusOr<FactorizationType> FactorizeResult(Method method, const ArrayType
     return InvalidArgument("a must be a matrix or a batch [..., m, n], not ", ToString(a.shape));
   }
   FactorizationType f{method, a};
-  if (method != Method::kQr && f.rows() != f.columns()) {
+  if (RowOf(method).square && f.rows() != f.columns()) {
     return InvalidArgument("a must be square for ", Name(method), ", but is ", f.rows(), " x ",
                            f.columns());
   }
-  if (options.tolerance && method != Method::kQr) {
-    return InvalidArgument("tolerance is for qr only, not for ", Name(method));
+  if (options.tolerance && !RowOf(method).takes_tolerance) {
+    return InvalidArgument("tolerance is for ", MethodsWith(&MethodRow::takes_tolerance),
+                           " only, not for ", Name(method));
   }
   if (options.tolerance && !(*options.tolerance >= 0 && *options.tolerance < 1)) {
     return InvalidArgument("tolerance must be at least 0 and below 1, not ", *options.tolerance);
@@ -192,7 +217,7 @@ absl::StatusOr<ArrayType> SolveResult(const FactorizationType& f, const ArrayTyp
   int64_t unknowns = f.columns();
   if (options.factor) {
     LINALGD_RETURN_IF_ERROR(CheckHasPart(f.method, *options.factor));
-    if (*options.factor == Part::kP || *options.factor == Part::kQ) {
+    if (!Contains(RowOf(f.method).triangles, *options.factor)) {
       return InvalidArgument("factor must be triangular (L, U or R), not ", Name(*options.factor));
     }
     equations = unknowns;
@@ -220,15 +245,23 @@ absl::StatusOr<ArrayType> SolveResult(const FactorizationType& f, const ArrayTyp
 
 absl::StatusOr<ArrayType> ExtractResult(const FactorizationType& f, Part part) {
   LINALGD_RETURN_IF_ERROR(CheckHasPart(f.method, part));
-  if (part == Part::kP) return ArrayType{DType::kI64, Concat(f.batch(), {f.rows()})};
   const int64_t steps = std::min(f.rows(), f.columns());
-  const bool left = part == Part::kL || part == Part::kQ;
-  return ArrayType{f.input.dtype,
-                   Concat(f.batch(), {left ? f.rows() : steps, left ? steps : f.columns()})};
+  switch (RowOf(part).shape) {
+    case PartShape::kLeft:
+      return ArrayType{f.input.dtype, Concat(f.batch(), {f.rows(), steps})};
+    case PartShape::kRight:
+      return ArrayType{f.input.dtype, Concat(f.batch(), {steps, f.columns()})};
+    case PartShape::kRowOrder:
+      return ArrayType{DType::kI64, Concat(f.batch(), {f.rows()})};
+  }
+  std::abort();
 }
 
 absl::StatusOr<ArrayType> LogdetResult(const FactorizationType& f) {
-  if (f.method == Method::kQr) return InvalidArgument("this needs lu or cholesky, not qr");
+  if (!RowOf(f.method).has_logdet) {
+    return InvalidArgument("this needs ", MethodsWith(&MethodRow::has_logdet), ", not ",
+                           Name(f.method));
+  }
   return CheckedResult(f.input.dtype, Concat({2}, f.batch()));
 }
 

@@ -58,7 +58,7 @@ TEST_F(SessionsTest, ClientsSideBySideEachGetTheirOwnRightAnswers) {
     const DType dtype = client % 2 == 0 ? DType::kF64 : DType::kF32;
     for (int round = 0; round < 12; ++round) {
       const int seed = 100 * client + round;
-      const auto method = static_cast<Method>(seed % 3);
+      const auto method = kMethods[seed % std::size(kMethods)].kind;
       const int64_t n = kFewOrders[(client + round) % std::size(kFewOrders)];
       const HostArray a = RandomMatrices(method, dtype, {2, n, n}, seed);
       const HostArray b = GaussianArray(dtype, {2, n, 2}, seed + 50);

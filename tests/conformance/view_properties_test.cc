@@ -154,7 +154,7 @@ TEST_F(ViewPropertyTest, AssignCastsBetweenAnyViews) {
 TEST_F(ViewPropertyTest, MapBroadcastsAndReadsOverlappingOperandsFirst) {
   ForAll(2 * kCases, [&] {
     const DType dtype = PickOne(FloatDTypes());
-    const auto kind = static_cast<MapKind>(Pick(0, static_cast<int>(MapKind::kLog)));
+    const auto kind = test::PickKind(kFunctions);
     const Layout out = PickWritableLayout(PickShape(kMaxCount));
     Layout a = PickInput(out);
     Layout b = PickInput(out);
@@ -185,7 +185,7 @@ TEST_F(ViewPropertyTest, MapBroadcastsAndReadsOverlappingOperandsFirst) {
 TEST_F(ViewPropertyTest, ReduceTakesAllElementsOrOneAxis) {
   ForAll(2 * kCases, [&] {
     const DType dtype = PickOne(FloatDTypes());
-    const auto kind = static_cast<ReduceKind>(Pick(0, static_cast<int>(ReduceKind::kNorm)));
+    const auto kind = test::PickKind(kReductions);
     const Layout layout = PickReadableLayout(PickShape(kMaxCount));
     const HostArray memory = Sixteenths(dtype, CapacityFor({layout}));
 

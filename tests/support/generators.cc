@@ -51,15 +51,18 @@ int64_t Pick(int64_t low, int64_t high) {
 
 std::vector<DType> AllDTypes() {
   std::vector<DType> dtypes;
-  dtypes.reserve(DType::kOpaque);
-  for (int kind = 0; kind < DType::kOpaque; ++kind) {
-    dtypes.emplace_back(static_cast<DType::Kind>(kind));
+  for (const DType::Row& row : DType::table()) {
+    if (row.kind != DType::kOpaque) dtypes.emplace_back(row.kind);
   }
   for (const int size : {1, 3, 12, 16, 255, 256}) dtypes.push_back(DType::Opaque(size).value());
   return dtypes;
 }
 
-std::vector<DType> FloatDTypes() { return {DType::kF16, DType::kBF16, DType::kF32, DType::kF64}; }
+std::vector<DType> FloatDTypes() {
+  std::vector<DType> dtypes = AllDTypes();
+  std::erase_if(dtypes, [](DType dtype) { return !dtype.is_float(); });
+  return dtypes;
+}
 
 Shape PickShape(int64_t max_count) {
   Shape shape(OneIn(4) ? Pick(0, kMaxRank) : Pick(1, 3));

@@ -21,7 +21,13 @@ T PickOne(const std::vector<T>& choices) {
   return choices[Pick(0, std::ssize(choices) - 1)];
 }
 
-// The twelve numbers and opaque elements of awkward sizes; and the four floats.
+// The kind of any row of a table in core/array/op_kinds.h.
+template <typename Row, size_t kCount>
+auto PickKind(const Row (&table)[kCount]) {
+  return table[Pick(0, kCount - 1)].kind;
+}
+
+// Every number of the table and opaque elements of awkward sizes; and the floats among them.
 std::vector<DType> AllDTypes();
 std::vector<DType> FloatDTypes();
 

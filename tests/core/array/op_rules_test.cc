@@ -126,10 +126,10 @@ TEST(OpRulesTest, WhateverIsAcceptedHasAValidResultWithinTheLimit) {
     std::vector<absl::StatusOr<ArrayType>> results = {
         MapResult(MapKind::kAdd, a, b), MatmulResult(a, b),
         ReduceResult(ReduceKind::kSum, a, Pick(-2, 2))};
-    if (const auto f = FactorizeResult(static_cast<Method>(Pick(0, 2)), a, {}); f.ok()) {
+    if (const auto f = FactorizeResult(test::PickKind(kMethods), a, {}); f.ok()) {
       results.push_back(
           SolveResult(*f, b, {.vectors = Pick(0, 1) == 1, .transpose = Pick(0, 1) == 1}));
-      results.push_back(ExtractResult(*f, static_cast<Part>(Pick(0, 4))));
+      results.push_back(ExtractResult(*f, test::PickKind(kParts)));
       results.push_back(RcondResult(*f));
     }
     for (const absl::StatusOr<ArrayType>& result : results) {

@@ -25,9 +25,7 @@ struct Problem {
   int64_t columns;
 
   std::string Name() const {
-    constexpr const char* kMethods[] = {"lu", "cholesky", "qr"};
-    return absl::StrCat(kMethods[static_cast<int>(method)], "_", dtype.name(), "_", rows, "x",
-                        columns);
+    return absl::StrCat(linalgd::Name(method), "_", dtype.name(), "_", rows, "x", columns);
   }
 
   friend std::ostream& operator<<(std::ostream& out, const Problem& problem) {

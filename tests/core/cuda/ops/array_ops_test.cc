@@ -179,7 +179,7 @@ TEST_F(GpuArrayTest, ScalFollowsIeeeRules) {
 TEST_F(GpuArrayTest, MapMatchesOnAnyViews) {
   for (const DType dtype : test::FloatDTypes()) {
     Check([&] {
-      const auto kind = static_cast<MapKind>(Pick(0, static_cast<int>(MapKind::kLog)));
+      const auto kind = test::PickKind(kFunctions);
       const Shape shape = test::PickShape(1000);
       const Layout out = test::PickWritableLayout(shape);
       const Layout a = test::PickReadableLayout(shape);
