@@ -10,6 +10,7 @@ include(Toolchain)
 include(Sanitizers)
 include(Dependencies)
 include(GrpcService)
+include(PrecompiledHeaders)
 
 enable_testing()
 add_subdirectory(core)

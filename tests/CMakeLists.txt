@@ -1,5 +1,6 @@
 # Tests spend their time in the product, so they are built for quick compiles.
-add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
+# With -fPIE their libraries and programs can share one precompiled header.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1> -fPIE)
 
 # linalgd_test(NAME SOURCES ... LIBRARIES ...): a GoogleTest binary that ctest runs as one test.
 function(linalgd_test name)
