@@ -3,7 +3,7 @@ linalgd_test(conformance_test
     accuracy_test.cc elementwise_test.cc factor_checks.cc failed_factorization_test.cc
     large_test.cc logdet_rcond_test.cc main.cc real_matrices_test.cc reduce_test.cc refusal_test.cc
     sharing_test.cc solve_test.cc transfer_test.cc view_properties_test.cc
-  LIBRARIES linalgd_io linalgd_test_server PkgConfig::OpenBLAS)
+  LIBRARIES linalgd_io linalgd_test_server PkgConfig::OpenBLAS
+  SHARDS 4
+  SEPARATE large Large*)
 add_dependencies(conformance_test linalgd)
-# The longest test starts first.
-set_tests_properties(conformance_test PROPERTIES COST 2)

@@ -17,7 +17,7 @@ target_link_libraries(linalgd_server_process PUBLIC
   linalgd_client linalgd_faulty_device linalgd_rpc linalgd_test_checks linalgd_test_files
   linalgd_token)
 
-linalgd_test(safety_test
+linalgd_test(safety_test SHARDS 4 SEPARATE large Large*
   SOURCES
     support/authority.cc telemetry/client_text_test.cc config/config_test.cc app/fault_test.cc rpc/flow_test.cc app/lifecycle_test.cc
     rpc/limits_test.cc session/resume_test.cc session/tenants_test.cc rpc/tls_test.cc
@@ -26,7 +26,6 @@ if(LINALGD_SANITIZE)
   set_source_files_properties(app/lifecycle_test.cc PROPERTIES COMPILE_DEFINITIONS LINALGD_SANITIZED)
 endif()
 add_dependencies(safety_test doomed_clients faulty_linalgd linalg linalgd)
-set_tests_properties(safety_test PROPERTIES COST 1)
 
 linalgd_test(session_threads_test
   SOURCES session/session_threads_test.cc

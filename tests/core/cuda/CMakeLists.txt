@@ -3,7 +3,7 @@ if(NOT TARGET linalgd_cuda)
   return()
 endif()
 
-linalgd_test(cuda_test
+linalgd_test(cuda_test SEPARATE host CudaStatusTest.*:OpenCudaDeviceTest.*
   SOURCES ops/array_ops_test.cc linalg/cluster_kernels_test.cc runtime/device_test.cc linalg/factorization_test.cc
   LIBRARIES linalgd_cuda linalgd_cpu linalgd_test_checks linalgd_test_support)
 
