@@ -20,6 +20,15 @@ set(linalgd_test_headers ${linalgd_standard_headers}
   <filesystem> <future> <random> <gmock/gmock.h> <rapidcheck.h>)
 set(linalgd_test_libraries absl::statusor GTest::gmock rapidcheck)
 
+# So that checkouts in different folders share their ccache entries: CMake's own options for clang
+# hold absolute paths that ccache does not recognize, and the result must not need this checkout.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -include-pch <PCH_FILE>)
+  set(CMAKE_CXX_COMPILE_OPTIONS_CREATE_PCH
+    -Xclang -emit-pch -Xclang -fno-pch-timestamp -Xclang -fmodules-embed-all-files
+    -Xclang -include -Xclang cmake_pch.hxx -x c++-header)
+endif()
+
 # Sets `result` to the kind of headers that `target` sees: test, rpc or standard.
 function(linalgd_header_kind target result)
   get_property(pending TARGET ${target} PROPERTY LINK_LIBRARIES)
@@ -95,9 +104,8 @@ function(linalgd_share_precompiled_headers)
       target_precompile_headers(${group} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${header}>")
     endforeach()
     if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-      # ccache may hand the result to another checkout, so it must not depend on this one's files.
-      target_compile_options(${group} PRIVATE
-        "SHELL:-Xclang -fno-pch-timestamp" "SHELL:-Xclang -fmodules-embed-all-files")
+      # Where CMake writes cmake_pch.hxx.
+      target_include_directories(${group} PRIVATE ${PROJECT_BINARY_DIR}/CMakeFiles/${group}.dir)
     endif()
     foreach(target IN LISTS ${group}_targets)
       target_precompile_headers(${target} REUSE_FROM ${group})
