@@ -6,8 +6,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/setup.sh"
 
 # Builds the given targets for the sanitizer $1. Sets $build to where they are.
 build_sanitized() {
-  install_packages "${build_packages[@]}" "${test_packages[@]}" \
-    clang-22 libclang-rt-22-dev llvm-22 lld
+  install_packages "${build_packages[@]}" "${test_packages[@]}" "${sanitizer_packages[@]}"
   build=$root/build-$1
   mkdir -p "$build"
   cmake -S "$root" -B "$build" -G Ninja -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \

@@ -12,6 +12,7 @@ build_packages=(
   zlib1g-dev prometheus-cpp-dev
 )
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-venv git openssl)
+sanitizer_packages=(clang-22 libclang-rt-22-dev llvm-22 lld)
 
 say() { printf '%s\n' "$*" >&2; }
 
