@@ -5,6 +5,9 @@
 # by their options and by the libraries that they see, and each group shares one. A target needs to
 # do nothing for this. -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON turns it off.
 
+# Some libraries bring this option, and a precompiled header must agree with its users on it.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-pthread>)
+
 set(linalgd_standard_headers
   <algorithm> <chrono> <cmath> <functional> <map> <memory> <mutex> <optional> <thread> <variant>
   <absl/container/inlined_vector.h> <absl/status/statusor.h> <absl/strings/str_cat.h>
