@@ -1,12 +1,13 @@
 #include "client/io/byte_stream.h"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include <algorithm>
 #include <cerrno>
+#include <cstdint>
 
 #include "core/array/status_macros.h"
 
@@ -84,37 +85,41 @@ class GzipStream final : public ByteStream {
   bool between_members_ = false;
 };
 
-class Utf16Stream final : public ByteStream {
+// Converts text to UTF-8 from an encoding whose characters all take two bytes.
+class IconvStream final : public ByteStream {
  public:
-  Utf16Stream(std::unique_ptr<ByteStream> source, bool big_endian)
-      : source_(std::move(source)), high_byte_(big_endian ? 0 : 1) {}
+  IconvStream(std::unique_ptr<ByteStream> source, const char* encoding)
+      : source_(std::move(source)), converter_(iconv_open("UTF-8", encoding)) {}
+  ~IconvStream() override {
+    if (is_open()) iconv_close(converter_);
+  }
 
  private:
+  bool is_open() const { return reinterpret_cast<intptr_t>(converter_) != -1; }
+
   absl::StatusOr<size_t> Produce(absl::Span<char> space) override {
-    const absl::string_view wide = source_->Peek(2);
+    if (!is_open()) return absl::UnimplementedError("this system's iconv cannot read UTF-16");
+    const absl::string_view text = source_->Peek(2);
     LINALGD_RETURN_IF_ERROR(source_->status());
-    if (wide.size() == 1) return InvalidArgument("truncated: UTF-16 text ends within a character");
-    const size_t units = std::min(wide.size() / 2, space.size() / 3);
-    size_t count = 0;
-    for (size_t i = 0; i < units; ++i) {
-      const unsigned unit = static_cast<unsigned char>(wide[2 * i + high_byte_]) << 8 |
-                            static_cast<unsigned char>(wide[2 * i + 1 - high_byte_]);
-      if (unit < 0x80) {
-        space[count++] = unit;
-      } else if (unit >= 0xd800 && unit < 0xe000) {
-        space[count++] = '?';
-      } else {
-        if (unit >= 0x800) space[count++] = 0xe0 | unit >> 12;
-        space[count++] = (unit >= 0x800 ? 0x80 : 0xc0) | (unit >> 6 & 0x3f);
-        space[count++] = 0x80 | (unit & 0x3f);
-      }
+    if (text.size() == 1) return InvalidArgument("truncated: UTF-16 text ends within a character");
+    char* in = const_cast<char*>(text.data());
+    size_t in_left = text.size();
+    char* out = space.data();
+    size_t out_left = space.size();
+    // A bad character is marked and not dropped, which could join two numbers into one.
+    while (iconv(converter_, &in, &in_left, &out, &out_left) == static_cast<size_t>(-1) &&
+           errno == EILSEQ && out_left > 0) {
+      *out++ = '?';
+      --out_left;
+      in += 2;
+      in_left -= 2;
     }
-    source_->Skip(2 * units);
-    return count;
+    source_->Skip(text.size() - in_left);
+    return space.size() - out_left;
   }
 
   std::unique_ptr<ByteStream> source_;
-  size_t high_byte_;
+  iconv_t converter_;
 };
 
 }  // namespace
@@ -151,7 +156,8 @@ std::unique_ptr<ByteStream> Gunzip(std::unique_ptr<ByteStream> source) {
 }
 
 std::unique_ptr<ByteStream> DecodeUtf16(std::unique_ptr<ByteStream> source, bool big_endian) {
-  return std::make_unique<Utf16Stream>(std::move(source), big_endian);
+  // UCS-2 is UTF-16 without surrogate pairs. Unlike UTF-16, glibc has it built in.
+  return std::make_unique<IconvStream>(std::move(source), big_endian ? "UCS-2BE" : "UCS-2LE");
 }
 
 }  // namespace linalgd::io

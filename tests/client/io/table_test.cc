@@ -48,6 +48,29 @@ TEST(TableTest, ReadsEveryEncodingAndLineEnd) {
                  "Gr\xf6\xdf\tB\n" + text});
 }
 
+TEST(TableTest, ASurrogateIsHarmlessInAHeaderAndRefusedInANumber) {
+  for (const bool big : {false, true}) {
+    const std::string high = big ? "\xd8\x3d" : "\x3d\xd8";
+    const std::string low = big ? "\xde\x01" : "\x01\xde";
+    for (const std::string& odd : {high + low, high, low, low + high}) {
+      ExpectAllRead({Utf16("x", big) + odd + Utf16(",y\n1.5,-2\n30,4\n", big)});
+      ExpectOutcomesStart(
+          {{Utf16("1,2\n3,4", big) + odd + Utf16("5\n", big), "f: line 2, column 2: \"4?"}});
+    }
+  }
+}
+
+TEST(TableTest, RefusesUtf16OfOddLength) {
+  ExpectOutcomesStart({{Utf16("1,2\n", false) + "3", "f: truncated: UTF-16"}});
+}
+
+TEST(TableTest, ReadsUtf16ThatOutgrowsTheBufferWhenDecoded) {
+  std::string comment = Utf16("#", false);
+  // A euro sign, which takes three bytes in UTF-8, and a lone surrogate.
+  for (int i = 0; i < 100'000; ++i) comment += i % 7 == 0 ? "\x3d\xd8" : "\xac\x20";
+  EXPECT_EQ(Outcome(comment + Utf16("\n1,2.5\n", false)), "1 2.5\n");
+}
+
 TEST(TableTest, ReadsEverySpellingOfANumber) {
   ExpectAllRead({"0.15D+01 -2d0\n+30 4.\n", "1.5e0,\u22122\n.3E2,+4\n"});
   EXPECT_EQ(Outcome("0.1-100 nan -Infinity -0 1e-400"), "1e-101 nan -inf -0 0\n");
@@ -58,7 +81,7 @@ TEST(TableTest, SkipsTitlesHeadersCommentsAndBlankRows) {
                  "Exported,2024-03-01\nRows,2\n,\nx,y,\n1.5,-2\n30,4\n,\n",
                  "x,y\n,kg\n1.5,-2\n30,4\n", "Title\n\"\"\nx,y\n1.5,-2\n30,4\n",
                  "# a\n% b\n1.5 -2 # c\n30 4\n", "\"a\nb\",\"c \"\"d\"\"\"\n1.5,-2\n30,4\n",
-                 "Report, May; draft\n1.5\t-2\n30\t4\n"});
+                 "Report, May; file\n1.5\t-2\n30\t4\n"});
 }
 
 TEST(TableTest, SkipsAnIndexColumn) {
