@@ -1,5 +1,5 @@
 add_executable(linalg
-  admin_commands.cc array_commands.cc careful_solve.cc connection.cc console.cc diagnosis.cc
+  admin_commands.cc array_commands.cc checked_solve.cc connection.cc console.cc diagnosis.cc
   factorize_command.cc main.cc operands.cc residual.cc scaling.cc solve_command.cc status_command.cc)
 target_link_libraries(linalg PRIVATE
   linalgd_client linalgd_io linalgd_token CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -43,17 +43,17 @@ absl::Status Print(const std::string& text) {
 }  // namespace
 
 absl::Status Run(const Context& context, const SessionsArguments& arguments) {
-  LINALGD_ASSIGN_OR_RETURN(const Target target, Reach(context.connection));
-  if (arguments.close) return WithAdvice(EvictSession(*arguments.close, target.options));
+  LINALGD_ASSIGN_OR_RETURN(const Target target, ResolveTarget(context.connection));
+  if (arguments.close) return WithConnectionHint(EvictSession(*arguments.close, target.options));
   const absl::StatusOr<std::vector<SessionSummary>> sessions = ListSessions(target.options);
-  LINALGD_RETURN_IF_ERROR(WithAdvice(sessions.status()));
+  LINALGD_RETURN_IF_ERROR(WithConnectionHint(sessions.status()));
   return Print(arguments.json ? AsJson(*sessions) : AsText(*sessions));
 }
 
 absl::Status Run(const Context& /*context*/, const TokenArguments& /*arguments*/) {
   LINALGD_ASSIGN_OR_RETURN(const std::string secret, wire::NewSecret());
   const std::string token = "linalgd_" + secret;
-  Tell(
+  PrintMessage(
       "give the token to its tenant, and put the hash into that tenant's \"tokens\" in the config");
   return Print(absl::StrCat("token ", token, "\nhash  ", wire::HashToken(token), "\n"));
 }

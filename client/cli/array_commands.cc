@@ -1,4 +1,6 @@
-// mean, fill and scal.
+// `linalg mean`, `linalg fill` and `linalg scal`.
+
+#include <cstdlib>
 
 #include "client/cli/commands.h"
 #include "client/cli/operands.h"
@@ -11,8 +13,16 @@ namespace {
 // Floats keep their dtype, and integers become f64 as in NumPy.
 absl::StatusOr<HostArray> ReadFloats(const std::string& path, const Context& context) {
   LINALGD_ASSIGN_OR_RETURN(HostArray array, ReadOperand(path, context.read));
-  if (array.dtype().is_float()) return array;
-  return Cast(std::move(array), DType::kF64);
+  switch (array.dtype().row().category) {
+    case DType::Category::kFloat:
+      return array;
+    case DType::Category::kSigned:
+    case DType::Category::kUnsigned:
+      return Cast(std::move(array), DType::kF64);
+    case DType::Category::kBytes:  // ReadOperand refuses these.
+      break;
+  }
+  std::abort();
 }
 
 absl::Status Save(const ArrayView& result, const std::string& path) {
@@ -36,7 +46,7 @@ absl::Status Run(const Context& context, const FillArguments& arguments) {
   LINALGD_ASSIGN_OR_RETURN(Session session, OpenSession(context.connection));
   LINALGD_ASSIGN_OR_RETURN(const Array x, session.Full(arguments.shape, arguments.value,
                                                        arguments.dtype.value_or(DType::kF64)));
-  // A refusal by the server comes before this host makes room for the result.
+  // Wait first, so that a shape that the server refuses is never allocated on this host.
   LINALGD_RETURN_IF_ERROR(session.Synchronize());
   return Save(x, arguments.output);
 }

@@ -39,7 +39,7 @@ struct SolveArguments {
   std::string a;
   std::string b;
   std::string output = kStandardOutput;
-  // Nothing means auto.
+  // Empty for auto.
   std::optional<Method> method;
   std::optional<DType> dtype;
   bool force = false;

@@ -16,7 +16,7 @@ std::vector<std::string> LocalFlags(const ConnectionFlags& flags) {
 
 }  // namespace
 
-absl::StatusOr<Target> Reach(const ConnectionFlags& flags) {
+absl::StatusOr<Target> ResolveTarget(const ConnectionFlags& flags) {
   Target target{{.address = flags.address,
                  .tls = flags.tls,
                  .device = flags.device,
@@ -32,7 +32,7 @@ absl::StatusOr<Target> Reach(const ConnectionFlags& flags) {
   return target;
 }
 
-absl::Status WithAdvice(const absl::Status& status) {
+absl::Status WithConnectionHint(const absl::Status& status) {
   if (!absl::IsUnavailable(status)) return status;
   return absl::UnavailableError(absl::StrCat(
       status.message(), "\nStart linalgd, name a server with --address, or pass --local."));
@@ -40,14 +40,14 @@ absl::Status WithAdvice(const absl::Status& status) {
 
 absl::StatusOr<Session> OpenSession(const ConnectionFlags& flags) {
   if (flags.local) return Session::Local(LocalFlags(flags), {.on_progress = ProgressLine()});
-  LINALGD_ASSIGN_OR_RETURN(Target target, Reach(flags));
+  LINALGD_ASSIGN_OR_RETURN(Target target, ResolveTarget(flags));
   target.options.on_progress = ProgressLine();
   absl::StatusOr<Session> session = Session::Connect(target.options);
-  LINALGD_RETURN_IF_ERROR(WithAdvice(session.status()));
+  LINALGD_RETURN_IF_ERROR(WithConnectionHint(session.status()));
   return session;
 }
 
-std::string DeviceOf(const Session& session) {
+std::string DescribeDevice(const Session& session) {
   return absl::StrCat(session.device_id(), " [", session.device_name(), "]");
 }
 

@@ -24,13 +24,14 @@ struct Target {
   std::unique_ptr<LocalServer> local;
 };
 
-absl::StatusOr<Target> Reach(const ConnectionFlags& flags);
+// Reads the token file and, for --local, starts the server. Does not connect.
+absl::StatusOr<Target> ResolveTarget(const ConnectionFlags& flags);
 // Adds what to do about a server that does not answer.
-absl::Status WithAdvice(const absl::Status& status);
+absl::Status WithConnectionHint(const absl::Status& status);
 
 absl::StatusOr<Session> OpenSession(const ConnectionFlags& flags);
 
 // "cuda:0 [NVIDIA H200]".
-std::string DeviceOf(const Session& session);
+std::string DescribeDevice(const Session& session);
 
 }  // namespace linalgd::cli

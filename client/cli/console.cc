@@ -14,15 +14,15 @@ namespace {
 constexpr int64_t kLongTransferBytes = 64 << 20;
 constexpr std::chrono::milliseconds kUpdateInterval{100};
 
-std::atomic<bool> progress_shows = false;
+std::atomic<bool> progress_is_shown = false;
 
 void EraseProgress() {
-  if (progress_shows.exchange(false)) absl::FPrintF(stderr, "\r%60s\r", "");
+  if (progress_is_shown.exchange(false)) absl::FPrintF(stderr, "\r%60s\r", "");
 }
 
 }  // namespace
 
-void Tell(absl::string_view message) {
+void PrintMessage(absl::string_view message) {
   EraseProgress();
   absl::FPrintF(stderr, "linalg: %s\n", message);
 }
@@ -42,7 +42,7 @@ void ProgressLine::operator()(int64_t done_bytes, int64_t total_bytes) {
     EraseProgress();
   } else if (now >= next_update_) {
     next_update_ = now + kUpdateInterval;
-    progress_shows = true;
+    progress_is_shown = true;
     absl::FPrintF(stderr, "\rtransferring %3d%%: %10s of %-10s", 100 * done_bytes / total_bytes,
                   FormatBytes(done_bytes), FormatBytes(total_bytes));
   }

@@ -10,7 +10,7 @@
 namespace linalgd::cli {
 
 // Writes a line to standard error, in place of the progress line if one shows.
-void Tell(absl::string_view message);
+void PrintMessage(absl::string_view message);
 
 // "512 B", "1.5 GiB".
 std::string FormatBytes(int64_t bytes);

@@ -1,12 +1,12 @@
 #include "client/cli/diagnosis.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 #include <string>
 
 #include "absl/strings/str_format.h"
 #include "client/cli/console.h"
-#include "client/cli/operands.h"
 #include "core/array/status_macros.h"
 
 namespace linalgd::cli {
@@ -14,12 +14,16 @@ namespace {
 
 std::string Cause(Method method, int32_t info) {
   if (info < 0) return "not finite: the matrix holds NaN or infinity, or its factors overflow";
-  if (method == Method::kLu) return absl::StrCat("singular: pivot ", info, " of its LU is zero");
-  if (method == Method::kQr) {
-    return absl::StrCat("singular: column ", info, " is zero or depends on those before it");
+  switch (method) {
+    case Method::kLu:
+      return absl::StrCat("singular: pivot ", info, " of its LU is zero");
+    case Method::kCholesky:
+      return absl::StrCat("not positive definite: its leading minor of order ", info,
+                          " is not positive");
+    case Method::kQr:
+      return absl::StrCat("singular: column ", info, " is zero or depends on those before it");
   }
-  return absl::StrCat("not positive definite: its leading minor of order ", info,
-                      " is not positive");
+  std::abort();
 }
 
 }  // namespace
@@ -46,18 +50,18 @@ absl::StatusOr<double> WorstCondition(const Factorization& factorization) {
 }
 
 absl::Status CheckCondition(double condition, DType dtype) {
-  if (condition * Epsilon(dtype) <= 1) return absl::OkStatus();
+  if (condition * dtype.epsilon() <= 1) return absl::OkStatus();
   return absl::FailedPreconditionError(
       absl::StrFormat("singular to working precision: the condition number is %.2g, above the %.2g "
                       "that %s resolves",
-                      condition, 1 / Epsilon(dtype), dtype.name()));
+                      condition, 1 / dtype.epsilon(), dtype.name()));
 }
 
 absl::Status UnlessForced(bool force, const absl::Status& status) {
   if (status.ok()) return status;
   if (!force)
     return {status.code(), absl::StrCat(status.message(), "; --force goes on regardless")};
-  Tell(absl::StrCat("warning: ", status.message()));
+  PrintMessage(absl::StrCat("warning: ", status.message()));
   return absl::OkStatus();
 }
 

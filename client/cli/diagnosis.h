@@ -18,7 +18,7 @@ absl::StatusOr<double> WorstCondition(const Factorization& factorization);
 // Refuses a condition number above 1 / eps, which leaves no digit of a solution certain.
 absl::Status CheckCondition(double condition, DType dtype);
 
-// With `force`, turns a refusal into a warning. Without, adds that --force would.
+// With `force`, prints an error as a warning and returns OK. Without, adds a hint about --force.
 absl::Status UnlessForced(bool force, const absl::Status& status);
 
 }  // namespace linalgd::cli

@@ -13,12 +13,6 @@
 namespace linalgd::cli {
 namespace {
 
-std::vector<Part> PartsOf(Method method) {
-  if (method == Method::kCholesky) return {Part::kL};
-  if (method == Method::kQr) return {Part::kQ, Part::kR};
-  return {Part::kL, Part::kU, Part::kP};
-}
-
 absl::StatusOr<HostArray> Download(const Factorization& factorization, Part part) {
   LINALGD_ASSIGN_OR_RETURN(const Array array, factorization.Extract(part, /*allow_failed=*/true));
   return array.Read();
@@ -28,10 +22,10 @@ absl::StatusOr<HostArray> Prepare(HostArray a, const FactorizeArguments& argumen
   const DType dtype = arguments.dtype.value_or(PrecisionFor(a.dtype()));
   LINALGD_RETURN_IF_ERROR(FactorizeResult(arguments.method, {dtype, a.shape()}, {}).status());
   LINALGD_ASSIGN_OR_RETURN(a, Cast(std::move(a), dtype));
-  if (arguments.method != Method::kCholesky) return a;
-  const absl::Status symmetric = CheckSymmetric(a, Epsilon(dtype));
+  if (!NeedsSymmetry(arguments.method)) return a;
+  const absl::Status symmetric = CheckSymmetric(a, dtype.epsilon());
   if (!symmetric.ok() && HoldsOnlyLowerTriangles(a)) {
-    Tell(arguments.a + ": taken as the lower triangle of a symmetric matrix");
+    PrintMessage(arguments.a + ": taken as the lower triangle of a symmetric matrix");
   } else {
     LINALGD_RETURN_IF_ERROR(UnlessForced(arguments.force, symmetric));
   }
@@ -41,10 +35,10 @@ absl::StatusOr<HostArray> Prepare(HostArray a, const FactorizeArguments& argumen
 absl::Status Print(const Factorization& factorization) {
   LINALGD_ASSIGN_OR_RETURN(const auto output, io::OutputFile::Create(kStandardOutput));
   const char* gap = "";
-  for (const Part part : PartsOf(factorization.method())) {
+  for (const Part part : RowOf(factorization.method()).parts) {
     LINALGD_ASSIGN_OR_RETURN(const HostArray values, Download(factorization, part));
     LINALGD_RETURN_IF_ERROR(output->Write(std::exchange(gap, "\n")));
-    Tell(absl::StrCat(Name(part), ", of shape ", ToString(values.shape()), ":"));
+    PrintMessage(absl::StrCat(Name(part), ", of shape ", ToString(values.shape()), ":"));
     LINALGD_RETURN_IF_ERROR(io::WriteArrayFile(kStandardOutput, values));
   }
   return absl::OkStatus();
@@ -58,19 +52,19 @@ absl::Status Save(const Factorization& factorization, const std::optional<HostAr
   if (error)
     return absl::ErrnoToStatus(error.value(), directory.string() + ": cannot make the folder");
 
-  std::vector<std::unique_ptr<io::OutputFile>> drafts;
-  for (const Part part : PartsOf(factorization.method())) {
+  std::vector<std::unique_ptr<io::OutputFile>> staged;
+  for (const Part part : RowOf(factorization.method()).parts) {
     LINALGD_ASSIGN_OR_RETURN(const HostArray values, Download(factorization, part));
     LINALGD_ASSIGN_OR_RETURN(
-        drafts.emplace_back(),
-        io::DraftArrayFile(directory / absl::StrCat(Name(part), ".npy"), values));
+        staged.emplace_back(),
+        io::StageArrayFile(directory / absl::StrCat(Name(part), ".npy"), values));
   }
   if (info) {
-    LINALGD_ASSIGN_OR_RETURN(drafts.emplace_back(),
-                             io::DraftArrayFile(directory / "info.npy", *info));
+    LINALGD_ASSIGN_OR_RETURN(staged.emplace_back(),
+                             io::StageArrayFile(directory / "info.npy", *info));
   }
-  for (const auto& draft : drafts) {
-    LINALGD_RETURN_IF_ERROR(WithContext(directory.string(), draft->Commit()));
+  for (const auto& file : staged) {
+    LINALGD_RETURN_IF_ERROR(WithContext(directory.string(), file->Commit()));
   }
   return absl::OkStatus();
 }
@@ -89,8 +83,8 @@ absl::Status Run(const Context& context, const FactorizeArguments& arguments) {
   LINALGD_ASSIGN_OR_RETURN(const std::vector<int32_t> info, factorization.Info());
   LINALGD_RETURN_IF_ERROR(
       UnlessForced(arguments.force, WithContext(arguments.a, CheckInfo(arguments.method, info))));
-  Tell(absl::StrCat("factorized ", ToString(a.shape()), " by ", Name(arguments.method), " in ",
-                    a.dtype().name(), " on ", DeviceOf(session)));
+  PrintMessage(absl::StrCat("factorized ", ToString(a.shape()), " by ", Name(arguments.method),
+                            " in ", a.dtype().name(), " on ", DescribeDevice(session)));
 
   if (arguments.directory) {
     std::optional<HostArray> saved_info;
@@ -102,8 +96,9 @@ absl::Status Run(const Context& context, const FactorizeArguments& arguments) {
   if (arguments.publish) {
     LINALGD_ASSIGN_OR_RETURN(const uint64_t generation,
                              session.Publish(*arguments.publish, {{"", &factorization}}));
-    Tell(absl::StrCat("published @", *arguments.publish, ", generation ", generation,
-                      context.connection.local ? "; it ends now, with the private server" : ""));
+    PrintMessage(
+        absl::StrCat("published @", *arguments.publish, ", generation ", generation,
+                     context.connection.local ? "; it ends now, with the private server" : ""));
   }
   return arguments.directory || arguments.publish ? absl::OkStatus() : Print(factorization);
 }

@@ -5,9 +5,11 @@
 #include <map>
 #include <new>
 #include <string>
+#include <vector>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "client/cli/choices.h"
 #include "client/cli/commands.h"
 #include "client/cli/connection_flags.h"
 #include "client/cli/console.h"
@@ -29,7 +31,7 @@ constexpr const char* kExamples = R"(Examples:
 Files are .npy, Matrix Market or delimited text, also gzipped; - is standard input.
 Exit status: 0, 1 for a failure, 2 for bad usage. `linalg COMMAND --help` tells more.)";
 
-// Adds an option whose text `parse` turns into `target`, or refuses by giving nothing.
+// Adds an option whose text `parse` turns into `target`, or refuses by returning nullopt.
 template <typename T, typename Parser>
 CLI::Option* AddParsed(CLI::App& app, const std::string& name, T& target, const Parser& parse,
                        const std::string& expected, const std::string& help) {
@@ -87,8 +89,35 @@ void AddOutput(CLI::App& app, std::string& output) {
       ->type_name("FILE");
 }
 
+// `choices` as AddChoice takes them, for a target of type T.
+template <typename T, typename Value>
+std::map<std::string, T> ByWord(const std::vector<Choice<Value>>& choices) {
+  std::map<std::string, T> by_word;
+  for (const auto& [word, value] : choices) by_word.emplace(word, value);
+  return by_word;
+}
+
+// "lu gives L, U and P; cholesky gives L", and so on.
+std::string DescribeParts() {
+  std::vector<std::string> clauses;
+  for (const MethodRow& method : kMethods) {
+    std::vector<std::string> parts;
+    for (const Part part : method.parts) parts.emplace_back(RowOf(part).name);
+    clauses.push_back(absl::StrCat(method.name, " gives ", ListInWords(parts, "and")));
+  }
+  return absl::StrJoin(clauses, "; ");
+}
+
+std::string DescribeNumberTypes() {
+  std::vector<std::string> names;
+  for (const DType::Row& row : DType::table()) {
+    if (!DType(row.kind).is_opaque()) names.emplace_back(row.name);
+  }
+  return ListInWords(names, "or");
+}
+
 void AddPrecision(CLI::App& app, std::optional<DType>& dtype) {
-  AddChoice(app, "--dtype", dtype, {{"f32", DType::kF32}, {"f64", DType::kF64}},
+  AddChoice(app, "--dtype", dtype, ByWord<std::optional<DType>>(PrecisionChoices()),
             "The precision to compute in (default: f64, unless the input is f32)");
 }
 
@@ -101,7 +130,7 @@ void Define(CLI::App& app, Context& context) {
                  "The largest array to read (default: 16GiB)")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
-  context.read.on_note = [](const std::string& note) { Tell(note); };
+  context.read.on_note = [](const std::string& note) { PrintMessage(note); };
 }
 
 void Define(CLI::App& app, StatusArguments& arguments) {
@@ -129,11 +158,9 @@ void Define(CLI::App& app, SolveArguments& arguments) {
   app.add_option("A", arguments.a, "A matrix, or @NAME of a published factorization")->required();
   app.add_option("b", arguments.b, "A vector, or one right-hand side per column")->required();
   AddOutput(app, arguments.output);
-  AddChoice(app, "--method", arguments.method,
-            {{"auto", std::nullopt},
-             {"lu", Method::kLu},
-             {"cholesky", Method::kCholesky},
-             {"qr", Method::kQr}},
+  auto methods = ByWord<std::optional<Method>>(MethodChoices());
+  methods["auto"] = std::nullopt;
+  AddChoice(app, "--method", arguments.method, methods,
             "auto takes qr if A is tall, tries cholesky if it is symmetric, and else takes lu");
   AddPrecision(app, arguments.dtype);
   app.add_flag("--force", arguments.force,
@@ -149,9 +176,7 @@ void Define(CLI::App& app, SolveArguments& arguments) {
 void Define(CLI::App& app, FactorizeArguments& arguments) {
   app.description("Factorize a matrix or a batch, and write or publish the factors");
   app.add_option("A", arguments.a, "A matrix, or a batch [..., m, n]")->required();
-  AddChoice(app, "--method", arguments.method,
-            {{"lu", Method::kLu}, {"cholesky", Method::kCholesky}, {"qr", Method::kQr}},
-            "lu gives L, U and P; cholesky gives L; qr gives Q and R")
+  AddChoice(app, "--method", arguments.method, ByWord<Method>(MethodChoices()), DescribeParts())
       ->required();
   AddParsed(app, "-o,--output", arguments.directory, ParseName, "a folder",
             "Write L.npy, U.npy and so on to this folder")
@@ -184,9 +209,8 @@ void Define(CLI::App& app, FillArguments& arguments) {
   AddParsed(app, "--value", arguments.value, ParseScalar, "a number", "A number, nan or inf")
       ->type_name("NUMBER")
       ->required();
-  constexpr const char* kTypes = "f16, bf16, f32, f64, i8 to i64 or u8 to u64";
-  AddParsed(app, "--dtype", arguments.dtype, ParseNumberType, kTypes,
-            std::string(kTypes) + " (default: f64)")
+  const std::string types = DescribeNumberTypes();
+  AddParsed(app, "--dtype", arguments.dtype, ParseNumberType, types, types + " (default: f64)")
       ->type_name("TYPE");
   AddOutput(app, arguments.output);
   app.footer("Example:\n  linalg fill --shape 500 --value 1 -o b.npy");
@@ -242,9 +266,9 @@ int Main(int argc, char** argv) {
   try {
     const absl::Status status = action(context);
     if (status.ok()) return 0;
-    Tell(status.message());
+    PrintMessage(status.message());
   } catch (const std::bad_alloc&) {
-    Tell("this host is out of memory");
+    PrintMessage("this host is out of memory");
   }
   return kFailure;
 }

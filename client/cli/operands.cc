@@ -1,6 +1,7 @@
 #include "client/cli/operands.h"
 
 #include <cmath>
+#include <cstdlib>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -19,20 +20,44 @@ std::string Position(const Shape& shape, int64_t index) {
       index / columns % rows + 1, ", column ", index % columns + 1);
 }
 
-// Gives the elements of an array of f32 or f64 as doubles.
-class Elements {
- public:
-  explicit Elements(const HostArray& array)
-      : floats_(array.values<float>()), doubles_(array.values<double>()) {}
-
-  double operator[](int64_t index) const {
-    return floats_.empty() ? doubles_[index] : floats_[index];
+template <typename From, typename To>
+absl::Status CastInto(const HostArray& array, absl::Span<To> result) {
+  int64_t index = 0;
+  for (const From element : array.values<From>()) {
+    const auto value = static_cast<double>(element);
+    result[index] = static_cast<To>(value);
+    if (std::isinf(result[index]) && std::isfinite(value)) {
+      return InvalidArgument(Position(array.shape(), index), " is ", value, ", too large for ",
+                             DType::Of<To>().name());
+    }
+    ++index;
   }
+  return absl::OkStatus();
+}
 
- private:
-  absl::Span<const float> floats_;
-  absl::Span<const double> doubles_;
-};
+template <typename T>
+absl::Status CheckSymmetricAs(const HostArray& a, double eps) {
+  const absl::Span<const T> values = a.values<T>();
+  const auto at = [&](int64_t index) -> double { return values[index]; };
+  const int64_t n = a.shape().back();
+  const int64_t count = ElementCount(a.shape());
+  std::vector<double> roots(count == 0 ? 0 : n);
+  for (int64_t first = 0; first < count; first += n * n) {
+    for (int64_t i = 0; i < n; ++i) {
+      roots[i] = std::sqrt(std::abs(at(first + i * n + i)));
+      for (int64_t j = 0; j < i; ++j) {
+        const int64_t lower = first + i * n + j;
+        const int64_t upper = first + j * n + i;
+        if (std::abs(at(lower) - at(upper)) > 32 * n * eps * roots[i] * roots[j]) {
+          return absl::InvalidArgumentError(absl::StrFormat(
+              "not symmetric, which cholesky needs: %s is %.15g, but %s is %.15g; use --method lu",
+              Position(a.shape(), lower), at(lower), Position(a.shape(), upper), at(upper)));
+        }
+      }
+    }
+  }
+  return absl::OkStatus();
+}
 
 }  // namespace
 
@@ -43,78 +68,70 @@ absl::StatusOr<HostArray> ReadOperand(const std::string& path, const io::ReadOpt
 }
 
 DType PrecisionFor(DType input) {
-  return input.is_float() && input != DType::kF64 ? DType::kF32 : DType::kF64;
+  switch (input.row().category) {
+    case DType::Category::kFloat:
+      for (const DType precision : {DType::kF32, DType::kF64}) {
+        if (input.row().precision <= precision.row().precision) return precision;
+      }
+      break;
+    case DType::Category::kSigned:
+    case DType::Category::kUnsigned:
+      return DType::kF64;
+    case DType::Category::kBytes:  // ReadOperand refuses these.
+      break;
+  }
+  std::abort();
 }
-
-double Epsilon(DType dtype) { return dtype == DType::kF32 ? 0x1p-24 : 0x1p-53; }
 
 absl::StatusOr<HostArray> Cast(HostArray array, DType dtype) {
   if (array.dtype() == dtype) return array;
   LINALGD_ASSIGN_OR_RETURN(HostArray result, HostArray::Zeros(dtype, array.shape()));
-  const absl::Span<float> floats = result.values<float>();
-  const absl::Span<double> doubles = result.values<double>();
-  LINALGD_RETURN_IF_ERROR(VisitNumber(array.dtype(), [&]<typename T>(T) {
-    int64_t index = 0;
-    for (const T element : array.values<T>()) {
-      const auto value = static_cast<double>(element);
-      if (floats.empty()) {
-        doubles[index] = value;
-      } else if (floats[index] = value; std::isinf(floats[index]) && std::isfinite(value)) {
-        return InvalidArgument(Position(array.shape(), index), " is ", value,
-                               ", too large for f32");
-      }
-      ++index;
-    }
-    return absl::OkStatus();
+  LINALGD_RETURN_IF_ERROR(VisitNumber(array.dtype(), [&]<typename From>(From) {
+    return VisitReal(dtype,
+                     [&]<typename To>(To) { return CastInto<From>(array, result.values<To>()); });
   }));
   return result;
 }
 
 absl::Status CheckFinite(const HostArray& array) {
-  const Elements elements(array);
-  const int64_t count = ElementCount(array.shape());
-  for (int64_t i = 0; i < count; ++i) {
-    if (!std::isfinite(elements[i])) {
-      return InvalidArgument(Position(array.shape(), i), " is ", elements[i],
-                             ", which is not finite");
+  return VisitReal(array.dtype(), [&]<typename T>(T) {
+    const absl::Span<const T> values = array.values<T>();
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (!std::isfinite(values[i])) {
+        return InvalidArgument(Position(array.shape(), i), " is ", values[i],
+                               ", which is not finite");
+      }
     }
+    return absl::OkStatus();
+  });
+}
+
+bool NeedsSymmetry(Method method) {
+  switch (method) {
+    case Method::kCholesky:
+      return true;
+    case Method::kLu:
+    case Method::kQr:
+      return false;
   }
-  return absl::OkStatus();
+  std::abort();
 }
 
 absl::Status CheckSymmetric(const HostArray& a, double eps) {
-  const Elements elements(a);
-  const int64_t n = a.shape().back();
-  const int64_t count = ElementCount(a.shape());
-  std::vector<double> roots(count == 0 ? 0 : n);
-  for (int64_t first = 0; first < count; first += n * n) {
-    for (int64_t i = 0; i < n; ++i) {
-      roots[i] = std::sqrt(std::abs(elements[first + i * n + i]));
-      for (int64_t j = 0; j < i; ++j) {
-        const int64_t lower = first + i * n + j;
-        const int64_t upper = first + j * n + i;
-        if (std::abs(elements[lower] - elements[upper]) > 32 * n * eps * roots[i] * roots[j]) {
-          return absl::InvalidArgumentError(absl::StrFormat(
-              "not symmetric, which cholesky needs: %s is %.15g, but %s is %.15g; use --method lu",
-              Position(a.shape(), lower), elements[lower], Position(a.shape(), upper),
-              elements[upper]));
-        }
-      }
-    }
-  }
-  return absl::OkStatus();
+  return VisitReal(a.dtype(), [&]<typename T>(T) { return CheckSymmetricAs<T>(a, eps); });
 }
 
 bool HoldsOnlyLowerTriangles(const HostArray& a) {
-  const Elements elements(a);
-  const int64_t n = a.shape().back();
-  const int64_t count = ElementCount(a.shape());
-  for (int64_t row = 0; row * n < count; ++row) {
-    for (int64_t j = row % n + 1; j < n; ++j) {
-      if (std::abs(elements[row * n + j]) > 0) return false;
+  return VisitReal(a.dtype(), [&]<typename T>(T) {
+    const absl::Span<const T> values = a.values<T>();
+    const int64_t n = a.shape().back();
+    for (int64_t row = 0; row * n < std::ssize(values); ++row) {
+      for (int64_t j = row % n + 1; j < n; ++j) {
+        if (std::abs(values[row * n + j]) > 0) return false;
+      }
     }
-  }
-  return true;
+    return true;
+  });
 }
 
 absl::StatusOr<HostArray> AsRightHandSide(HostArray b, int64_t length) {

@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "client/io/read_options.h"
 #include "core/array/host_array.h"
+#include "core/array/op_kinds.h"
 
 namespace linalgd::cli {
 
@@ -15,19 +16,19 @@ absl::StatusOr<HostArray> ReadOperand(const std::string& path, const io::ReadOpt
 
 // The precision that factorizes `input` without loss: f32 for floats up to f32, and else f64.
 DType PrecisionFor(DType input);
-// LAPACK's eps for f32 or f64: half the distance from 1 to the next number.
-double Epsilon(DType dtype);
 
 // Rounds numbers to f32 or f64. Refuses a finite one that would become infinite.
 absl::StatusOr<HostArray> Cast(HostArray array, DType dtype);
 
-// Takes f32 or f64.
+// Refuses NaN and infinity in an array of f32 or f64.
 absl::Status CheckFinite(const HostArray& array);
 
+// Whether `method` reads only one triangle, so that the matrix must be checked first.
+bool NeedsSymmetry(Method method);
 // `a` holds square matrices of f32 or f64. Refuses the first pair for which
 // |a[i,j] - a[j,i]| > 32 * n * eps * sqrt(|a[i,i] * a[j,j]|).
 absl::Status CheckSymmetric(const HostArray& a, double eps);
-// Whether its matrices hold only zeros or NaN above their diagonals.
+// Whether the matrices of `a` hold only zeros or NaN above their diagonals.
 bool HoldsOnlyLowerTriangles(const HostArray& a);
 
 // `b` as a vector if it is a single row or column of `length` numbers, and else as it is.

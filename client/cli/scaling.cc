@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <functional>
 #include <limits>
 
@@ -10,7 +11,7 @@ namespace {
 
 // Sizes are binary exponents, which no scaling can overflow. This one stands for zero.
 constexpr int kZero = std::numeric_limits<int>::min();
-// Sizes whose exponents differ by more may differ by a factor of 16, and do by one of 8.
+// Rows or columns count as uneven if their sizes differ by more than this: a factor of 8 to 16.
 constexpr int kEvenSpread = 3;
 
 int SizeOf(double value, int shift = 0) { return value == 0 ? kZero : std::ilogb(value) + shift; }
@@ -29,7 +30,7 @@ std::vector<int> RowSizes(const HostArray& a) {
   return sizes;
 }
 
-// Once the rows are scaled by `rows`.
+// The size of each column after the rows are scaled by `rows`.
 std::vector<int> ColumnSizes(const HostArray& a, const std::vector<int>& rows) {
   std::vector<int> sizes(a.shape()[1], kZero);
   const double* next = a.values<double>().data();
@@ -39,8 +40,9 @@ std::vector<int> ColumnSizes(const HostArray& a, const std::vector<int>& rows) {
   return sizes;
 }
 
-// The exponents that bring each of `sizes` to 1; or if they are close already, the largest.
-std::vector<int> Normalizing(std::vector<int> sizes, bool each = true) {
+// The exponents that scale each of `sizes` to 1. If the sizes are close together, or without
+// `each`, all get the exponent that does so for the largest.
+std::vector<int> NormalizingExponents(std::vector<int> sizes, bool each = true) {
   int largest = kZero;
   for (const int size : sizes) largest = std::max(largest, size);
   if (largest == kZero) largest = 0;
@@ -70,21 +72,30 @@ Scaling Scaling::Inverse() const {
 
 Scaling ChooseScaling(const HostArray& a, Method method) {
   const int64_t n = a.shape()[1];
-  if (method == Method::kCholesky) {
-    std::vector<int> roots(n);
-    for (int64_t i = 0; i < n; ++i)
-      roots[i] = SizeOf(std::sqrt(std::abs(a.values<double>()[i * n + i])));
-    const std::vector<int> exponents = Normalizing(std::move(roots));
-    return {exponents, exponents};
+  switch (method) {
+    case Method::kCholesky: {
+      std::vector<int> roots(n);
+      for (int64_t i = 0; i < n; ++i) {
+        roots[i] = SizeOf(std::sqrt(std::abs(a.values<double>()[i * n + i])));
+      }
+      const std::vector<int> exponents = NormalizingExponents(std::move(roots));
+      return {exponents, exponents};
+    }
+    case Method::kLu:
+    case Method::kQr: {
+      const std::vector<int> rows = NormalizingExponents(RowSizes(a), /*each=*/a.shape()[0] == n);
+      return {rows, NormalizingExponents(ColumnSizes(a, rows))};
+    }
   }
-  const std::vector<int> rows = Normalizing(RowSizes(a), /*each=*/a.shape()[0] == n);
-  return {rows, Normalizing(ColumnSizes(a, rows))};
+  std::abort();
 }
 
-Scaling ChooseScalingOfSides(const HostArray& b, const std::vector<int>& rows, DType dtype) {
+Scaling ChooseRhsScaling(const HostArray& b, const std::vector<int>& rows, DType dtype) {
   // Leaves room for a solution 1 / eps^2 times as large. Going lower than needed would push the
   // small elements of a column out of range.
-  const int ceiling = dtype == DType::kF32 ? 127 - 2 * 24 : 1023 - 2 * 53;
+  const int ceiling = VisitReal(dtype, []<typename T>(T) {
+    return std::numeric_limits<T>::max_exponent - 1 - 2 * std::numeric_limits<T>::digits;
+  });
   std::vector<int> columns = ColumnSizes(b, rows);
   for (int& size : columns) size = size == kZero ? 0 : std::clamp(size, 0, ceiling) - size;
   return {rows, columns};

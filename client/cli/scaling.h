@@ -24,7 +24,7 @@ struct Scaling {
 Scaling ChooseScaling(const HostArray& a, Method method);
 
 // Scales the rows of `b` by `rows`, and each column so that it and its solution fit `dtype`.
-Scaling ChooseScalingOfSides(const HostArray& b, const std::vector<int>& rows, DType dtype);
+Scaling ChooseRhsScaling(const HostArray& b, const std::vector<int>& rows, DType dtype);
 
 HostArray Scaled(HostArray a, const Scaling& scaling);
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
-#include "client/cli/careful_solve.h"
+#include "client/cli/checked_solve.h"
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
 #include "client/cli/diagnosis.h"
@@ -40,13 +40,13 @@ absl::Status CheckMatrix(const Shape& a, std::optional<Method> method) {
 void Report(const Solution& solution, const Problem& problem, const Session& session,
             std::chrono::duration<double> time) {
   const Shape& shape = problem.a.shape();
-  Tell(absl::StrFormat("solved %d x %d%s by %s in %s on %s in %.3f s", shape[0], shape[1],
-                       shape[0] > shape[1] ? " least squares" : "", Name(solution.method),
-                       problem.dtype.name(), DeviceOf(session), time.count()));
-  Tell(absl::StrFormat("relative residual %.2g (ratio %.2g%s), condition number %.2g%s",
-                       solution.residual, solution.ratio,
-                       solution.refinements > 0 ? ", refined" : "", solution.condition,
-                       solution.scaled ? " after scaling" : ""));
+  PrintMessage(absl::StrFormat("solved %d x %d%s by %s in %s on %s in %.3f s", shape[0], shape[1],
+                               shape[0] > shape[1] ? " least squares" : "", Name(solution.method),
+                               problem.dtype.name(), DescribeDevice(session), time.count()));
+  PrintMessage(absl::StrFormat("relative residual %.2g (ratio %.2g%s), condition number %.2g%s",
+                               solution.residual, solution.ratio,
+                               solution.refinements > 0 ? ", refined" : "", solution.condition,
+                               solution.scaled ? " after scaling" : ""));
 }
 
 absl::StatusOr<HostArray> SolveFiles(const Context& context, const SolveArguments& arguments) {
@@ -77,7 +77,7 @@ absl::StatusOr<HostArray> SolveFiles(const Context& context, const SolveArgument
 
   LINALGD_ASSIGN_OR_RETURN(Session session, OpenSession(context.connection));
   const auto start = std::chrono::steady_clock::now();
-  LINALGD_ASSIGN_OR_RETURN(const Solution solution, SolveCarefully(session, problem));
+  LINALGD_ASSIGN_OR_RETURN(const Solution solution, SolveAndCheck(session, problem));
   Report(solution, problem, session, std::chrono::steady_clock::now() - start);
   LINALGD_ASSIGN_OR_RETURN(HostArray x, Reshaped(solution.x, x_shape));
   return Cast(std::move(x), dtype);
@@ -107,18 +107,17 @@ absl::StatusOr<HostArray> SolvePublished(const Context& context, const SolveArgu
   LINALGD_RETURN_IF_ERROR(UnlessForced(
       arguments.force, WithContext(arguments.a, CheckCondition(condition, b.dtype()))));
 
-  LINALGD_ASSIGN_OR_RETURN(const Array sides, session.AsArray(b));
-  LINALGD_ASSIGN_OR_RETURN(const Array solution,
-                           factorization.Solve(sides, {.allow_failed = true}));
+  LINALGD_ASSIGN_OR_RETURN(const Array rhs, session.AsArray(b));
+  LINALGD_ASSIGN_OR_RETURN(const Array solution, factorization.Solve(rhs, {.allow_failed = true}));
   LINALGD_ASSIGN_OR_RETURN(HostArray x, solution.Read());
   if (outcome.ok() && !CheckFinite(x).ok()) {
     return absl::OutOfRangeError("the solution overflows " + x.dtype().name());
   }
-  Tell(absl::StrFormat("solved with %s, generation %d, by %s in %s on %s", arguments.a,
-                       attached.generation, Name(type.method), x.dtype().name(),
-                       DeviceOf(session)));
-  Tell(absl::StrFormat("condition number %.2g; no residual, since the matrix is not kept",
-                       condition));
+  PrintMessage(absl::StrFormat("solved with %s, generation %d, by %s in %s on %s", arguments.a,
+                               attached.generation, Name(type.method), x.dtype().name(),
+                               DescribeDevice(session)));
+  PrintMessage(absl::StrFormat("condition number %.2g; no residual, since the matrix is not kept",
+                               condition));
   return x;
 }
 

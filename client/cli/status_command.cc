@@ -57,7 +57,7 @@ absl::Status Watch(const ConnectOptions& options, bool json, io::OutputFile& out
     if (status.ok()) {
       LINALGD_RETURN_IF_ERROR(output.Write(json ? AsJson(*status) : AsText(*status) + "\n"));
     } else {
-      Tell(status.status().message());
+      PrintMessage(status.status().message());
     }
   }
 }
@@ -65,9 +65,9 @@ absl::Status Watch(const ConnectOptions& options, bool json, io::OutputFile& out
 }  // namespace
 
 absl::Status Run(const Context& context, const StatusArguments& arguments) {
-  LINALGD_ASSIGN_OR_RETURN(const Target target, Reach(context.connection));
+  LINALGD_ASSIGN_OR_RETURN(const Target target, ResolveTarget(context.connection));
   const absl::StatusOr<ServerStatus> status = GetServerStatus(target.options);
-  LINALGD_RETURN_IF_ERROR(WithAdvice(status.status()));
+  LINALGD_RETURN_IF_ERROR(WithConnectionHint(status.status()));
   LINALGD_ASSIGN_OR_RETURN(const auto output, io::OutputFile::Create(kStandardOutput));
   if (arguments.watch) return Watch(target.options, arguments.json, *output);
   return output->Write(arguments.json ? AsJson(*status) : AsText(*status));

@@ -1,5 +1,6 @@
 #include "client/io/array_file.h"
 
+#include <cstdlib>
 #include <filesystem>
 #include <new>
 #include <vector>
@@ -71,7 +72,7 @@ absl::StatusOr<HostArray> DecodeAndRead(std::unique_ptr<ByteStream>& input,
 
 absl::StatusOr<HostArray> Read(std::unique_ptr<ByteStream> input, const std::string& name,
                                const ReadOptions& options) {
-  // What was skipped in a file that is refused would only distract from the reason.
+  // Notes are held back until the file has been read: beside an error they would only distract.
   std::vector<std::string> notes;
   ReadOptions collecting = options;
   collecting.on_note = [&](const std::string& note) { notes.push_back(note); };
@@ -101,18 +102,32 @@ absl::StatusOr<Format> FormatOf(const std::string& path) {
                          "; end the name in .npy, .mtx, .csv, .tsv or .txt");
 }
 
-absl::Status Write(const std::string& path, const HostArray& array, const ByteSink& sink) {
-  LINALGD_ASSIGN_OR_RETURN(const Format format, FormatOf(path));
-  if (format == Format::kNpy) return WriteNpy(array, sink);
+absl::Status CheckFitsText(const std::string& path, const HostArray& array) {
   if (array.dtype().is_opaque()) {
     return InvalidArgument("text cannot hold ", array.dtype().name(), " elements; write .npy");
   }
   if (array.shape().size() > 2 && path != "-") {
     return InvalidArgument("text cannot hold shape ", ToString(array.shape()), "; write .npy");
   }
-  if (format == Format::kMatrixMarket) return WriteMatrixMarket(array, sink);
-  if (format == Format::kSpaces) return WriteTable(array, ' ', sink);
-  return WriteTable(array, format == Format::kCommas ? ',' : '\t', sink);
+  return absl::OkStatus();
+}
+
+absl::Status Write(const std::string& path, const HostArray& array, const ByteSink& sink) {
+  LINALGD_ASSIGN_OR_RETURN(const Format format, FormatOf(path));
+  if (format != Format::kNpy) LINALGD_RETURN_IF_ERROR(CheckFitsText(path, array));
+  switch (format) {
+    case Format::kNpy:
+      return WriteNpy(array, sink);
+    case Format::kMatrixMarket:
+      return WriteMatrixMarket(array, sink);
+    case Format::kCommas:
+      return WriteTable(array, ',', sink);
+    case Format::kTabs:
+      return WriteTable(array, '\t', sink);
+    case Format::kSpaces:
+      return WriteTable(array, ' ', sink);
+  }
+  std::abort();
 }
 
 std::string OutputName(const std::string& path) { return path == "-" ? "standard output" : path; }
@@ -133,12 +148,12 @@ absl::StatusOr<HostArray> ReadArrayBytes(absl::string_view bytes, const std::str
 
 absl::Status CheckOutputPath(const std::string& path) {
   LINALGD_RETURN_IF_ERROR(WithContext(path, FormatOf(path).status()));
-  // The reader of a pipe would take a trial for the whole output.
+  // Opening and closing a pipe as a check would make its reader see the end of the output.
   if (std::error_code ignored; std::filesystem::is_fifo(path, ignored)) return absl::OkStatus();
   return WithContext(OutputName(path), OutputFile::Create(path).status());
 }
 
-absl::StatusOr<std::unique_ptr<OutputFile>> DraftArrayFile(const std::string& path,
+absl::StatusOr<std::unique_ptr<OutputFile>> StageArrayFile(const std::string& path,
                                                            const HostArray& array) {
   absl::StatusOr<std::unique_ptr<OutputFile>> file = OutputFile::Create(path);
   LINALGD_RETURN_IF_ERROR(WithContext(OutputName(path), file.status()));
@@ -148,7 +163,7 @@ absl::StatusOr<std::unique_ptr<OutputFile>> DraftArrayFile(const std::string& pa
 }
 
 absl::Status WriteArrayFile(const std::string& path, const HostArray& array) {
-  LINALGD_ASSIGN_OR_RETURN(const std::unique_ptr<OutputFile> file, DraftArrayFile(path, array));
+  LINALGD_ASSIGN_OR_RETURN(const std::unique_ptr<OutputFile> file, StageArrayFile(path, array));
   return WithContext(path, file->Commit());
 }
 

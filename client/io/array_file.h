@@ -28,10 +28,11 @@ absl::Status CheckOutputPath(const std::string& path);
 // Writes the format that the extension names. An existing file is replaced only by a complete new
 // one. "-" is standard output, which gets rows of numbers separated by spaces.
 absl::Status WriteArrayFile(const std::string& path, const HostArray& array);
-// The same up to the commit, for files that belong together.
-absl::StatusOr<std::unique_ptr<OutputFile>> DraftArrayFile(const std::string& path,
+// The same, but `path` changes only when the caller commits the result. For files that must be
+// replaced together.
+absl::StatusOr<std::unique_ptr<OutputFile>> StageArrayFile(const std::string& path,
                                                            const HostArray& array);
-// The content of a file called `name`.
+// The bytes that WriteArrayFile would write to a file called `name`.
 absl::StatusOr<std::string> WriteArrayBytes(const std::string& name, const HostArray& array);
 
 }  // namespace linalgd::io

@@ -22,7 +22,7 @@ class ByteStream {
     if (buffer_.size() - next_ < count) Refill(count);
     return {buffer_.data() + next_, buffer_.size() - next_};
   }
-  // Passes bytes that Peek has shown.
+  // Consumes bytes that Peek has returned.
   void Skip(size_t count) { next_ += count; }
 
   const absl::Status& status() const { return status_; }

@@ -29,12 +29,12 @@ class CellReader {
   bool NextRow();
   // Reads a cell of the current row, which must not have ended.
   absl::Status Read(Cell& cell);
-  // Passes the rest of the current line.
+  // Skips the rest of the current line.
   void SkipLine();
 
   // The line on which the current row starts, from 1.
   int64_t line() const { return row_line_; }
-  // What NextRow has passed so far.
+  // How many lines NextRow has skipped so far.
   int64_t comment_lines() const { return comment_lines_; }
   int64_t blank_lines() const { return blank_lines_; }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdlib>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -31,6 +32,20 @@ std::optional<std::vector<std::string>> BannerWords(absl::string_view line) {
   if (words.empty() || words[0] != "matrixmarket") return std::nullopt;
   words.erase(words.begin());
   return words;
+}
+
+// The banner's word for numbers of `dtype`.
+const char* FieldOf(DType dtype) {
+  switch (dtype.row().category) {
+    case DType::Category::kFloat:
+      return "real";
+    case DType::Category::kSigned:
+    case DType::Category::kUnsigned:
+      return "integer";
+    case DType::Category::kBytes:
+      break;
+  }
+  std::abort();
 }
 
 class Reader {
@@ -123,7 +138,7 @@ class Reader {
     }
     Shape shape;
     for (int i = 0; i < field_count_; ++i) {
-      LINALGD_ASSIGN_OR_RETURN(const int64_t size, WholeField(i));
+      LINALGD_ASSIGN_OR_RETURN(const int64_t size, NonNegativeField(i));
       shape.push_back(size);
     }
     entries_ = shape.back();
@@ -150,16 +165,16 @@ class Reader {
     }
   }
 
-  absl::StatusOr<int64_t> WholeField(int index) const {
+  absl::StatusOr<int64_t> NonNegativeField(int index) const {
     const std::string& text = fields_[index].text;
     if (int64_t whole = 0; absl::SimpleAtoi(text, &whole) && whole >= 0) return whole;
     const bool digits = !text.empty() && std::all_of(text.begin(), text.end(), absl::ascii_isdigit);
     return Error(Quote(text), digits ? " is too large" : " is not a whole number of 0 or more");
   }
 
-  // From 0.
+  // The file counts from 1, and the result from 0.
   absl::StatusOr<int64_t> IndexField(int index, const char* name, int64_t extent) const {
-    LINALGD_ASSIGN_OR_RETURN(const int64_t position, WholeField(index));
+    LINALGD_ASSIGN_OR_RETURN(const int64_t position, NonNegativeField(index));
     if (position >= 1 && position <= extent) return position - 1;
     return Error(name, " ", position, " of ", extent, " does not exist",
                  position == 0 ? ": indices start at 1" : "");
@@ -220,7 +235,7 @@ class Reader {
 
   int64_t FirstStoredRow(int64_t column) const { return mirror_ == 0 ? 0 : column + (mirror_ < 0); }
 
-  // Of each pair of elements, at most one is set so far.
+  // Fills in the other triangle. So far at most one of a[i,j] and a[j,i] is set.
   void Mirror() {
     for (int64_t i = 0; i < rows_; ++i) {
       for (int64_t j = 0; j < i; ++j) {
@@ -276,9 +291,8 @@ absl::Status WriteMatrixMarket(const HostArray& array, const ByteSink& sink) {
   const Shape& shape = array.shape();
   const int64_t rows = shape.empty() ? 1 : shape[0];
   const int64_t columns = shape.size() < 2 ? 1 : shape[1];
-  std::string text =
-      absl::StrCat("%%MatrixMarket matrix array ", array.dtype().is_float() ? "real" : "integer",
-                   " general\n", rows, " ", columns, "\n");
+  std::string text = absl::StrCat("%%MatrixMarket matrix array ", FieldOf(array.dtype()),
+                                  " general\n", rows, " ", columns, "\n");
   for (int64_t i = 0; i < rows * columns; ++i) {
     AppendElement(array, i % rows * columns + i / rows, text);
     text += '\n';

@@ -29,18 +29,15 @@ struct Header {
   Shape shape;
 };
 
-// NumPy's name for `dtype`, without the byte order. Not for bf16.
+// NumPy's name for `dtype`, without the byte order. Empty if it has none.
 std::string TypeCode(DType dtype) {
-  const char* kind = dtype.kind() >= DType::kU8 ? "u" : "i";
-  if (dtype.is_float()) kind = "f";
-  return absl::StrCat(dtype.is_opaque() ? "V" : kind, dtype.size());
+  return dtype.is_opaque() ? absl::StrCat("V", dtype.size()) : dtype.row().numpy_code;
 }
 
 absl::StatusOr<DType> ParseTypeCode(absl::string_view code) {
   if (code == "b1") return DType::kU8;
-  for (int kind = 0; kind < DType::kOpaque; ++kind) {
-    const DType dtype = static_cast<DType::Kind>(kind);
-    if (dtype != DType::kBF16 && code == TypeCode(dtype)) return dtype;
+  for (const DType::Row& row : DType::table()) {
+    if (!code.empty() && code == row.numpy_code) return row.kind;
   }
   if (int64_t size = 0; absl::StartsWith(code, "V") && absl::SimpleAtoi(code.substr(1), &size)) {
     return DType::Opaque(size);
@@ -50,23 +47,23 @@ absl::StatusOr<DType> ParseTypeCode(absl::string_view code) {
                          " is not supported; save floats or integers of up to 64 bits");
 }
 
-absl::Status Damaged(absl::string_view key) {
+absl::Status DamagedHeader(absl::string_view key) {
   return InvalidArgument("damaged .npy header: no valid ", key);
 }
 
 // What follows "'key':" in `dictionary`, which has single quotes and no blanks; or nothing.
-absl::string_view After(absl::string_view dictionary, absl::string_view key) {
+absl::string_view TextAfterKey(absl::string_view dictionary, absl::string_view key) {
   const std::string label = absl::StrCat("'", key, "':");
   const size_t start = dictionary.find(label);
   return start == dictionary.npos ? "" : dictionary.substr(start + label.size());
 }
 
 // The value of `key`, which stands between `open` and `close`.
-absl::StatusOr<absl::string_view> Enclosed(absl::string_view dictionary, absl::string_view key,
-                                           char open, char close) {
-  const absl::string_view value = After(dictionary, key);
+absl::StatusOr<absl::string_view> EnclosedValue(absl::string_view dictionary, absl::string_view key,
+                                                char open, char close) {
+  const absl::string_view value = TextAfterKey(dictionary, key);
   const size_t end = value.find(close, 1);
-  if (end == value.npos || value[0] != open) return Damaged(key);
+  if (end == value.npos || value[0] != open) return DamagedHeader(key);
   return value.substr(1, end - 1);
 }
 
@@ -75,7 +72,7 @@ absl::Status ParseShape(absl::string_view extents, Shape& shape) {
   for (absl::string_view extent : absl::StrSplit(absl::StripSuffix(extents, ","), ',')) {
     absl::ConsumeSuffix(&extent, "L");
     if (extent.empty() || !std::all_of(extent.begin(), extent.end(), absl::ascii_isdigit)) {
-      return Damaged("shape");
+      return DamagedHeader("shape");
     }
     if (!absl::SimpleAtoi(extent, &shape.emplace_back())) {
       return InvalidArgument("the extent ", Quote(extent), " is too large");
@@ -90,21 +87,22 @@ absl::Status ParseShape(absl::string_view extents, Shape& shape) {
 absl::StatusOr<Header> ParseHeader(std::string dictionary) {
   std::erase_if(dictionary, absl::ascii_isspace);
   std::replace(dictionary.begin(), dictionary.end(), '"', '\'');
-  if (absl::StartsWith(After(dictionary, "descr"), "[")) {
+  if (absl::StartsWith(TextAfterKey(dictionary, "descr"), "[")) {
     return InvalidArgument("arrays of records are not supported; save a plain array");
   }
   Header header;
-  LINALGD_ASSIGN_OR_RETURN(absl::string_view code, Enclosed(dictionary, "descr", '\'', '\''));
+  LINALGD_ASSIGN_OR_RETURN(absl::string_view code, EnclosedValue(dictionary, "descr", '\'', '\''));
   header.big_endian = absl::StartsWith(code, ">");
   if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
   LINALGD_ASSIGN_OR_RETURN(header.dtype, ParseTypeCode(code));
 
-  const absl::string_view order = After(dictionary, "fortran_order");
+  const absl::string_view order = TextAfterKey(dictionary, "fortran_order");
   header.fortran_order = absl::StartsWith(order, "True");
-  if (!header.fortran_order && !absl::StartsWith(order, "False")) return Damaged("fortran_order");
+  if (!header.fortran_order && !absl::StartsWith(order, "False"))
+    return DamagedHeader("fortran_order");
 
   LINALGD_ASSIGN_OR_RETURN(const absl::string_view extents,
-                           Enclosed(dictionary, "shape", '(', ')'));
+                           EnclosedValue(dictionary, "shape", '(', ')'));
   LINALGD_RETURN_IF_ERROR(ParseShape(extents, header.shape));
   return header;
 }
@@ -202,6 +200,7 @@ absl::Status WriteNpy(const HostArray& array, const ByteSink& sink) {
                    [](BFloat16 value) { return static_cast<double>(value); });
     return WriteNpy(wide, sink);
   }
+  if (TypeCode(dtype).empty()) return InvalidArgument(".npy cannot hold ", dtype.name());
   std::string dictionary = absl::StrCat(
       "{'descr': '", dtype.size() == 1 || dtype.is_opaque() ? "|" : "<", TypeCode(dtype),
       "', 'fortran_order': False, 'shape': (", absl::StrJoin(array.shape(), ", "),

@@ -15,11 +15,11 @@ std::optional<double> ParseNumber(absl::string_view text, char mark = '.');
 
 // Whether `text` is digits in threes with `separator` between them, as in 1,250 or -12 000 000.
 bool HasThousands(absl::string_view text, absl::string_view separator);
-// Whether it is such digits with any usual separator, and perhaps a fraction.
+// The same for any usual thousands separator, with or without a fraction.
 bool IsGroupedNumber(absl::string_view text);
 
-// Whether `text`, which is no number, stands where one was meant (O.25, 12%, n/a) and so cannot be
-// a name.
+// Whether `text`, which does not parse, looks like a mistyped or missing number (O.25, 12%, n/a)
+// rather than like the name of a row or column.
 bool ResemblesNumber(absl::string_view text);
 // Whether `text` starts with an error value of a spreadsheet, such as #DIV/0!.
 bool StartsWithSpreadsheetError(absl::string_view text);

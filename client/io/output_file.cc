@@ -31,7 +31,7 @@ absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(const std::string
   } else {
     // Renaming would also replace a file that its owner has protected.
     if (exists && access(path.c_str(), W_OK) != 0) return WriteError();
-    LINALGD_RETURN_IF_ERROR(file->OpenDraft(path));
+    LINALGD_RETURN_IF_ERROR(file->OpenTemporary(path));
     // Some file systems have no permissions to set, which is no reason to fail.
     if (exists) fchmod(file->descriptor_, existing.st_mode & 0777);
   }
@@ -39,7 +39,7 @@ absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(const std::string
   return file;
 }
 
-absl::Status OutputFile::OpenDraft(const std::string& path) {
+absl::Status OutputFile::OpenTemporary(const std::string& path) {
   // A symbolic link stays, and the file behind it is replaced.
   std::error_code error;
   std::filesystem::path destination = std::filesystem::weakly_canonical(path, error);
@@ -49,13 +49,13 @@ absl::Status OutputFile::OpenDraft(const std::string& path) {
   destination.replace_filename(absl::StrCat(".linalg-", absl::Hex(random()), absl::Hex(random())));
   descriptor_ = open(destination.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor_ < 0) return WriteError();
-  draft_ = destination;
+  temporary_ = destination;
   return absl::OkStatus();
 }
 
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) close(descriptor_);
-  if (!draft_.empty()) unlink(draft_.c_str());
+  if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
 absl::Status OutputFile::Write(absl::string_view bytes) {
@@ -68,11 +68,11 @@ absl::Status OutputFile::Write(absl::string_view bytes) {
 }
 
 absl::Status OutputFile::Commit() {
-  if (draft_.empty()) return absl::OkStatus();
-  if (fsync(descriptor_) != 0 || std::rename(draft_.c_str(), destination_.c_str()) != 0) {
+  if (temporary_.empty()) return absl::OkStatus();
+  if (fsync(descriptor_) != 0 || std::rename(temporary_.c_str(), destination_.c_str()) != 0) {
     return WriteError();
   }
-  draft_.clear();
+  temporary_.clear();
   return absl::OkStatus();
 }
 

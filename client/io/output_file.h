@@ -29,11 +29,11 @@ class OutputFile {
  private:
   OutputFile() = default;
 
-  absl::Status OpenDraft(const std::string& path);
+  absl::Status OpenTemporary(const std::string& path);
 
   int descriptor_ = -1;
   // Both are empty when the bytes go straight to their destination.
-  std::string draft_;
+  std::string temporary_;
   std::string destination_;
 };
 

@@ -13,17 +13,17 @@ namespace {
 
 constexpr size_t kFirstSampleBytes = 16 << 10;
 constexpr size_t kLastSampleBytes = 4 << 20;
-constexpr int64_t kConvincingPoints = 16;
+constexpr int64_t kEnoughPoints = 16;
 
-// How well a separator explains a sample. Each member only breaks ties of those before it.
-struct Fit {
+// How well a separator splits a sample into numbers. `stray_points` only breaks ties.
+struct Score {
   // Two for each row of numbers, and one for each such row after a label.
   int64_t points = 0;
-  // The same for each number and each near miss in the other rows. They decide for a broken file,
-  // so that its message is about the right cell.
+  // In the other rows, two for each number and one for each cell that resembles one. These choose
+  // the separator of a broken file, so that the error names the right cell.
   int64_t stray_points = 0;
 
-  auto operator<=>(const Fit&) const = default;
+  auto operator<=>(const Score&) const = default;
 };
 
 bool IsNumeric(absl::string_view text) {
@@ -32,10 +32,10 @@ bool IsNumeric(absl::string_view text) {
   return ParseNumber(text, absl::StrContains(text, ',') ? ',' : '.') || IsGroupedNumber(text);
 }
 
-Fit Measure(absl::string_view sample, char separator) {
+Score ScoreSeparator(absl::string_view sample, char separator) {
   const std::unique_ptr<ByteStream> input = OpenBytes(sample);
   CellReader reader(*input, separator);
-  Fit fit;
+  Score score;
   Cell cell;
   while (reader.NextRow()) {
     int64_t cells = 0;
@@ -44,7 +44,7 @@ Fit Measure(absl::string_view sample, char separator) {
     bool labelled = false;
     bool clean = true;
     do {
-      if (!reader.Read(cell).ok()) return fit;
+      if (!reader.Read(cell).ok()) return score;
       if (IsNumeric(cell.text)) {
         ++numbers;
       } else if (!cell.text.empty()) {
@@ -54,15 +54,15 @@ Fit Measure(absl::string_view sample, char separator) {
       }
       ++cells;
     } while (!cell.ends_row);
-    // A line such as 1,5 speaks for the comma alone: that is what CSV means.
+    // A line such as 1,5 scores only when split at its comma, as in CSV.
     if (cells == 1 && !cell.quoted && absl::StrContains(cell.text, ',')) continue;
     if (clean && numbers > 0) {
-      fit.points += labelled ? 1 : 2;
+      score.points += labelled ? 1 : 2;
     } else {
-      fit.stray_points += 2 * numbers + near_numbers;
+      score.stray_points += 2 * numbers + near_numbers;
     }
   }
-  return fit;
+  return score;
 }
 
 std::optional<char> DeclaredSeparator(absl::string_view start) {
@@ -87,15 +87,15 @@ char DetectSeparator(ByteStream& input, DecimalMark decimal) {
   for (size_t bytes = kFirstSampleBytes;; bytes *= 4) {
     const absl::string_view sample = Sample(input, bytes);
     char best = '\t';
-    Fit best_fit = Measure(sample, best);
+    Score best_score = ScoreSeparator(sample, best);
     for (const char separator : {';', ',', kBlanks}) {
       if (separator == ',' && decimal == DecimalMark::kComma) continue;
-      if (const Fit fit = Measure(sample, separator); fit > best_fit) {
+      if (const Score score = ScoreSeparator(sample, separator); score > best_score) {
         best = separator;
-        best_fit = fit;
+        best_score = score;
       }
     }
-    if (best_fit.points >= kConvincingPoints || bytes >= kLastSampleBytes ||
+    if (best_score.points >= kEnoughPoints || bytes >= kLastSampleBytes ||
         input.Peek().size() <= bytes) {
       return best;
     }

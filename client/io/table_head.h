@@ -15,14 +15,15 @@ enum class FirstColumn {
   kIndex,
   // It holds words, and must do so in every row.
   kLabels,
-  // The line above has one cell fewer: a title, or R's header over an index. It is data unless it
-  // counts the rows, and then nobody can tell.
+  // The line above has one cell fewer, so it is a title or R's header over an index. The column is
+  // read as data, unless it counts the rows: then the file is refused as ambiguous.
   kDataUnlessCounting,
 };
 
 // What the first rows of a table say about the rest.
 struct TableHead {
-  // The rows of data that had to be read to find out; at least one. They are not checked yet.
+  // The first rows of data, which were read along with the head; at least one. They are not checked
+  // yet.
   std::deque<Row> rows;
   FirstColumn first_column = FirstColumn::kData;
   // The line above the data, or 0, and its number of cells.

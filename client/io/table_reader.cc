@@ -19,7 +19,8 @@ class MatrixBuilder {
   MatrixBuilder(const TableHead& head, char separator, const ReadOptions& options)
       : options_(options),
         first_column_(head.first_column),
-        skipped_(first_column_ == FirstColumn::kIndex || first_column_ == FirstColumn::kLabels),
+        skips_first_column_(first_column_ == FirstColumn::kIndex ||
+                            first_column_ == FirstColumn::kLabels),
         comma_separated_(separator == ','),
         header_line_(head.header_line),
         header_width_(head.header_width),
@@ -43,7 +44,7 @@ class MatrixBuilder {
     maybe_one_column_ =
         maybe_one_column_ && row.plain_integers == 2 && row.quoted == 0 && row.rest[0] >= 0;
     if (maybe_one_column_ && row.second_is_padded && padded_line_ == 0) padded_line_ = row.line;
-    if (!skipped_) Append(&*row.first_value, 1);
+    if (!skips_first_column_) Append(&*row.first_value, 1);
     Append(row.rest.data(), row.rest.size());
     ++rows_;
     return absl::OkStatus();
@@ -75,7 +76,7 @@ class MatrixBuilder {
     return ErrorAtCell(line, column + 1, WhyNotANumber(""));
   }
 
-  int64_t columns() const { return width_ - skipped_; }
+  int64_t columns() const { return width_ - skips_first_column_; }
 
   absl::Status CheckFirstCell(const Row& row) const {
     if (first_column_ == FirstColumn::kIndex) return absl::OkStatus();
@@ -98,8 +99,9 @@ class MatrixBuilder {
     if (row.width > width_ && top_ends_in_empty_cell_ && !row.ends_in_empty_cell) {
       return EmptyCellAfter(top_line_, width_);
     }
-    return ErrorAtLine(row.line, Counted(row.width - skipped_, "value"), " where ", columns(),
-                       columns() == 1 ? " was" : " were", " expected, as on line ", top_line_,
+    return ErrorAtLine(row.line, Counted(row.width - skips_first_column_, "value"), " where ",
+                       columns(), columns() == 1 ? " was" : " were", " expected, as on line ",
+                       top_line_,
                        comma_separated_ && row.width + width_ == 3
                            ? "; for one column with decimal commas, pass --decimal comma"
                            : "");
@@ -113,7 +115,7 @@ class MatrixBuilder {
 
   const ReadOptions& options_;
   const FirstColumn first_column_;
-  const bool skipped_;
+  const bool skips_first_column_;
   const bool comma_separated_;
   const int64_t header_line_;
   const int64_t header_width_;
@@ -127,9 +129,9 @@ class MatrixBuilder {
   int64_t rows_ = 0;
   // Whether the first column has gone up by one in each row.
   bool counting_ = true;
-  // Whether each row so far could be one number with a decimal comma; and the first, such as 1,05,
-  // that looks more like one than like two.
+  // Whether each row so far could be one number with a decimal comma.
   bool maybe_one_column_;
+  // The first line, such as 1,05, that looks more like one number than like two; or 0.
   int64_t padded_line_ = 0;
   std::vector<std::byte> bytes_;
 };

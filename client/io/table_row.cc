@@ -78,7 +78,7 @@ std::optional<double> RowReader::Parse(const std::string& text) {
   }
   const bool has_comma = absl::StrContains(text, ',');
   const std::optional<double> value = ParseNumber(text, has_comma ? ',' : '.');
-  Sighting& seen = has_comma ? comma_ : point_;
+  MarkUse& seen = has_comma ? comma_ : point_;
   if (value && !seen.certain && (has_comma || absl::StrContains(text, '.'))) {
     if (seen.line == 0) seen = {cells_.line(), text};
     // Semicolons come with decimal commas, and the other separators with points.
@@ -95,7 +95,7 @@ absl::Status RowReader::CheckDecimalMark() const {
                        " has a point; save the file with one decimal mark and without thousands "
                        "separators");
   }
-  const Sighting& seen = comma_.line != 0 ? comma_ : point_;
+  const MarkUse& seen = comma_.line != 0 ? comma_ : point_;
   if (seen.line == 0 || seen.certain) return absl::OkStatus();
   return ErrorAtLine(
       seen.line, Quote(seen.text), " is ambiguous: if it is a fraction, pass --decimal ",

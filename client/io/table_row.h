@@ -1,4 +1,4 @@
-// The rows of delimited text, as numbers and as evidence of what else they might be.
+// The rows of delimited text: their numbers, and the counts that tell headers and labels from data.
 #pragma once
 
 #include <cstdint>
@@ -18,20 +18,18 @@ struct Row {
   int64_t width = 0;
   bool ends_in_empty_cell = false;
 
-  // The first cell stands apart, since it may be a label.
+  // The first cell is kept apart, since it may be a label.
   Cell first;
   bool first_is_word = false;
   std::optional<double> first_value;
-  // The numbers among the other cells, and why the first of them that is no number is none.
+  // The numbers in the other cells, and the error for the first of those that is not a number.
   std::vector<double> rest;
   absl::Status rest_status;
 
-  // Cells that can be names; those that are numbers or were meant to be; those of digits alone;
-  // those in quotes.
-  int64_t words = 0;
-  int64_t numerals = 0;
-  int64_t plain_integers = 0;
-  int64_t quoted = 0;
+  int64_t words = 0;           // Cells that can be names.
+  int64_t numerals = 0;        // Cells that are numbers or resemble them.
+  int64_t plain_integers = 0;  // Cells of digits alone.
+  int64_t quoted = 0;          // Cells in quotes.
   // Whether the second cell starts with a zero that an integer would not need.
   bool second_is_padded = false;
 };
@@ -47,13 +45,13 @@ class RowReader {
 
   char separator() const { return separator_; }
   int64_t comment_lines() const { return cells_.comment_lines(); }
-  // Those with a row after them.
+  // Not counting those at the end of the text.
   int64_t blank_rows() const { return blank_rows_; }
 
  private:
   // Where a decimal mark was first seen, and whether it ever stood where no thousands separator
   // can.
-  struct Sighting {
+  struct MarkUse {
     int64_t line = 0;
     std::string text;
     bool certain = false;
@@ -66,8 +64,8 @@ class RowReader {
   const char separator_;
   CellReader cells_;
   Cell cell_;
-  Sighting point_;
-  Sighting comma_;
+  MarkUse point_;
+  MarkUse comma_;
   int64_t separator_rows_ = 0;
   int64_t blank_rows_ = 0;
 };

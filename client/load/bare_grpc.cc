@@ -83,14 +83,14 @@ class EchoService final : public Echo::Service {
 };
 
 // One connection to the echo. It sends the same packet over and over, and keeps nothing that comes.
-class EchoLane {
+class EchoConnection {
  public:
-  explicit EchoLane(const Endpoint& echo) : stub_(Echo::NewStub(echo.OpenChannel())) {}
-  ~EchoLane() { context_.TryCancel(); }
+  explicit EchoConnection(const Endpoint& echo) : stub_(Echo::NewStub(echo.OpenChannel())) {}
+  ~EchoConnection() { context_.TryCancel(); }
 
   absl::Status Exchange(const Traffic& traffic) {
     const int64_t down = std::max<int64_t>(traffic.bytes_down, 1);
-    if (traffic.way == Traffic::kUnaryCall) {
+    if (traffic.transport == Traffic::kUnaryCall) {
       grpc::ClientContext context;
       return FromGrpc(stub_->Call(&context, Prepare(traffic.bytes_up, down), &answer_));
     }
@@ -121,28 +121,30 @@ class EchoLane {
   Packet answer_;
 };
 
-using EchoLanes = std::vector<std::shared_ptr<EchoLane>>;
+using EchoConnections = std::vector<std::shared_ptr<EchoConnection>>;
 
 class EchoClient final : public Client {
  public:
-  // Spreads `traffic` evenly over `lanes`.
-  EchoClient(EchoLanes lanes, Traffic traffic) : lanes_(std::move(lanes)), traffic_(traffic) {
-    traffic_.bytes_up /= std::ssize(lanes_);
-    traffic_.bytes_down /= std::ssize(lanes_);
+  // Spreads `traffic` evenly over `connections`.
+  EchoClient(EchoConnections connections, Traffic traffic)
+      : connections_(std::move(connections)), traffic_(traffic) {
+    traffic_.bytes_up /= std::ssize(connections_);
+    traffic_.bytes_down /= std::ssize(connections_);
   }
 
   absl::Status Request() override {
     std::vector<std::future<absl::Status>> others;
-    for (size_t i = 1; i < lanes_.size(); ++i) {
-      others.push_back(std::async(std::launch::async, &EchoLane::Exchange, lanes_[i], traffic_));
+    for (size_t i = 1; i < connections_.size(); ++i) {
+      others.push_back(
+          std::async(std::launch::async, &EchoConnection::Exchange, connections_[i], traffic_));
     }
-    absl::Status status = lanes_.front()->Exchange(traffic_);
+    absl::Status status = connections_.front()->Exchange(traffic_);
     for (auto& other : others) status.Update(other.get());
     return status;
   }
 
  private:
-  EchoLanes lanes_;
+  EchoConnections connections_;
   Traffic traffic_;
 };
 
@@ -150,21 +152,23 @@ absl::StatusOr<std::unique_ptr<Client>> ConnectEchoClient(const Workload& worklo
                                                           const ConnectOptions& echo) {
   LINALGD_ASSIGN_OR_RETURN(const Endpoint endpoint, Endpoint::From(echo));
   // As with linalgd, unary calls have a connection of their own and all else shares a session's.
-  EchoLanes for_unary;
-  EchoLanes for_session;
+  EchoConnections for_unary;
+  EchoConnections for_session;
   Clients parts;
   std::vector<double> weights;
-  for (const Ingredient& one : workload.ingredients) {
-    const Traffic traffic = one.traffic();
+  for (const RequestSpec& spec : workload.requests) {
+    const Traffic traffic = spec.traffic();
     const int count =
-        traffic.way == Traffic::kTransfer
+        traffic.transport == Traffic::kTransfer
             ? internal::LanesFor(traffic.bytes_up + traffic.bytes_down, echo.max_connections)
             : 1;
-    EchoLanes& lanes = traffic.way == Traffic::kUnaryCall ? for_unary : for_session;
-    while (std::ssize(lanes) < count) lanes.push_back(std::make_shared<EchoLane>(endpoint));
-    parts.push_back(
-        std::make_unique<EchoClient>(EchoLanes(lanes.begin(), lanes.begin() + count), traffic));
-    weights.push_back(one.weight);
+    EchoConnections& connections =
+        traffic.transport == Traffic::kUnaryCall ? for_unary : for_session;
+    while (std::ssize(connections) < count)
+      connections.push_back(std::make_shared<EchoConnection>(endpoint));
+    parts.push_back(std::make_unique<EchoClient>(
+        EchoConnections(connections.begin(), connections.begin() + count), traffic));
+    weights.push_back(spec.weight);
     LINALGD_RETURN_IF_ERROR(WithContext("the echo", parts.back()->Request()));
   }
   return Mix(std::move(parts), weights, index);
@@ -188,12 +192,12 @@ absl::StatusOr<Clients> ConnectEchoClients(const Workload& workload, int count,
 }
 
 absl::Status ServeEcho(const std::string& socket_address, const Identity& identity,
-                       const std::function<void(EchoPorts)>& meanwhile) {
+                       const std::function<void(EchoPorts)>& while_serving) {
   grpc::SslServerCredentialsOptions tls;
   tls.pem_key_cert_pairs.push_back({identity.key, identity.certificate});
   EchoService service;
   grpc::ServerBuilder builder;
-  // As linalgd has it, so that its clients' pings pass.
+  // The same as linalgd's, so that the keepalive pings of its clients are accepted.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              wire::kKeepaliveMs / 2);
   EchoPorts ports;
@@ -205,7 +209,7 @@ absl::Status ServeEcho(const std::string& socket_address, const Identity& identi
   if (!server) return absl::UnavailableError("cannot listen");
   // Never undone: after a large transfer, gRPC would take 10 s to shut itself down.
   grpc_init();
-  meanwhile(ports);
+  while_serving(ports);
   server->Shutdown(std::chrono::system_clock::now());
   return absl::OkStatus();
 }

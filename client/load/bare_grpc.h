@@ -1,4 +1,5 @@
-// All that speaks gRPC without the client library: the unary workload, and both ends of the echo.
+// The code that uses gRPC without the client library: the unary workload, and both ends of the
+// echo.
 #pragma once
 
 #include <functional>
@@ -21,20 +22,20 @@ absl::StatusOr<std::unique_ptr<Client>> ConnectUnaryClient(const ConnectOptions&
 absl::StatusOr<Clients> ConnectEchoClients(const Workload& workload, int count,
                                            const ConnectOptions& echo);
 
-// In PEM.
+// A certificate and its key, in PEM.
 struct Identity {
   std::string certificate;
   std::string key;
 };
 
-// On loopback.
+// The ports of the echo on loopback.
 struct EchoPorts {
   int plain = 0;
   int tls = 0;
 };
 
-// Serves the echo on two free ports and at `socket_address`, until `meanwhile` returns.
+// Serves the echo on two free ports and at `socket_address`, until `while_serving` returns.
 absl::Status ServeEcho(const std::string& socket_address, const Identity& identity,
-                       const std::function<void(EchoPorts)>& meanwhile);
+                       const std::function<void(EchoPorts)>& while_serving);
 
 }  // namespace linalgd::load

@@ -14,8 +14,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::milliseconds kWatchInterval(200);
-// A lost session fails at once, and its client would else spin.
-constexpr std::chrono::milliseconds kRestAfterError(10);
+// A lost session fails at once, and its client would otherwise spin.
+constexpr std::chrono::milliseconds kPauseAfterError(10);
 
 class MixedClient final : public Client {
  public:
@@ -75,7 +75,7 @@ void Worker::Run(Client& client, Clock::time_point start, const Schedule& schedu
     if (!status.ok()) {
       ++failed;
       errors.Add(status);
-      rest += kRestAfterError;
+      rest += kPauseAfterError;
     } else if (answered_at > window.from) {
       latency.Add(answered_at - (arrivals ? due : sent_at));
       answered_in_window += window.PartOf(sent_at, answered_at);

@@ -28,7 +28,7 @@ std::string TextOf(BIO* memory) {
   return {text, size};
 }
 
-// Self-signed.
+// Makes a key and a self-signed certificate for 127.0.0.1.
 absl::StatusOr<Identity> NewIdentity() {
   constexpr int kDaySeconds = 24 * 60 * 60;
   const Owned<EVP_PKEY> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free);
@@ -63,15 +63,17 @@ void Remove(const std::string& directory) {
 std::string SocketIn(const std::string& directory) { return "unix:" + directory + "/socket"; }
 std::string CertificateIn(const std::string& directory) { return directory + "/echo.pem"; }
 
-// Tells the ports through `lifeline`, and serves until its other end closes.
-[[noreturn]] void BeTheEcho(const Identity& identity, int lifeline, const std::string& directory) {
+// Sends the ports through `control_socket`, and serves until its other end closes.
+[[noreturn]] void RunEchoChild(const Identity& identity, int control_socket,
+                               const std::string& directory) {
   // Ctrl-C ends the parent, which leaves this process to clean up.
   std::signal(SIGINT, SIG_IGN);
-  const absl::Status status = ServeEcho(SocketIn(directory), identity, [lifeline](EchoPorts ports) {
-    if (send(lifeline, &ports, sizeof(ports), MSG_NOSIGNAL) < 0) return;
-    while (read(lifeline, &ports, 1) < 0 && errno == EINTR) {
-    }
-  });
+  const absl::Status status =
+      ServeEcho(SocketIn(directory), identity, [control_socket](EchoPorts ports) {
+        if (send(control_socket, &ports, sizeof(ports), MSG_NOSIGNAL) < 0) return;
+        while (read(control_socket, &ports, 1) < 0 && errno == EINTR) {
+        }
+      });
   Remove(directory);
   std::_Exit(status.ok() ? 0 : 1);
 }
@@ -93,15 +95,15 @@ absl::StatusOr<std::unique_ptr<EchoProcess>> EchoProcess::Start() {
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
     return absl::ErrnoToStatus(errno, "cannot start the echo");
   }
-  echo->lifeline_ = ends[0];
+  echo->control_socket_ = ends[0];
   echo->pid_ = fork();
   if (echo->pid_ == 0) {
     close(ends[0]);
-    BeTheEcho(identity, ends[1], directory);
+    RunEchoChild(identity, ends[1], directory);
   }
   close(ends[1]);
   EchoPorts ports;
-  if (read(echo->lifeline_, &ports, sizeof(ports)) != sizeof(ports)) {
+  if (read(echo->control_socket_, &ports, sizeof(ports)) != sizeof(ports)) {
     return absl::UnavailableError("the echo did not start");
   }
   echo->ports_ = ports;
@@ -116,7 +118,7 @@ ConnectOptions EchoProcess::Options(bool unix_socket, bool tls) const {
 }
 
 EchoProcess::~EchoProcess() {
-  if (lifeline_ >= 0) close(lifeline_);
+  if (control_socket_ >= 0) close(control_socket_);
   if (pid_ > 0) waitpid(pid_, nullptr, 0);
   if (!directory_.empty()) Remove(directory_);
 }

@@ -29,7 +29,7 @@ class EchoProcess {
   EchoPorts ports_;
   std::string directory_;
   int pid_ = -1;
-  int lifeline_ = -1;
+  int control_socket_ = -1;
 };
 
 }  // namespace linalgd::load

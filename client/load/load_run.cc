@@ -30,8 +30,8 @@ void ShowProgress(absl::string_view line) {
   if (isatty(STDERR_FILENO) != 0) absl::FPrintF(stderr, "\r%.79s\x1b[K", line);
 }
 
-void Tell(std::string message) {
-  // A server's words must not steer the terminal.
+void PrintMessage(std::string message) {
+  // The message may quote the server, which must not send control characters to the terminal.
   std::replace_if(message.begin(), message.end(), absl::ascii_iscntrl, ' ');
   ShowProgress("");
   absl::FPrintF(stderr, "linalg-load: %s\n", message);
@@ -60,7 +60,7 @@ class LoadRun {
 
   absl::Status Start();
   absl::Status MeasureAll();
-  // Of the points that were measured until the run ended with `ending`.
+  // Reports the points measured so far. `ending` is what cut the run short, or OK.
   absl::Status WriteReport(const absl::Status& ending) const;
   bool passed() const { return passed_; }
 
@@ -80,7 +80,7 @@ class LoadRun {
 };
 
 absl::Status LoadRun::Start() {
-  // Better now than after the run.
+  // Fail before the run if the report cannot be written.
   if (!plan_.report_path.empty() && !std::ofstream(plan_.report_path, std::ios::app)) {
     return absl::ErrnoToStatus(errno, absl::StrCat("cannot write ", plan_.report_path));
   }
@@ -107,7 +107,7 @@ absl::Status LoadRun::Start() {
              .transport = absl::StrCat(unix_socket ? "unix" : "tcp", tls ? "+tls" : ""),
              .device = absl::StrCat(session.device_id(), " [", session.device_name(), "]"),
              .version = status.version};
-  Tell(Describe(target_));
+  PrintMessage(Describe(target_));
   return absl::OkStatus();
 }
 
@@ -159,7 +159,7 @@ Tally LoadRun::DriveAndWatch(const Clients& clients, const Schedule& schedule,
   return Drive(clients, schedule, [&](const Progress& now) {
     if (now.elapsed > end + plan_.timeout) {
       const std::string message = label + ": a request was still unanswered after --timeout";
-      Tell(message);
+      PrintMessage(message);
       WriteReport(absl::DeadlineExceededError(message)).IgnoreError();
       // A call that waits cannot be cancelled. The servers that this process started end with it.
       std::_Exit(kFailure);
@@ -187,9 +187,9 @@ void LoadRun::Print(const Sweep& sweep) {
     PrintRow(head, TableRow(sweep, point));
   }
   std::fflush(stdout);
-  for (const std::string& line : ErrorLines(point.tally.errors)) Tell(line);
+  for (const std::string& line : ErrorLines(point.tally.errors)) PrintMessage(line);
   for (const std::string& failure : Failures(sweep, point, plan_.thresholds)) {
-    Tell(absl::StrCat("failed: ", Label(sweep, point), ": ", failure));
+    PrintMessage(absl::StrCat("failed: ", Label(sweep, point), ": ", failure));
     passed_ = false;
   }
 }
@@ -209,7 +209,7 @@ int Run(Plan plan) {
   absl::Status status = run.Start();
   if (status.ok()) status = run.MeasureAll();
   status.Update(run.WriteReport(status));
-  if (!status.ok()) Tell(status.ToString(absl::StatusToStringMode::kWithNoExtraData));
+  if (!status.ok()) PrintMessage(status.ToString(absl::StatusToStringMode::kWithNoExtraData));
   return status.ok() && run.passed() ? 0 : kFailure;
 }
 

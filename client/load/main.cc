@@ -13,6 +13,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
+#include "client/cli/choices.h"
 #include "client/cli/connection_flags.h"
 #include "client/load/load_run.h"
 
@@ -45,9 +46,12 @@ Exit status: 0, 1 for a wrong answer, a missed threshold or another failure, 2 f
 }
 
 Kind ParseKind(const std::string& name, const std::string& text) {
-  const auto found = std::find(kKindNames.begin(), kKindNames.end(), text);
-  if (found == kKindNames.end()) Refuse(name, "one of " + absl::StrJoin(kKindNames, ", "), text);
-  return static_cast<Kind>(found - kKindNames.begin());
+  std::vector<std::string> names;
+  for (const KindRow& row : kKinds) {
+    if (text == row.name) return row.kind;
+    names.emplace_back(row.name);
+  }
+  Refuse(name, "one of " + absl::StrJoin(names, ", "), text);
 }
 
 // Refuses NaN too, which CLI::Range lets pass.
@@ -76,6 +80,19 @@ CLI::Option* AddText(CLI::App& app, const std::string& name, const std::string& 
                      const std::string& help,
                      const std::function<void(const std::string&)>& store) {
   return app.add_option_function<std::string>(name, store, help)->type_name(type);
+}
+
+template <typename Target>
+void AddChoice(CLI::App& app, const std::string& name, Target& target,
+               const std::vector<cli::Choice<Target>>& choices, const std::string& help) {
+  std::vector<std::string> words;
+  words.reserve(choices.size());
+  for (const auto& choice : choices) words.push_back(choice.word);
+  AddText(app, name, absl::StrJoin(words, "|"), help, [=, &target](const std::string& text) {
+    const auto found = std::find(words.begin(), words.end(), text);
+    if (found == words.end()) Refuse(name, cli::ListInWords(words, "or"), text);
+    target = choices[found - words.begin()].value;
+  });
 }
 
 template <typename Target>
@@ -136,19 +153,8 @@ void DefineRequests(CLI::App& app, WorkloadOptions& options) {
   AddCount(app, "--depth", options.depth, 1, 1 << 20, "Pipelined ops (default: 4096)");
   AddCount(app, "--order", options.order, 1, 1 << 16, "Of a matrix (default: 32; 512 for solve)");
   AddCount(app, "--count", options.count, 1, 1 << 24, "Matrices to factorize (default: 1024)");
-  AddText(app, "--method", "lu|cholesky|qr", "(default: lu)", [&options](const std::string& text) {
-    if (text == "cholesky") {
-      options.method = Method::kCholesky;
-    } else if (text == "qr") {
-      options.method = Method::kQr;
-    } else if (text != "lu") {
-      Refuse("--method", "lu, cholesky or qr", text);
-    }
-  });
-  AddText(app, "--dtype", "f32|f64", "(default: f64)", [&options](const std::string& text) {
-    if (text != "f32" && text != "f64") Refuse("--dtype", "f32 or f64", text);
-    options.dtype = *DType::Parse(text);
-  });
+  AddChoice(app, "--method", options.method, cli::MethodChoices(), "(default: lu)");
+  AddChoice(app, "--dtype", options.dtype, cli::PrecisionChoices(), "(default: f64)");
   app.add_flag("--from-host", options.from_host, "Upload the matrices for each factorization");
   AddText(app, "--mix", "WORKLOAD=WEIGHT,...", "Such as round_trip=9,solve=1",
           [&options](const std::string& text) { options.weights = ParseWeights(text); });
@@ -201,7 +207,7 @@ int Main(int argc, char** argv) {
   }
   // A private server starts later, since the echo must be forked first.
   plan.local = std::exchange(connection.local, false);
-  const absl::StatusOr<cli::Target> server = cli::Reach(connection);
+  const absl::StatusOr<cli::Target> server = cli::ResolveTarget(connection);
   if (!server.ok()) {
     absl::FPrintF(stderr, "linalg-load: %s\n", server.status().message());
     return kFailure;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <numeric>
 #include <vector>
 
@@ -20,8 +21,24 @@ double Noise(uint64_t key) {
   return static_cast<double>(key >> 44) / (1 << 19) - 1;
 }
 
-// Element `index` of all the solutions in a row.
+// Element `index` of the solutions of all systems, laid end to end.
 double Solution(int64_t index) { return 2 + Noise(~static_cast<uint64_t>(index)); }
+
+// The largest error allowed in an element of a solution, by its type.
+double Tolerance(float /*type*/) { return 2e-3; }
+double Tolerance(double /*type*/) { return 1e-10; }
+
+// Rotating the rows makes LU pivot, but destroys the symmetry.
+bool TakesRotatedRows(Method method) {
+  switch (method) {
+    case Method::kLu:
+    case Method::kQr:
+      return true;
+    case Method::kCholesky:
+      return false;
+  }
+  std::abort();
+}
 
 // Symmetric noise has eigenvalues up to 1.2 sqrt(order), so this diagonal makes it positive
 // definite. With `rotate` each row moves up by one, which takes the large elements off the
@@ -68,16 +85,15 @@ absl::StatusOr<Systems> Systems::Make(Method method, DType dtype, int64_t count,
   Systems systems;
   LINALGD_ASSIGN_OR_RETURN(systems.a, HostArray::Zeros(dtype, {count, order, order}));
   LINALGD_ASSIGN_OR_RETURN(systems.b, HostArray::Zeros(dtype, {count, order, 1}));
-  const auto fill = [&]<typename T>(T) {
-    FillSystems(count, order, method != Method::kCholesky, systems.a.values<T>().data(),
+  VisitReal(dtype, [&]<typename T>(T) {
+    FillSystems(count, order, TakesRotatedRows(method), systems.a.values<T>().data(),
                 systems.b.values<T>().data());
-  };
-  dtype == DType::kF32 ? fill(float{}) : fill(double{});
+  });
   return systems;
 }
 
 absl::Status Systems::CheckSolutions(const HostArray& x, int64_t first, double scale) {
-  const double tolerance = scale * (x.dtype() == DType::kF32 ? 2e-3 : 1e-10);
+  const double tolerance = scale * VisitReal(x.dtype(), [](auto zero) { return Tolerance(zero); });
   int64_t index = first * x.shape()[x.shape().size() - 2];
   for (const double element : x.ToDoubles()) {
     LINALGD_RETURN_IF_ERROR(
@@ -87,8 +103,9 @@ absl::Status Systems::CheckSolutions(const HostArray& x, int64_t first, double s
 }
 
 HostArray Scaled(HostArray array, double scale) {
-  for (float& element : array.values<float>()) element *= scale;
-  for (double& element : array.values<double>()) element *= scale;
+  VisitReal(array.dtype(), [&]<typename T>(T) {
+    for (T& element : array.values<T>()) element *= scale;
+  });
   return array;
 }
 

@@ -23,12 +23,12 @@ struct Ramp {
   static absl::Status CheckMean(int64_t offset, double mean);
 };
 
-// Well-conditioned systems A x = b, of which LU has to pivot.
+// Well-conditioned systems A x = b, on which LU has to pivot.
 struct Systems {
   // `dtype` is f32 or f64.
   static absl::StatusOr<Systems> Make(Method method, DType dtype, int64_t count, int64_t order);
 
-  // Whether `x` holds the solutions from that of system `first` on, times `scale`.
+  // DATA_LOSS unless `x` is `scale` times the solutions of systems `first`, `first` + 1 and so on.
   static absl::Status CheckSolutions(const HostArray& x, int64_t first, double scale = 1);
 
   HostArray a;  // [count, order, order]

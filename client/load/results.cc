@@ -21,7 +21,7 @@ std::string InUnits(double number, absl::Span<const char* const> units) {
   return absl::StrFormat("%.*f%s", (number < 99.95) + (number < 9.995), number, units[unit]);
 }
 
-// Of the time that requests were in flight.
+// As a share of the time that requests were in flight.
 double Share(double seconds, const Tally& tally) {
   return tally.sent == 0 ? 0 : seconds / Seconds(tally.in_flight);
 }
@@ -163,8 +163,8 @@ std::string JsonLine(const Target& target, const Sweep& sweep, const Point& poin
   }
   json["requests"] = tally.latency.count() - tally.unsent;
   json["requests_made"] = Json::object();
-  for (size_t kind = 0; kind < point.made.size(); ++kind) {
-    if (point.made[kind] > 0) json["requests_made"][kKindNames[kind]] = point.made[kind];
+  for (const auto& [kind, count] : point.made) {
+    if (count > 0) json["requests_made"][NameOf(kind)] = count;
   }
   json["requests_per_second"] = tally.requests_per_second;
   json["latency_us"] = LatencyJson(tally.latency);

@@ -46,7 +46,7 @@ struct Sweep {
   std::vector<Point> points;
 };
 
-// The server under test. Its words are not to be trusted.
+// The server under test. These strings come from it, so escape them for display.
 struct Target {
   std::string address;
   std::string transport;

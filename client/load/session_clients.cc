@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
 #include <future>
 #include <random>
@@ -20,12 +21,12 @@ using NewClient = absl::StatusOr<std::unique_ptr<Client>>;
 using SharedSession = std::shared_ptr<Session>;
 using SharedSystems = std::shared_ptr<const Systems>;
 
-// One ingredient of a client. Counts its requests, and keeps open the session that they all share.
-class Part final : public Client {
+// Wraps the client for one kind of request. Counts its requests, and keeps its session open.
+class CountingClient final : public Client {
  public:
-  Part(SharedSession session, std::unique_ptr<Client> client, int64_t& total)
+  CountingClient(SharedSession session, std::unique_ptr<Client> client, int64_t& total)
       : session_(std::move(session)), client_(std::move(client)), total_(total) {}
-  ~Part() override { total_ += made_; }
+  ~CountingClient() override { total_ += made_; }
 
   absl::Status Request() override {
     ++made_;
@@ -91,19 +92,19 @@ class Pipelined final : public Client {
 // over the array, a new value and looks for that at the other end, and Verify compares the rest.
 class Transfer final : public Client {
  public:
-  static NewClient Make(Session& session, const Ingredient& one) {
-    LINALGD_ASSIGN_OR_RETURN(Array remote, session.Zeros({one.bytes}, DType::kU8));
+  static NewClient Make(Session& session, const RequestSpec& spec) {
+    LINALGD_ASSIGN_OR_RETURN(Array remote, session.Zeros({spec.bytes}, DType::kU8));
     LINALGD_RETURN_IF_ERROR(session.Synchronize());
-    LINALGD_ASSIGN_OR_RETURN(HostArray host, HostArray::Zeros(DType::kU8, {one.bytes}));
+    LINALGD_ASSIGN_OR_RETURN(HostArray host, HostArray::Zeros(DType::kU8, {spec.bytes}));
     const absl::Span<uint8_t> bytes = host.values<uint8_t>();
     for (size_t i = 0; i < bytes.size(); i += kMarkStep) {
       WritePattern(i, bytes.subspan(i, kMarkStep));
     }
-    if (one.kind == Kind::kDownload) {
+    if (spec.kind == Kind::kDownload) {
       LINALGD_RETURN_IF_ERROR(remote.Write(host));
       std::fill(bytes.begin(), bytes.end(), 0);
     }
-    return std::make_unique<Transfer>(std::move(remote), std::move(host), one.kind);
+    return std::make_unique<Transfer>(std::move(remote), std::move(host), spec.kind);
   }
 
   Transfer(Array remote, HostArray host, Kind kind)
@@ -182,36 +183,36 @@ class Transfer final : public Client {
 // Each request reads back the solution of another system. Verify reads all of them.
 class Factorize final : public Client {
  public:
-  Factorize(Session& session, const Ingredient& one, SharedSystems systems, Array a, Array b)
+  Factorize(Session& session, const RequestSpec& spec, SharedSystems systems, Array a, Array b)
       : session_(session),
-        one_(one),
+        spec_(spec),
         systems_(std::move(systems)),
         a_(std::move(a)),
         b_(std::move(b)) {}
 
   absl::Status Request() override {
-    if (one_.from_host) {
+    if (spec_.from_host) {
       LINALGD_RETURN_IF_ERROR(a_.Write(systems_->a));
       LINALGD_RETURN_IF_ERROR(b_.Write(systems_->b));
     }
-    checked_ = (checked_ + 1) % one_.count;
+    checked_ = (checked_ + 1) % spec_.count;
     return SolveAndCheck(checked_, 1);
   }
 
   absl::Status Verify() override {
-    return one_.count == 1 ? absl::OkStatus() : SolveAndCheck(0, one_.count);
+    return spec_.count == 1 ? absl::OkStatus() : SolveAndCheck(0, spec_.count);
   }
 
  private:
   absl::Status SolveAndCheck(int64_t first, int64_t count) {
-    LINALGD_ASSIGN_OR_RETURN(const Factorization factors, session_.Factorize(a_, one_.method));
+    LINALGD_ASSIGN_OR_RETURN(const Factorization factors, session_.Factorize(a_, spec_.method));
     LINALGD_ASSIGN_OR_RETURN(const Array remote, factors.Solve(b_));
     LINALGD_ASSIGN_OR_RETURN(const HostArray x, remote.Slice(0, first, count)->Read());
     return Systems::CheckSolutions(x, first);
   }
 
   Session& session_;
-  Ingredient one_;
+  RequestSpec spec_;
   SharedSystems systems_;
   Array a_;
   Array b_;
@@ -238,48 +239,55 @@ class Solve final : public Client {
   int scale_ = 0;
 };
 
-// Makes the clients of one ingredient, and holds what they share. Thread-safe after the first.
+// Makes the clients for one kind of request, and holds what they share. Thread-safe once the first
+// Make has returned.
 class Factory {
  public:
-  Factory(const Ingredient& one, const ConnectOptions& server) : one_(one), server_(server) {}
+  Factory(const RequestSpec& spec, const ConnectOptions& server) : spec_(spec), server_(server) {}
   Factory(const Factory&) = delete;
   Factory& operator=(const Factory&) = delete;
-  // Those who have attached the factors keep them.
+  // Sessions that have attached the factorization keep it.
   ~Factory() {
     if (publisher_) publisher_->Unpublish(name_).IgnoreError();
   }
 
   NewClient Make(const SharedSession& session) {
-    if (!systems_ && (one_.kind == Kind::kFactorize || one_.kind == Kind::kSolve)) {
+    if (!systems_ && (spec_.kind == Kind::kFactorize || spec_.kind == Kind::kSolve)) {
       LINALGD_ASSIGN_OR_RETURN(Systems systems,
-                               Systems::Make(one_.method, one_.dtype, one_.count, one_.order));
+                               Systems::Make(spec_.method, spec_.dtype, spec_.count, spec_.order));
       systems_ = std::make_shared<Systems>(std::move(systems));
     }
-    switch (one_.kind) {
+    switch (spec_.kind) {
       case Kind::kPipelined: {
         LINALGD_ASSIGN_OR_RETURN(Array x, session->Zeros({Pipelined::kLength}));
-        return std::make_unique<Pipelined>(std::move(x), one_.depth);
+        return std::make_unique<Pipelined>(std::move(x), spec_.depth);
       }
       case Kind::kUpload:
       case Kind::kDownload:
-        return Transfer::Make(*session, one_);
+        return Transfer::Make(*session, spec_);
       case Kind::kFactorize: {
         LINALGD_ASSIGN_OR_RETURN(Array a, session->AsArray(systems_->a));
         LINALGD_ASSIGN_OR_RETURN(Array b, session->AsArray(systems_->b));
-        return std::make_unique<Factorize>(*session, one_, systems_, std::move(a), std::move(b));
+        return std::make_unique<Factorize>(*session, spec_, systems_, std::move(a), std::move(b));
       }
       case Kind::kSolve: {
         if (!publisher_) LINALGD_RETURN_IF_ERROR(Publish(session));
         LINALGD_ASSIGN_OR_RETURN(Attachment model, session->Attach(name_));
         return std::make_unique<Solve>(*session, systems_->b, std::move(model));
       }
-      default: {
+      case Kind::kRoundTrip: {
         LINALGD_ASSIGN_OR_RETURN(Array ramp, session->AsArray(Ramp::Values()));
-        if (one_.kind == Kind::kRoundTrip) return std::make_unique<RoundTrip>(std::move(ramp));
+        return std::make_unique<RoundTrip>(std::move(ramp));
+      }
+      case Kind::kUnary: {
+        LINALGD_ASSIGN_OR_RETURN(Array ramp, session->AsArray(Ramp::Values()));
         LINALGD_RETURN_IF_ERROR(session->Synchronize());
         return ConnectUnaryClient(server_, std::move(ramp));
       }
+      case Kind::kMix:  // Only its parts are requests.
+        break;
     }
+    std::abort();
   }
 
  private:
@@ -287,12 +295,12 @@ class Factory {
     std::random_device random;
     name_ = absl::StrCat("linalg-load-", absl::Hex(random()), absl::Hex(random()));
     LINALGD_ASSIGN_OR_RETURN(const Array a, session->AsArray(systems_->a));
-    LINALGD_ASSIGN_OR_RETURN(const Factorization factors, session->Factorize(a, one_.method));
+    LINALGD_ASSIGN_OR_RETURN(const Factorization factors, session->Factorize(a, spec_.method));
     publisher_ = session;
     return session->Publish(name_, {{"", &factors}}).status();
   }
 
-  const Ingredient& one_;
+  const RequestSpec& spec_;
   const ConnectOptions& server_;
   SharedSystems systems_;
   SharedSession publisher_;
@@ -300,7 +308,7 @@ class Factory {
 };
 
 // Calls `work` for each index from `first` to before `end`, on a thread for each core.
-absl::Status SideBySide(int first, int end, absl::FunctionRef<absl::Status(int)> work) {
+absl::Status ParallelFor(int first, int end, absl::FunctionRef<absl::Status(int)> work) {
   std::atomic<int> next = first;
   std::vector<std::future<absl::Status>> threads(std::max(std::thread::hardware_concurrency(), 1U));
   for (auto& thread : threads) {
@@ -321,21 +329,21 @@ absl::StatusOr<Clients> ConnectClients(const Workload& workload, int count,
   std::vector<SharedSession> sessions(count);
   std::vector<Clients> parts(count);
   std::vector<double> weights;
-  for (const Ingredient& one : workload.ingredients) {
-    weights.push_back(one.weight);
-    Factory factory(one, server);
+  for (const RequestSpec& spec : workload.requests) {
+    weights.push_back(spec.weight);
+    Factory factory(spec, server);
+    int64_t& total = made[spec.kind];
     const auto set_up = [&](int i) {
       if (!sessions[i]) {
         LINALGD_ASSIGN_OR_RETURN(Session session, Session::Connect(server));
         sessions[i] = std::make_shared<Session>(std::move(session));
       }
       LINALGD_ASSIGN_OR_RETURN(auto client, factory.Make(sessions[i]));
-      parts[i].push_back(std::make_unique<Part>(sessions[i], std::move(client),
-                                                made[static_cast<size_t>(one.kind)]));
+      parts[i].push_back(std::make_unique<CountingClient>(sessions[i], std::move(client), total));
       return parts[i].back()->Request();
     };
     LINALGD_RETURN_IF_ERROR(set_up(0));
-    LINALGD_RETURN_IF_ERROR(SideBySide(1, count, set_up));
+    LINALGD_RETURN_IF_ERROR(ParallelFor(1, count, set_up));
   }
   Clients clients;
   for (int i = 0; i < count; ++i) clients.push_back(Mix(std::move(parts[i]), weights, i));

@@ -8,9 +8,9 @@
 
 namespace linalgd::load {
 
-// Each has a session and connections of its own, and has made one request of each ingredient, so
-// that nothing is left to connect or to compile. Nothing stays published on the server. As it is
-// dropped, each adds all the requests that it has made to `made`.
+// Each has a session and connections of its own, and has made one request of each kind, so
+// that nothing is left to connect or to compile. Nothing stays published on the server. When it is
+// destroyed, each adds all the requests that it has made to `made`.
 absl::StatusOr<Clients> ConnectClients(const Workload& workload, int count,
                                        const ConnectOptions& server, Counts& made);
 

@@ -1,14 +1,14 @@
 #include "client/load/workload.h"
 
+#include <cstdlib>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
 namespace linalgd::load {
 namespace {
 
-const char* NameOf(Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
-
-Ingredient Settle(Kind kind, const WorkloadOptions& options, bool mixed) {
+RequestSpec MakeSpec(Kind kind, const WorkloadOptions& options, bool mixed) {
   return {.kind = kind,
           .weight = mixed ? options.weights.at(kind) : 1,
           .bytes = options.bytes.value_or(mixed ? 2 << 20 : 64 << 20),
@@ -20,17 +20,27 @@ Ingredient Settle(Kind kind, const WorkloadOptions& options, bool mixed) {
           .from_host = options.from_host};
 }
 
-std::string Factors(const Ingredient& one) {
-  constexpr const char* kMethods[] = {"LU", "Cholesky", "QR"};
-  return absl::StrCat(kMethods[static_cast<int>(one.method)], " of ", one.dtype.name(), " [",
-                      one.count, ", ", one.order, ", ", one.order, "]");
+const char* Title(Method method) {
+  switch (method) {
+    case Method::kLu:
+      return "LU";
+    case Method::kCholesky:
+      return "Cholesky";
+    case Method::kQr:
+      return "QR";
+  }
+  std::abort();
+}
+
+std::string DescribeFactorization(const RequestSpec& spec) {
+  return absl::StrCat(Title(spec.method), " of ", spec.dtype.name(), " [", spec.count, ", ",
+                      spec.order, ", ", spec.order, "]");
 }
 
 }  // namespace
 
-Traffic Ingredient::traffic() const {
-  // Roughly what an op on a view and a reply with one number take, and a message of small ops
-  // holds.
+Traffic RequestSpec::traffic() const {
+  // Rough sizes of an op on a view, of a reply with one number, and of a message of small ops.
   constexpr int64_t kOpBytes = 26;
   constexpr int64_t kReplyBytes = 28;
   constexpr int64_t kOpsPerMessage = 128;
@@ -49,9 +59,12 @@ Traffic Ingredient::traffic() const {
       return {Traffic::kOpStream, 4 * kOpBytes, kReplyBytes + vector};
     case Kind::kSolve:
       return {Traffic::kOpStream, 4 * kOpBytes + vector, kReplyBytes + vector};
-    default:
+    case Kind::kRoundTrip:
       return {Traffic::kOpStream, 2 * kOpBytes, kReplyBytes};
+    case Kind::kMix:  // Only its parts are requests.
+      break;
   }
+  std::abort();
 }
 
 Workload Workload::Of(Kind kind, const WorkloadOptions& options) {
@@ -59,39 +72,46 @@ Workload Workload::Of(Kind kind, const WorkloadOptions& options) {
   if (kind == Kind::kMix) {
     std::vector<std::string> words;
     for (const auto& [part, weight] : options.weights) {
-      workload.ingredients.push_back(Settle(part, options, /*mixed=*/true));
+      workload.requests.push_back(MakeSpec(part, options, /*mixed=*/true));
       words.push_back(absl::StrCat(NameOf(part), "=", weight));
     }
     workload.description = absl::StrCat("one of ", absl::StrJoin(words, ", "));
     return workload;
   }
-  const Ingredient& one = workload.ingredients.emplace_back(Settle(kind, options, /*mixed=*/false));
+  const RequestSpec& spec =
+      workload.requests.emplace_back(MakeSpec(kind, options, /*mixed=*/false));
   switch (kind) {
     case Kind::kPipelined:
-      workload.description = absl::StrCat(one.depth, " small ops, and then their result");
+      workload.description = absl::StrCat(spec.depth, " small ops, and then their result");
       workload.throughput_unit = "ops/s";
-      workload.work_per_request = one.depth;
+      workload.work_per_request = spec.depth;
       break;
     case Kind::kUpload:
     case Kind::kDownload:
-      workload.description = absl::StrCat("an array of ", one.bytes, " bytes");
+      workload.description = absl::StrCat("an array of ", spec.bytes, " bytes");
       workload.throughput_unit = "GB/s";
-      workload.work_per_request = one.bytes / 1e9;
+      workload.work_per_request = spec.bytes / 1e9;
       break;
     case Kind::kFactorize:
-      workload.description = absl::StrCat(
-          "the ", Factors(one), one.from_host ? " from host memory" : "", ", and a solve");
+      workload.description =
+          absl::StrCat("the ", DescribeFactorization(spec),
+                       spec.from_host ? " from host memory" : "", ", and a solve");
       workload.throughput_unit = "matrices/s";
-      workload.work_per_request = one.count;
+      workload.work_per_request = spec.count;
       break;
     case Kind::kSolve:
-      workload.description = absl::StrCat("a solve with the published ", Factors(one));
+      workload.description =
+          absl::StrCat("a solve with the published ", DescribeFactorization(spec));
       workload.throughput_unit = "solves/s";
       break;
-    default:
+    case Kind::kRoundTrip:
+    case Kind::kUnary:
       workload.description = absl::StrCat("the mean of a small array, ",
                                           kind == Kind::kUnary ? "by a unary call" : "read back");
       workload.reports_latency = true;
+      break;
+    case Kind::kMix:  // Handled above.
+      break;
   }
   return workload;
 }

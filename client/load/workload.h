@@ -1,7 +1,6 @@
 // What the clients ask of the server.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -15,12 +14,22 @@ namespace linalgd::load {
 
 enum class Kind { kRoundTrip, kUnary, kPipelined, kUpload, kDownload, kFactorize, kSolve, kMix };
 
-// By Kind.
-inline constexpr std::array<const char*, 8> kKindNames = {
-    "round_trip", "unary", "pipelined", "upload", "download", "factorize", "solve", "mix"};
+struct KindRow {
+  Kind kind;
+  const char* name;
+};
 
-// Numbers of requests, by Kind.
-using Counts = std::array<int64_t, kKindNames.size()>;
+inline constexpr KindRow kKinds[] = {
+    {Kind::kRoundTrip, "round_trip"}, {Kind::kUnary, "unary"},
+    {Kind::kPipelined, "pipelined"},  {Kind::kUpload, "upload"},
+    {Kind::kDownload, "download"},    {Kind::kFactorize, "factorize"},
+    {Kind::kSolve, "solve"},          {Kind::kMix, "mix"},
+};
+
+constexpr const char* NameOf(Kind kind) { return RowIn(kKinds, kind).name; }
+
+// Numbers of requests.
+using Counts = std::map<Kind, int64_t>;
 
 // What is not set has a default for each workload, and a smaller one within the mix.
 struct WorkloadOptions {
@@ -31,7 +40,7 @@ struct WorkloadOptions {
   Method method = Method::kLu;
   DType dtype = DType::kF64;
   bool from_host = false;
-  // Of the mix. Each is above 0, and none is the mix's own.
+  // How often the mix picks each kind. All are above 0, and kMix has none.
   std::map<Kind, double> weights = {
       {Kind::kRoundTrip, 50}, {Kind::kUnary, 10},    {Kind::kPipelined, 10}, {Kind::kUpload, 2},
       {Kind::kDownload, 2},   {Kind::kFactorize, 6}, {Kind::kSolve, 20}};
@@ -39,16 +48,16 @@ struct WorkloadOptions {
 
 // What one request puts on the wire: messages to the server, and then an answer.
 struct Traffic {
-  enum Way { kOpStream, kUnaryCall, kTransfer };
+  enum Transport { kOpStream, kUnaryCall, kTransfer };
 
-  Way way;
+  Transport transport;
   int64_t bytes_up;
   int64_t bytes_down;
   int64_t messages_up = 1;
 };
 
-// One kind of request, other than the mix, with its sizes settled.
-struct Ingredient {
+// One kind of request, other than the mix, with the defaults filled in.
+struct RequestSpec {
   Kind kind;
   double weight;
   int64_t bytes;  // Of a transfer.
@@ -73,7 +82,7 @@ struct Workload {
   // Such as "GB/s", and how much of that one request is.
   std::string throughput_unit = "requests/s";
   double work_per_request = 1;
-  std::vector<Ingredient> ingredients;
+  std::vector<RequestSpec> requests;
 };
 
 }  // namespace linalgd::load

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cstdlib>
 #include <optional>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 #include "core/array/status_macros.h"
@@ -25,16 +25,6 @@ using core::Stream;
 using core::VendorStatus;
 using core::View;
 
-// Picks a routine of the vendor by the element type.
-template <typename T>
-constexpr auto For(auto f32, auto f64) {
-  if constexpr (std::is_same_v<T, float>) {
-    return f32;
-  } else {
-    return f64;
-  }
-}
-
 // The vendor's batched routines, on column-major data and lists of pointers made beforehand.
 template <typename T>
 class VendorBatch {
@@ -47,34 +37,47 @@ class VendorBatch {
         m_(a_.shape()[1]),
         n_(a_.shape()[2]) {}
 
-  absl::StatusOr<Contender> Factor() {
+  absl::StatusOr<TimedCall> Factor() {
     LINALGD_ASSIGN_OR_RETURN(factors_, Allocate(m_ * n_));
     LINALGD_ASSIGN_OR_RETURN(tau_, Allocate(n_));
     LINALGD_ASSIGN_OR_RETURN(pivots_, harness_.stream().Allocate(sizeof(int) * count_ * n_));
     LINALGD_ASSIGN_OR_RETURN(info_, harness_.stream().Allocate(sizeof(int) * count_));
-    return Contender{[this] { return RunFactor(); }, [this] { return Restore(a_, factors_); }};
+    return TimedCall{[this] { return RunFactor(); }, [this] { return Restore(a_, factors_); }};
   }
 
-  // Needs a factorization before it. The vendor's only solve with QR makes its own.
-  absl::StatusOr<Contender> Solve(const View& b) {
+  // Needs a factorization first, except for QR: gelsBatched factorizes as well.
+  absl::StatusOr<TimedCall> Solve(const View& b) {
     rhs_ = b.shape()[2];
-    LINALGD_ASSIGN_OR_RETURN(sides_, Allocate(m_ * rhs_));
+    LINALGD_ASSIGN_OR_RETURN(solutions_, Allocate(m_ * rhs_));
     const auto restore = [this, b] {
       if (method_ == Method::kQr) LINALGD_RETURN_IF_ERROR(Restore(a_, factors_));
-      return Restore(b, sides_);
+      return Restore(b, solutions_);
     };
-    return Contender{[this] { return RunSolve(); }, restore};
+    return TimedCall{[this] { return RunSolve(); }, restore};
   }
 
   std::string factor_name() const {
-    if (method_ == Method::kCholesky) return Named("cusolverDn", "potrf");
-    return Named("cublas", method_ == Method::kLu ? "getrf" : "geqrf");
+    switch (method_) {
+      case Method::kLu:
+        return Named("cublas", "getrf");
+      case Method::kCholesky:
+        return Named("cusolverDn", "potrf");
+      case Method::kQr:
+        return Named("cublas", "geqrf");
+    }
+    std::abort();
   }
 
   std::string solve_name() const {
-    if (method_ == Method::kLu) return Named("cublas", "getrs");
-    if (method_ == Method::kQr) return Named("cublas", "gels");
-    return rhs_ == 1 ? Named("cusolverDn", "potrs") : Named("2 x cublas", "trsm");
+    switch (method_) {
+      case Method::kLu:
+        return Named("cublas", "getrs");
+      case Method::kCholesky:
+        return rhs_ == 1 ? Named("cusolverDn", "potrs") : Named("2 x cublas", "trsm");
+      case Method::kQr:
+        return Named("cublas", "gels");
+    }
+    std::abort();
   }
 
  private:
@@ -88,7 +91,7 @@ class VendorBatch {
   };
 
   static std::string Named(const char* library, const char* routine) {
-    return absl::StrCat(library, For<T>("S", "D"), routine, "Batched");
+    return absl::StrCat(library, ByType<T>("S", "D"), routine, "Batched");
   }
 
   absl::StatusOr<Matrices> Allocate(int64_t each) {
@@ -102,55 +105,67 @@ class VendorBatch {
   }
 
   absl::Status Restore(const View& source, const Matrices& matrices) {
-    const View turned = source.With(source.layout.Transposed());
-    return core::Copy(harness_.stream(), turned,
-                      {matrices.elements.data(), source.dtype, Layout::Contiguous(turned.shape())});
+    const View transposed = source.With(source.layout.Transposed());
+    return core::Copy(
+        harness_.stream(), transposed,
+        {matrices.elements.data(), source.dtype, Layout::Contiguous(transposed.shape())});
   }
 
   absl::Status RunFactor() {
     using Routines = core::Vendor<T>;
     T** const a = factors_.list();
-    if (method_ == Method::kLu) {
-      const auto getrf = For<T>(cublasSgetrfBatched, cublasDgetrfBatched);
-      return VendorStatus(
-          getrf(harness_.blas(), n_, a, n_, pivots_.as<int>(), info_.as<int>(), count_),
-          "getrfBatched");
-    }
-    if (method_ == Method::kCholesky) {
-      return VendorStatus(
-          Routines::kPotrfBatched(harness_.solver(), kLower, n_, a, n_, info_.as<int>(), count_),
-          "potrfBatched");
-    }
     int bad_argument = 0;
-    return VendorStatus(
-        Routines::kGeqrfBatched(harness_.blas(), m_, n_, a, m_, tau_.list(), &bad_argument, count_),
-        "geqrfBatched");
+    switch (method_) {
+      case Method::kLu: {
+        const auto getrf = ByType<T>(cublasSgetrfBatched, cublasDgetrfBatched);
+        return VendorStatus(
+            getrf(harness_.blas(), n_, a, n_, pivots_.as<int>(), info_.as<int>(), count_),
+            "getrfBatched");
+      }
+      case Method::kCholesky:
+        return VendorStatus(
+            Routines::kPotrfBatched(harness_.solver(), kLower, n_, a, n_, info_.as<int>(), count_),
+            "potrfBatched");
+      case Method::kQr:
+        return VendorStatus(Routines::kGeqrfBatched(harness_.blas(), m_, n_, a, m_, tau_.list(),
+                                                    &bad_argument, count_),
+                            "geqrfBatched");
+    }
+    std::abort();
   }
 
   absl::Status RunSolve() {
     T** const a = factors_.list();
-    T** const b = sides_.list();
+    T** const b = solutions_.list();
     int bad_argument = 0;
-    if (method_ == Method::kQr) {
-      const auto gels = For<T>(cublasSgelsBatched, cublasDgelsBatched);
-      return VendorStatus(gels(harness_.blas(), CUBLAS_OP_N, m_, n_, rhs_, a, m_, b, m_,
-                               &bad_argument, info_.as<int>(), count_),
-                          "gelsBatched");
+    switch (method_) {
+      case Method::kQr: {
+        const auto gels = ByType<T>(cublasSgelsBatched, cublasDgelsBatched);
+        return VendorStatus(gels(harness_.blas(), CUBLAS_OP_N, m_, n_, rhs_, a, m_, b, m_,
+                                 &bad_argument, info_.as<int>(), count_),
+                            "gelsBatched");
+      }
+      case Method::kLu: {
+        const auto getrs = ByType<T>(cublasSgetrsBatched, cublasDgetrsBatched);
+        return VendorStatus(getrs(harness_.blas(), CUBLAS_OP_N, n_, rhs_, a, n_, pivots_.as<int>(),
+                                  b, n_, &bad_argument, count_),
+                            "getrsBatched");
+      }
+      case Method::kCholesky:
+        return RunCholeskySolve(a, b);
     }
-    if (method_ == Method::kLu) {
-      const auto getrs = For<T>(cublasSgetrsBatched, cublasDgetrsBatched);
-      return VendorStatus(getrs(harness_.blas(), CUBLAS_OP_N, n_, rhs_, a, n_, pivots_.as<int>(), b,
-                                n_, &bad_argument, count_),
-                          "getrsBatched");
-    }
+    std::abort();
+  }
+
+  absl::Status RunCholeskySolve(T** a, T** b) {
     if (rhs_ == 1) {
-      const auto potrs = For<T>(cusolverDnSpotrsBatched, cusolverDnDpotrsBatched);
+      const auto potrs = ByType<T>(cusolverDnSpotrsBatched, cusolverDnDpotrsBatched);
       return VendorStatus(
           potrs(harness_.solver(), kLower, n_, 1, a, n_, b, n_, info_.as<int>(), count_),
           "potrsBatched");
     }
     const T one = 1;
-    const auto trsm = For<T>(cublasStrsmBatched, cublasDtrsmBatched);
+    const auto trsm = ByType<T>(cublasStrsmBatched, cublasDtrsmBatched);
     for (const cublasOperation_t op : {CUBLAS_OP_N, CUBLAS_OP_T}) {
       LINALGD_RETURN_IF_ERROR(
           VendorStatus(trsm(harness_.blas(), CUBLAS_SIDE_LEFT, kLower, op, CUBLAS_DIAG_NON_UNIT, n_,
@@ -169,7 +184,7 @@ class VendorBatch {
   int rhs_ = 0;
   Matrices factors_;
   Matrices tau_;
-  Matrices sides_;
+  Matrices solutions_;
   Memory pivots_;
   Memory info_;
 };
@@ -177,7 +192,13 @@ class VendorBatch {
 // Gaussian matrices G, which pivot, or for Cholesky G G^T + n I.
 absl::StatusOr<Buffer> Input(Harness& harness, Method method, DType dtype, const Shape& shape) {
   LINALGD_ASSIGN_OR_RETURN(Buffer gaussian, harness.Gaussian(dtype, shape, 1));
-  if (method != Method::kCholesky) return gaussian;
+  switch (method) {
+    case Method::kLu:
+    case Method::kQr:
+      return gaussian;
+    case Method::kCholesky:
+      break;
+  }
   Stream& stream = harness.stream();
   const View g = gaussian.view();
   LINALGD_ASSIGN_OR_RETURN(Buffer a, core::Matmul(stream, g, g.With(g.layout.Transposed())));
@@ -212,7 +233,7 @@ absl::StatusOr<double> WorstRatio(Harness& harness, const View& a, const View& x
         core::MapInto(stream, MapKind::kDivide, ratios.view(), norms, ratios.view()));
   }
   LINALGD_ASSIGN_OR_RETURN(const double worst, harness.MaxAbs(ratios.view()));
-  return std::ldexp(worst, a.dtype == DType::kF32 ? 24 : 53);
+  return worst / a.dtype.epsilon();
 }
 
 struct Case {
@@ -222,7 +243,7 @@ struct Case {
   int64_t count;
   int64_t rows;
   int64_t columns;
-  int64_t rhs = 0;  // 0 times the factorization.
+  int64_t rhs = 0;  // With 0, the factorization is timed and not a solve.
 };
 
 template <typename T>
@@ -237,7 +258,7 @@ absl::Status Measure(Harness& harness, const Case& c) {
 
   // Among a million Gaussian matrices, QR's default tolerance finds a few with a dependent column.
   FactorizeOptions options;
-  if (c.method == Method::kQr) options.tolerance = 0;
+  if (RowOf(c.method).takes_tolerance) options.tolerance = 0;
   const auto factorize = [&] {
     return Factorization::Compute(stream, c.method, a.view(), options);
   };
@@ -251,8 +272,8 @@ absl::Status Measure(Harness& harness, const Case& c) {
   if (!(ratio < 30)) return absl::InternalError(absl::StrCat("the solve ratio is ", ratio));
 
   VendorBatch<T> vendor(harness, c.method, a.view());
-  Contender ours = {[&] { return factorize().status(); }};
-  LINALGD_ASSIGN_OR_RETURN(Contender theirs, vendor.Factor());
+  TimedCall ours = {[&] { return factorize().status(); }};
+  LINALGD_ASSIGN_OR_RETURN(TimedCall theirs, vendor.Factor());
   if (c.rhs > 0) {
     LINALGD_RETURN_IF_ERROR(theirs.prepare());
     LINALGD_RETURN_IF_ERROR(theirs.run());
@@ -264,15 +285,15 @@ absl::Status Measure(Harness& harness, const Case& c) {
     };
   }
   LINALGD_ASSIGN_OR_RETURN(const Buffer spare, Buffer::Uninitialized(stream, a.type()));
-  std::vector<Contender> contenders = {ours, theirs, harness.DeviceCopy(a.view(), spare.view())};
+  std::vector<TimedCall> calls = {ours, theirs, harness.DeviceCopy(a.view(), spare.view())};
   // For one matrix the vendor has a second routine, and the baseline is the faster of the two.
   std::optional<VendorSolver> single;
   if (c.count == 1 && c.rhs == 0) {
     LINALGD_ASSIGN_OR_RETURN(single,
                              VendorSolver::Create(harness, c.method, a.view({c.rows, c.columns})));
-    contenders.push_back(single->Factor());
+    calls.push_back(single->Factor());
   }
-  LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ms, harness.Time(contenders));
+  LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ms, harness.Time(calls));
 
   Measurement line = {.name = c.name,
                       .dtype = c.dtype,
@@ -308,7 +329,7 @@ void AddCases(const Harness& harness, Method method, DType dtype, std::vector<Ca
       cases.push_back({name + "_few", method, dtype, count, n, n});
     }
   }
-  if (method == Method::kQr) {
+  if (!RowOf(method).square) {
     for (const auto& [m, n] : {std::pair{16, 4}, {32, 8}, {100, 8}, {256, 32}, {1000, 16}}) {
       cases.push_back({name + "_tall", method, dtype, FullCount(m, n), m, n});
       cases.push_back({"batched_least_squares", method, dtype, FullCount(m, n), m, n, 1});
@@ -326,15 +347,15 @@ void AddCases(const Harness& harness, Method method, DType dtype, std::vector<Ca
 
 absl::Status RunBatchedCases(Harness& harness) {
   std::vector<Case> cases;
-  for (const Method method : {Method::kLu, Method::kCholesky, Method::kQr}) {
-    for (const DType dtype : {DType::kF32, DType::kF64}) AddCases(harness, method, dtype, cases);
+  for (const MethodRow& method : kMethods) {
+    for (const DType dtype : MeasuredDTypes()) AddCases(harness, method.kind, dtype, cases);
   }
   absl::Status outcome;
   for (const Case& c : cases) {
     if (!harness.Wants(c.name, c.dtype, c.columns)) continue;
     outcome.Update(WithContext(
         absl::StrCat(c.name, " ", c.dtype.name(), " ", ToString({c.count, c.rows, c.columns})),
-        core::VisitReal(c.dtype, [&]<typename T>(T) { return Measure<T>(harness, c); })));
+        VisitReal(c.dtype, [&]<typename T>(T) { return Measure<T>(harness, c); })));
   }
   return outcome;
 }

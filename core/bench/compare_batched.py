@@ -39,7 +39,8 @@ DTYPES = ("f32", "f64")
 def pytorch_call(torch: Any, line: Line) -> Callable[[], object]:
     """PyTorch's call for the problem of `line`, on input of the kind that linalg-bench makes."""
     count, n = line["count"], line["n"]
-    like = {"dtype": torch.float32 if line["dtype"] == "f32" else torch.float64, "device": "cuda"}
+    dtype = {"f32": torch.float32, "f64": torch.float64}[line["dtype"]]
+    like = {"dtype": dtype, "device": "cuda"}
     a = torch.randn(count, n, n, **like)
     b = torch.randn(count, n, line.get("rhs", 1), **like)
     if "cholesky" in line["case"]:

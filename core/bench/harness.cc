@@ -16,8 +16,8 @@
 namespace linalgd::bench {
 namespace {
 
-constexpr int kFewestRounds = 3;
-constexpr int kMostRounds = 31;
+constexpr int kMinRounds = 3;
+constexpr int kMaxRounds = 31;
 constexpr double kEnoughMs = 100;
 
 template <typename T>
@@ -31,6 +31,14 @@ double Median(std::vector<double> values) {
 }
 
 }  // namespace
+
+std::vector<DType> MeasuredDTypes() {
+  std::vector<DType> dtypes;
+  for (const DType::Row& row : DType::table()) {
+    if (dtype_internal::IsReal(row)) dtypes.emplace_back(row.kind);
+  }
+  return dtypes;
+}
 
 absl::StatusOr<std::unique_ptr<Harness>> Harness::Open(Options options) {
   using core::VendorStatus;
@@ -68,7 +76,7 @@ std::vector<int64_t> Harness::Sizes(std::vector<int64_t> usual) const {
 
 absl::StatusOr<core::Buffer> Harness::Gaussian(DType dtype, const Shape& shape, uint64_t seed) {
   LINALGD_ASSIGN_OR_RETURN(core::Buffer x, core::Buffer::Uninitialized(*stream_, {dtype, shape}));
-  const cudaError_t error = core::VisitReal(dtype, [&]<typename T>(T) {
+  const cudaError_t error = VisitReal(dtype, [&]<typename T>(T) {
     return LaunchGaussian(queue_, reinterpret_cast<T*>(x.view().data()), ElementCount(shape), seed);
   });
   LINALGD_RETURN_IF_ERROR(core::CudaStatus(error, "making input"));
@@ -85,7 +93,7 @@ absl::StatusOr<double> Harness::MaxAbs(const core::View& x) {
   return largest;
 }
 
-Contender Harness::DeviceCopy(const core::View& source,
+TimedCall Harness::DeviceCopy(const core::View& source,
                               const core::MutableView& destination) const {
   return {[to = destination.data(), from = source.data(),
            bytes = ByteCount(source.dtype, source.shape()), queue = queue_] {
@@ -94,19 +102,19 @@ Contender Harness::DeviceCopy(const core::View& source,
   }};
 }
 
-absl::StatusOr<std::vector<double>> Harness::Time(const std::vector<Contender>& contenders) {
-  std::vector<std::vector<double>> samples(contenders.size());
+absl::StatusOr<std::vector<double>> Harness::Time(const std::vector<TimedCall>& calls) {
+  std::vector<std::vector<double>> samples(calls.size());
   double spent = 0;
-  for (int round = -1; round < kMostRounds && (round < kFewestRounds || spent < kEnoughMs);
-       ++round) {
-    for (size_t i = 0; i < contenders.size(); ++i) {
-      if (contenders[i].prepare) LINALGD_RETURN_IF_ERROR(contenders[i].prepare());
-      // Everyone starts on an idle stream, so that no one's launch hides behind other work. The
-      // first launch after a long kernel takes up to 0.1 ms more, and this one takes part of that.
+  for (int round = -1; round < kMaxRounds && (round < kMinRounds || spent < kEnoughMs); ++round) {
+    for (size_t i = 0; i < calls.size(); ++i) {
+      if (calls[i].prepare) LINALGD_RETURN_IF_ERROR(calls[i].prepare());
+      // Each call starts on an idle stream, so that its launch is not hidden behind other work. The
+      // first launch after a long kernel is up to 0.1 ms slower: the empty kernel absorbs some of
+      // that.
       LINALGD_RETURN_IF_CUDA_ERROR(LaunchEmptyKernel(queue_));
       LINALGD_RETURN_IF_CUDA_ERROR(cudaStreamSynchronize(queue_));
       LINALGD_RETURN_IF_CUDA_ERROR(cudaEventRecord(start_, queue_));
-      LINALGD_RETURN_IF_ERROR(contenders[i].run());
+      LINALGD_RETURN_IF_ERROR(calls[i].run());
       LINALGD_RETURN_IF_CUDA_ERROR(cudaEventRecord(stop_, queue_));
       LINALGD_RETURN_IF_CUDA_ERROR(cudaEventSynchronize(stop_));
       float ms = 0;

@@ -19,6 +19,9 @@
 
 namespace linalgd::bench {
 
+// The dtypes that every case is run in.
+std::vector<DType> MeasuredDTypes();
+
 struct Options {
   int ordinal = 0;
   bool json = false;
@@ -30,9 +33,9 @@ struct Options {
 
 // One of the calls that are timed against each other. Both functions queue work on the harness's
 // stream.
-struct Contender {
+struct TimedCall {
   std::function<absl::Status()> run;
-  // If set, runs before each `run`, off the clock: it restores what an in-place routine overwrites.
+  // If set, runs before each `run`, untimed: it restores what an in-place routine overwrites.
   std::function<absl::Status()> prepare;
 };
 
@@ -67,14 +70,14 @@ class Harness {
 
   // Seeded standard normal numbers, f32 or f64, made on the device.
   absl::StatusOr<core::Buffer> Gaussian(DType dtype, const Shape& shape, uint64_t seed);
-  // The largest size of an element of `x`, or NaN if it holds one.
+  // The largest absolute value of `x`, or NaN if it holds one.
   absl::StatusOr<double> MaxAbs(const core::View& x);
   // One device copy of a contiguous view, by the CUDA runtime.
-  Contender DeviceCopy(const core::View& source, const core::MutableView& destination) const;
+  TimedCall DeviceCopy(const core::View& source, const core::MutableView& destination) const;
 
-  // The median time of each contender in ms, by CUDA events. After a round of warm-up they run in
+  // The median time of each call in ms, by CUDA events. After a round of warm-up they run in
   // turn, for 3 to 31 rounds, the fewer the longer a round takes.
-  absl::StatusOr<std::vector<double>> Time(const std::vector<Contender>& contenders);
+  absl::StatusOr<std::vector<double>> Time(const std::vector<TimedCall>& calls);
 
   // Prints a line of JSON, or a row of the table.
   void Report(const Measurement& measurement);

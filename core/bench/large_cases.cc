@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 
 #include "core/array/status_macros.h"
 #include "core/bench/vendor_solver.h"
@@ -72,15 +73,15 @@ absl::StatusOr<double> SolveRatio(Harness& harness, const View& a, const View& x
                            core::Map(stream, MapKind::kDivide, r_norms.view(), x_norms.view()));
   LINALGD_ASSIGN_OR_RETURN(const double worst, harness.MaxAbs(quotients.view()));
   LINALGD_ASSIGN_OR_RETURN(const double a_norm, harness.MaxAbs(a_norms.view()));
-  return std::ldexp(worst / a_norm, a.dtype == DType::kF32 ? 24 : 53);
+  return worst / a_norm / a.dtype.epsilon();
 }
 
-absl::Status PrepareAndRun(const Contender& contender) {
-  LINALGD_RETURN_IF_ERROR(contender.prepare());
-  return contender.run();
+absl::Status PrepareAndRun(const TimedCall& call) {
+  LINALGD_RETURN_IF_ERROR(call.prepare());
+  return call.run();
 }
 
-// The cases of one matrix, which both sides have factorized.
+// The cases of one matrix, which both we and the vendor have factorized.
 class LargeCases {
  public:
   LargeCases(Harness& harness, Method method, View a, const Factorization& ours,
@@ -88,17 +89,17 @@ class LargeCases {
       : harness_(harness), method_(method), a_(std::move(a)), ours_(ours), theirs_(theirs) {}
 
   // Makes `count` right-hand sides, for which there is an exact solution, and checks both solvers.
-  absl::Status UseSides(int64_t count) {
+  absl::Status UseRightHandSides(int64_t count) {
     LINALGD_ASSIGN_OR_RETURN(const Buffer x,
                              harness_.Gaussian(a_.dtype, {a_.shape()[1], count}, 2));
     LINALGD_ASSIGN_OR_RETURN(b_, core::Matmul(stream(), a_, x.view()));
-    LINALGD_RETURN_IF_ERROR(theirs_.SetSides(b_->view()));
+    LINALGD_RETURN_IF_ERROR(theirs_.SetRightHandSides(b_->view()));
     LINALGD_RETURN_IF_ERROR(PrepareAndRun(theirs_.Solve()));
     LINALGD_ASSIGN_OR_RETURN(const Buffer found, ours_.Solve(stream(), b_->view()));
     LINALGD_ASSIGN_OR_RETURN(ratio_, SolveRatio(harness_, a_, found.view(), b_->view()));
     LINALGD_ASSIGN_OR_RETURN(baseline_ratio_,
                              SolveRatio(harness_, a_, theirs_.Solution(), b_->view()));
-    // At the largest orders, pivoting as such nears LAPACK's limit of 30.
+    // At the largest orders, any LU with partial pivoting nears LAPACK's limit of 30.
     if (ratio_ < 30 || (a_.shape()[1] > 4096 && ratio_ <= 3 * baseline_ratio_)) {
       return absl::OkStatus();
     }
@@ -108,12 +109,12 @@ class LargeCases {
 
   absl::Status Factor(const std::string& name) {
     const auto ours = [&] { return Factorization::Compute(stream(), method_, a_).status(); };
-    return Race(name, false, {ours}, theirs_.factor_name(), theirs_.Factor());
+    return TimeAndReport(name, false, {ours}, theirs_.factor_name(), theirs_.Factor());
   }
 
   absl::Status Solve(const std::string& name) {
     const auto ours = [&] { return ours_.Solve(stream(), b_->view()).status(); };
-    return Race(name, true, {ours}, theirs_.solve_name(), theirs_.Solve());
+    return TimeAndReport(name, true, {ours}, theirs_.solve_name(), theirs_.Solve());
   }
 
   absl::Status FactorAndSolve(const std::string& name) {
@@ -127,18 +128,18 @@ class LargeCases {
         return second();
       };
     };
-    const Contender factor = theirs_.Factor();
-    const Contender solve = theirs_.Solve();
-    return Race(name, true, {ours},
-                absl::StrCat(theirs_.factor_name(), " + ", theirs_.solve_name()),
-                {both(factor.run, solve.run), both(factor.prepare, solve.prepare)});
+    const TimedCall factor = theirs_.Factor();
+    const TimedCall solve = theirs_.Solve();
+    return TimeAndReport(name, true, {ours},
+                         absl::StrCat(theirs_.factor_name(), " + ", theirs_.solve_name()),
+                         {both(factor.run, solve.run), both(factor.prepare, solve.prepare)});
   }
 
  private:
   Stream& stream() { return harness_.stream(); }
 
-  absl::Status Race(const std::string& name, bool solves, const Contender& ours,
-                    const std::string& baseline, const Contender& theirs) {
+  absl::Status TimeAndReport(const std::string& name, bool solves, const TimedCall& ours,
+                             const std::string& baseline, const TimedCall& theirs) {
     LINALGD_ASSIGN_OR_RETURN(const Buffer spare, Buffer::Uninitialized(stream(), a_.type()));
     LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ms, harness_.Time({ours, theirs}));
     LINALGD_ASSIGN_OR_RETURN(const std::vector<double> copy_ms,
@@ -174,6 +175,29 @@ struct CaseNames {
   std::string solve;
 };
 
+CaseNames SquareCaseNames(Method method) {
+  switch (method) {
+    case Method::kLu:
+      return {.factor = "lu", .solve = "lu_solve"};
+    case Method::kCholesky:
+      return {"cholesky", "cholesky_and_solve", "cholesky_solve"};
+    case Method::kQr:
+      return {.factor = "qr", .factor_and_solve = "qr_and_solve"};
+  }
+  std::abort();
+}
+
+absl::StatusOr<Buffer> Input(Harness& harness, Method method, DType dtype, const Shape& shape) {
+  switch (method) {
+    case Method::kLu:
+    case Method::kQr:
+      return harness.Gaussian(dtype, shape, 1);
+    case Method::kCholesky:
+      return KernelMatrix(harness, dtype, shape[0]);
+  }
+  std::abort();
+}
+
 absl::Status RunOn(Harness& harness, Method method, DType dtype, const Shape& shape,
                    const CaseNames& names) {
   const auto wanted = [&](const std::string& name) {
@@ -182,23 +206,21 @@ absl::Status RunOn(Harness& harness, Method method, DType dtype, const Shape& sh
   if (!wanted(names.factor) && !wanted(names.factor_and_solve) && !wanted(names.solve)) {
     return absl::OkStatus();
   }
-  LINALGD_ASSIGN_OR_RETURN(const Buffer a, method == Method::kCholesky
-                                               ? KernelMatrix(harness, dtype, shape[0])
-                                               : harness.Gaussian(dtype, shape, 1));
+  LINALGD_ASSIGN_OR_RETURN(const Buffer a, Input(harness, method, dtype, shape));
   LINALGD_ASSIGN_OR_RETURN(const auto ours,
                            Factorization::Compute(harness.stream(), method, a.view()));
   LINALGD_ASSIGN_OR_RETURN(VendorSolver theirs, VendorSolver::Create(harness, method, a.view()));
   LINALGD_RETURN_IF_ERROR(PrepareAndRun(theirs.Factor()));
 
   LargeCases cases(harness, method, a.view(), *ours, theirs);
-  LINALGD_RETURN_IF_ERROR(cases.UseSides(1));
+  LINALGD_RETURN_IF_ERROR(cases.UseRightHandSides(1));
   if (wanted(names.factor)) LINALGD_RETURN_IF_ERROR(cases.Factor(names.factor));
   if (wanted(names.factor_and_solve)) {
     LINALGD_RETURN_IF_ERROR(cases.FactorAndSolve(names.factor_and_solve));
   }
   if (!wanted(names.solve)) return absl::OkStatus();
   for (const int64_t count : {1, 16, 1024}) {
-    LINALGD_RETURN_IF_ERROR(cases.UseSides(count));
+    LINALGD_RETURN_IF_ERROR(cases.UseRightHandSides(count));
     LINALGD_RETURN_IF_ERROR(cases.Solve(names.solve));
   }
   return absl::OkStatus();
@@ -212,13 +234,14 @@ absl::Status RunLargeCases(Harness& harness) {
     outcome.Update(WithContext(absl::StrCat(Name(method), " ", dtype.name(), " ", ToString(shape)),
                                RunOn(harness, method, dtype, shape, names)));
   };
-  for (const DType dtype : {DType::kF64, DType::kF32}) {
-    for (const Method method : {Method::kLu, Method::kCholesky, Method::kQr}) {
-      const std::string name = Name(method);
-      const CaseNames names = {name, method == Method::kLu ? "" : name + "_and_solve",
-                               method == Method::kQr ? "" : name + "_solve"};
+  std::vector<DType> dtypes = MeasuredDTypes();
+  // The widest first.
+  std::stable_sort(dtypes.begin(), dtypes.end(),
+                   [](DType a, DType b) { return a.size() > b.size(); });
+  for (const DType dtype : dtypes) {
+    for (const MethodRow& method : kMethods) {
       for (const int64_t n : harness.Sizes({512, 1024, 2048, 4096, 8192, 16384})) {
-        run(method, dtype, {n, n}, names);
+        run(method.kind, dtype, {n, n}, SquareCaseNames(method.kind));
       }
     }
     for (const int64_t n : {8, 64, 128}) {

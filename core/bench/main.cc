@@ -70,9 +70,12 @@ int main(int argc, char** argv) {
   app.add_option("--case", options.cases, "Run only these cases")
       ->delimiter(',')
       ->check(CLI::IsMember(linalgd::bench::kCases));
+  std::vector<std::string> dtypes;
+  for (const linalgd::DType dtype : linalgd::bench::MeasuredDTypes())
+    dtypes.push_back(dtype.name());
   app.add_option("--dtype", options.dtypes, "Run only these dtypes")
       ->delimiter(',')
-      ->check(CLI::IsMember({"f32", "f64"}));
+      ->check(CLI::IsMember(dtypes));
   app.add_option("-n,--size", options.sizes, "Use these orders of matrix")
       ->delimiter(',')
       ->check(CLI::Range(1, 46340));

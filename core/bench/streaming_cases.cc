@@ -19,7 +19,11 @@ constexpr int64_t kBytes = int64_t{1} << 30;
 constexpr int64_t kRows = 1 << 14;           // Of the array as a matrix.
 constexpr double kValue = std::numbers::pi;  // Its bytes differ, so no memset can stand in.
 
-// The cases of one dtype. `x` holds Gaussian numbers throughout; `y` is theirs to write.
+// How far our mean of Gaussian numbers may be from CUB's, by their type.
+double MeanTolerance(float /*type*/) { return 1e-9; }
+double MeanTolerance(double /*type*/) { return 1e-17; }
+
+// The cases of one dtype. `x` holds Gaussian numbers throughout; the cases write to `y`.
 class StreamingCases {
  public:
   StreamingCases(Harness& harness, MutableView x, MutableView y)
@@ -29,9 +33,9 @@ class StreamingCases {
     const auto fill = [&] { return core::Fill(stream_, y_, kValue); };
     LINALGD_RETURN_IF_ERROR(fill());
     LINALGD_RETURN_IF_ERROR(ExpectAll(y_, kValue));
-    return Race("fill", count(), kBytes, {fill}, "cudaMemsetAsync", {[&] {
-                  return CudaStatus(cudaMemsetAsync(y_.data(), 0x5a, kBytes, queue()), "memset");
-                }});
+    return TimeAndReport(
+        "fill", count(), kBytes, {fill}, "cudaMemsetAsync",
+        {[&] { return CudaStatus(cudaMemsetAsync(y_.data(), 0x5a, kBytes, queue()), "memset"); }});
   }
 
   absl::Status FillPitched() {
@@ -50,8 +54,8 @@ class StreamingCases {
       return CudaStatus(
           cudaMemset2DAsync(y_.data(), kPitch, 0x5a, kWidth, kBytes / kPitch, queue()), "memset");
     };
-    return Race("fill_pitched", box.layout.count(), box.layout.count() * size, {fill},
-                "cudaMemset2DAsync", {memset});
+    return TimeAndReport("fill_pitched", box.layout.count(), box.layout.count() * size, {fill},
+                         "cudaMemset2DAsync", {memset});
   }
 
   absl::Status Scal() {
@@ -60,7 +64,7 @@ class StreamingCases {
     LINALGD_RETURN_IF_ERROR(scal());
     LINALGD_RETURN_IF_ERROR(core::MapInto(stream_, MapKind::kAdd, x_, y_, y_));
     LINALGD_RETURN_IF_ERROR(ExpectAll(y_, 0));
-    return RaceCopy("scal", 2 * kBytes, {scal, Copy().run});
+    return TimeAgainstCopy("scal", 2 * kBytes, {scal, Copy().run});
   }
 
   // y = x + y reads two arrays and writes one, so its baseline is a copy of as many bytes.
@@ -74,18 +78,18 @@ class StreamingCases {
     const Shape same_traffic = {count() * 3 / 2};
     LINALGD_ASSIGN_OR_RETURN(const Buffer from, harness_.Gaussian(x_.dtype, same_traffic, 2));
     LINALGD_ASSIGN_OR_RETURN(const Buffer to, Buffer::Uninitialized(stream_, from.type()));
-    return Race("map", count(), 3 * kBytes, {add}, "cudaMemcpyAsync",
-                harness_.DeviceCopy(from.view(), to.view()));
+    return TimeAndReport("map", count(), 3 * kBytes, {add}, "cudaMemcpyAsync",
+                         harness_.DeviceCopy(from.view(), to.view()));
   }
 
   absl::Status Transpose() {
-    const View turned = x_.With(AsMatrix().Transposed());
-    const MutableView out = y_.With(Layout::Contiguous(turned.shape()));
-    const auto copy = [&] { return core::Copy(stream_, turned, out); };
+    const View transposed = x_.With(AsMatrix().Transposed());
+    const MutableView out = y_.With(Layout::Contiguous(transposed.shape()));
+    const auto copy = [&] { return core::Copy(stream_, transposed, out); };
     LINALGD_RETURN_IF_ERROR(copy());
-    LINALGD_RETURN_IF_ERROR(core::MapInto(stream_, MapKind::kSubtract, out, turned, out));
+    LINALGD_RETURN_IF_ERROR(core::MapInto(stream_, MapKind::kSubtract, out, transposed, out));
     LINALGD_RETURN_IF_ERROR(ExpectAll(out, 0));
-    return RaceCopy("transpose", 2 * kBytes, {copy});
+    return TimeAgainstCopy("transpose", 2 * kBytes, {copy});
   }
 
   absl::Status Mean() { return MeanAlong("mean", std::nullopt); }
@@ -130,10 +134,11 @@ class StreamingCases {
   int64_t count() const { return x_.layout.count(); }
   cudaStream_t queue() const { return harness_.queue(); }
   Layout AsMatrix() const { return Layout::Contiguous({kRows, count() / kRows}); }
-  Contender Copy() const { return harness_.DeviceCopy(x_, y_); }
+  TimedCall Copy() const { return harness_.DeviceCopy(x_, y_); }
 
   absl::Status ExpectAll(const View& view, double expected, double tolerance = 0) {
-    if (view.dtype == DType::kF32) expected = static_cast<float>(expected);
+    expected =
+        VisitReal(view.dtype, [&]<typename T>(T) -> double { return static_cast<T>(expected); });
     for (const ReduceKind kind : {ReduceKind::kMin, ReduceKind::kMax}) {
       LINALGD_ASSIGN_OR_RETURN(const Buffer end, core::Reduce(stream_, kind, view));
       LINALGD_ASSIGN_OR_RETURN(const HostArray host, core::ToHost(stream_, end.view()));
@@ -148,7 +153,7 @@ class StreamingCases {
     LINALGD_ASSIGN_OR_RETURN(const Buffer sum, Buffer::Uninitialized(stream_, {x_.dtype, {}}));
     size_t work_bytes = 0;
     const auto cub = [&](void* work) {
-      const cudaError_t error = core::VisitReal(x_.dtype, [&]<typename T>(T) {
+      const cudaError_t error = VisitReal(x_.dtype, [&]<typename T>(T) {
         return CubSum(queue(), work, work_bytes, reinterpret_cast<const T*>(x_.data()), count(),
                       reinterpret_cast<T*>(sum.view().data()));
       });
@@ -165,21 +170,23 @@ class StreamingCases {
     LINALGD_ASSIGN_OR_RETURN(const Buffer means, mean());
     LINALGD_ASSIGN_OR_RETURN(const Buffer all,
                              core::Reduce(stream_, ReduceKind::kMean, means.view()));
-    LINALGD_RETURN_IF_ERROR(ExpectAll(all.view(), total.ToDoubles()[0] / count(),
-                                      x_.dtype == DType::kF32 ? 1e-9 : 1e-17));
-    return Race(name, count(), kBytes, {[&] { return mean().status(); }}, "cub::DeviceReduce::Sum",
-                {[&] { return cub(work.data()); }});
+    LINALGD_RETURN_IF_ERROR(
+        ExpectAll(all.view(), total.ToDoubles()[0] / count(),
+                  VisitReal(x_.dtype, [](auto zero) { return MeanTolerance(zero); })));
+    return TimeAndReport(name, count(), kBytes, {[&] { return mean().status(); }},
+                         "cub::DeviceReduce::Sum", {[&] { return cub(work.data()); }});
   }
 
-  absl::Status RaceCopy(const char* name, int64_t bytes, const Contender& ours) {
-    return Race(name, count(), bytes, ours, "cudaMemcpyAsync", Copy());
+  absl::Status TimeAgainstCopy(const char* name, int64_t bytes, const TimedCall& ours) {
+    return TimeAndReport(name, count(), bytes, ours, "cudaMemcpyAsync", Copy());
   }
 
   // `bytes` is what `ours` reads and writes.
-  absl::Status Race(const char* name, int64_t n, int64_t bytes, const Contender& ours,
-                    const char* baseline, const Contender& theirs) {
+  absl::Status TimeAndReport(const char* name, int64_t n, int64_t bytes, const TimedCall& ours,
+                             const char* baseline, const TimedCall& theirs) {
     LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ms, harness_.Time({ours, theirs}));
-    // Timed apart, since whoever follows a copy pays for writing its end back from the cache.
+    // Timed apart, since the call after a copy pays for flushing the copy's last bytes from the
+    // cache.
     LINALGD_ASSIGN_OR_RETURN(const std::vector<double> copy_ms, harness_.Time({Copy()}));
     harness_.Report({.name = name,
                      .dtype = x_.dtype,
@@ -214,7 +221,7 @@ constexpr std::pair<const char*, absl::Status (StreamingCases::*)()> kCases[] = 
 
 absl::Status RunStreamingCases(Harness& harness) {
   for (const auto& [name, run] : kCases) {
-    for (const DType dtype : {DType::kF32, DType::kF64}) {
+    for (const DType dtype : MeasuredDTypes()) {
       if (!harness.Wants(name, dtype)) continue;
       LINALGD_ASSIGN_OR_RETURN(const Buffer x, harness.Gaussian(dtype, {kBytes / dtype.size()}, 1));
       LINALGD_ASSIGN_OR_RETURN(const Buffer y, Buffer::Uninitialized(harness.stream(), x.type()));

@@ -1,5 +1,7 @@
 #include "core/bench/vendor_solver.h"
 
+#include <cstdlib>
+
 #include "core/cuda/vendor/vendor.h"
 #include "core/ops/array_ops.h"
 
@@ -12,16 +14,7 @@ using core::VendorStatus;
 constexpr cublasFillMode_t kLower = CUBLAS_FILL_MODE_LOWER;
 
 cudaDataType TypeOf(const core::View& view) {
-  return view.dtype == DType::kF32 ? CUDA_R_32F : CUDA_R_64F;
-}
-
-template <typename T>
-auto Trsm() {
-  if constexpr (sizeof(T) == 4) {
-    return cublasStrsm;
-  } else {
-    return cublasDtrsm;
-  }
+  return VisitReal(view.dtype, []<typename T>(T) { return ByType<T>(CUDA_R_32F, CUDA_R_64F); });
 }
 
 }  // namespace
@@ -45,44 +38,56 @@ absl::Status VendorSolver::SizeFactorWorkspace() {
   void* const a = factors_.data();
   size_t device = 0;
   size_t host = 0;
-  const cusolverStatus_t status =
-      method_ == Method::kLu
-          ? cusolverDnXgetrf_bufferSize(solver, nullptr, m, n, type, a, m, type, &device, &host)
-      : method_ == Method::kCholesky
-          ? cusolverDnXpotrf_bufferSize(solver, nullptr, kLower, n, type, a, m, type, &device,
-                                        &host)
-          : cusolverDnXgeqrf_bufferSize(solver, nullptr, m, n, type, a, m, type,
-                                        pivots_or_tau_.data(), type, &device, &host);
+  cusolverStatus_t status = CUSOLVER_STATUS_NOT_SUPPORTED;
+  switch (method_) {
+    case Method::kLu:
+      status = cusolverDnXgetrf_bufferSize(solver, nullptr, m, n, type, a, m, type, &device, &host);
+      break;
+    case Method::kCholesky:
+      status =
+          cusolverDnXpotrf_bufferSize(solver, nullptr, kLower, n, type, a, m, type, &device, &host);
+      break;
+    case Method::kQr:
+      status = cusolverDnXgeqrf_bufferSize(solver, nullptr, m, n, type, a, m, type,
+                                           pivots_or_tau_.data(), type, &device, &host);
+      break;
+  }
   LINALGD_RETURN_IF_ERROR(VendorStatus(status, factor_name()));
   LINALGD_ASSIGN_OR_RETURN(factor_work_, harness_->stream().Allocate(device));
   host_work_.resize(host);
   return absl::OkStatus();
 }
 
-absl::Status VendorSolver::SetSides(const core::View& b) {
+absl::Status VendorSolver::SetRightHandSides(const core::View& b) {
   b_ = b;
-  LINALGD_ASSIGN_OR_RETURN(sides_, harness_->stream().Allocate(ByteCount(b.dtype, b.shape())));
-  if (method_ != Method::kQr) return absl::OkStatus();
+  LINALGD_ASSIGN_OR_RETURN(solutions_, harness_->stream().Allocate(ByteCount(b.dtype, b.shape())));
+  switch (method_) {
+    case Method::kLu:
+    case Method::kCholesky:
+      return absl::OkStatus();
+    case Method::kQr:  // Its solve needs a workspace.
+      break;
+  }
   const int m = static_cast<int>(a_.shape()[0]);
   int elements = 0;
-  const cusolverStatus_t status = core::VisitReal(b.dtype, [&]<typename T>(T) {
+  const cusolverStatus_t status = VisitReal(b.dtype, [&]<typename T>(T) {
     return Vendor<T>::kOrmqrWorkspace(harness_->solver(), CUBLAS_SIDE_LEFT, CUBLAS_OP_T, m,
                                       b.shape()[1], a_.shape()[1], factors_.as<T>(), m,
-                                      pivots_or_tau_.as<T>(), sides_.as<T>(), m, &elements);
+                                      pivots_or_tau_.as<T>(), solutions_.as<T>(), m, &elements);
   });
   LINALGD_RETURN_IF_ERROR(VendorStatus(status, solve_name()));
   LINALGD_ASSIGN_OR_RETURN(solve_work_, harness_->stream().Allocate(elements * b.dtype.size()));
   return absl::OkStatus();
 }
 
-Contender VendorSolver::Factor() {
+TimedCall VendorSolver::Factor() {
   return {[this] { return RunFactor(); },
           [this] { return core::Copy(harness_->stream(), a_, ColumnMajor(factors_, a_)); }};
 }
 
-Contender VendorSolver::Solve() {
+TimedCall VendorSolver::Solve() {
   return {[this] { return RunSolve(); },
-          [this] { return core::Copy(harness_->stream(), b_, ColumnMajor(sides_, b_)); }};
+          [this] { return core::Copy(harness_->stream(), b_, ColumnMajor(solutions_, b_)); }};
 }
 
 absl::Status VendorSolver::RunFactor() {
@@ -97,47 +102,62 @@ absl::Status VendorSolver::RunFactor() {
         factor_name());
   };
   void* const a = factors_.data();
-  if (method_ == Method::kLu) {
-    return call(cusolverDnXgetrf, m, n, type, a, m, pivots_or_tau_.as<int64_t>());
+  switch (method_) {
+    case Method::kLu:
+      return call(cusolverDnXgetrf, m, n, type, a, m, pivots_or_tau_.as<int64_t>());
+    case Method::kCholesky:
+      return call(cusolverDnXpotrf, kLower, n, type, a, m);
+    case Method::kQr:
+      return call(cusolverDnXgeqrf, m, n, type, a, m, type, pivots_or_tau_.data());
   }
-  if (method_ == Method::kCholesky) return call(cusolverDnXpotrf, kLower, n, type, a, m);
-  return call(cusolverDnXgeqrf, m, n, type, a, m, type, pivots_or_tau_.data());
+  std::abort();
 }
 
 absl::Status VendorSolver::RunSolve() {
   cusolverDnHandle_t solver = harness_->solver();
   const cudaDataType type = TypeOf(a_);
+  const int n = static_cast<int>(a_.shape()[1]);
+  const int k = static_cast<int>(b_.shape()[1]);
+  int* const info = info_.as<int>();
+  switch (method_) {
+    case Method::kLu:
+      return VendorStatus(
+          cusolverDnXgetrs(solver, nullptr, CUBLAS_OP_N, n, k, type, factors_.data(), n,
+                           pivots_or_tau_.as<int64_t>(), type, solutions_.data(), n, info),
+          solve_name());
+    case Method::kCholesky:
+      return VendorStatus(cusolverDnXpotrs(solver, nullptr, kLower, n, k, type, factors_.data(), n,
+                                           type, solutions_.data(), n, info),
+                          solve_name());
+    case Method::kQr:
+      return RunQrSolve();
+  }
+  std::abort();
+}
+
+absl::Status VendorSolver::RunQrSolve() {
+  cusolverDnHandle_t solver = harness_->solver();
   const int m = static_cast<int>(a_.shape()[0]);
   const int n = static_cast<int>(a_.shape()[1]);
   const int k = static_cast<int>(b_.shape()[1]);
   int* const info = info_.as<int>();
-  if (method_ == Method::kLu) {
-    return VendorStatus(
-        cusolverDnXgetrs(solver, nullptr, CUBLAS_OP_N, n, k, type, factors_.data(), n,
-                         pivots_or_tau_.as<int64_t>(), type, sides_.data(), n, info),
-        solve_name());
-  }
-  if (method_ == Method::kCholesky) {
-    return VendorStatus(cusolverDnXpotrs(solver, nullptr, kLower, n, k, type, factors_.data(), n,
-                                         type, sides_.data(), n, info),
-                        solve_name());
-  }
-  return core::VisitReal(a_.dtype, [&]<typename T>(T) {
+  return VisitReal(a_.dtype, [&]<typename T>(T) {
     LINALGD_RETURN_IF_ERROR(VendorStatus(
         Vendor<T>::kOrmqr(solver, CUBLAS_SIDE_LEFT, CUBLAS_OP_T, m, k, n, factors_.as<T>(), m,
-                          pivots_or_tau_.as<T>(), sides_.as<T>(), m, solve_work_.as<T>(),
+                          pivots_or_tau_.as<T>(), solutions_.as<T>(), m, solve_work_.as<T>(),
                           solve_work_.size() / sizeof(T), info),
         "ormqr"));
     const T one = 1;
+    const auto trsm = ByType<T>(cublasStrsm, cublasDtrsm);
     return VendorStatus(
-        Trsm<T>()(harness_->blas(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N,
-                  CUBLAS_DIAG_NON_UNIT, n, k, &one, factors_.as<T>(), m, sides_.as<T>(), m),
+        trsm(harness_->blas(), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N,
+             CUBLAS_DIAG_NON_UNIT, n, k, &one, factors_.as<T>(), m, solutions_.as<T>(), m),
         "trsm");
   });
 }
 
 core::View VendorSolver::Solution() const {
-  const core::View all = ColumnMajor(sides_, b_);
+  const core::View all = ColumnMajor(solutions_, b_);
   return all.With(all.layout.Sliced(0, 0, a_.shape()[1]));
 }
 
@@ -147,13 +167,27 @@ core::MutableView VendorSolver::ColumnMajor(const core::Memory& memory,
 }
 
 const char* VendorSolver::factor_name() const {
-  if (method_ == Method::kLu) return "cusolverDnXgetrf";
-  return method_ == Method::kCholesky ? "cusolverDnXpotrf" : "cusolverDnXgeqrf";
+  switch (method_) {
+    case Method::kLu:
+      return "cusolverDnXgetrf";
+    case Method::kCholesky:
+      return "cusolverDnXpotrf";
+    case Method::kQr:
+      return "cusolverDnXgeqrf";
+  }
+  std::abort();
 }
 
 const char* VendorSolver::solve_name() const {
-  if (method_ == Method::kLu) return "cusolverDnXgetrs";
-  return method_ == Method::kCholesky ? "cusolverDnXpotrs" : "ormqr + trsm";
+  switch (method_) {
+    case Method::kLu:
+      return "cusolverDnXgetrs";
+    case Method::kCholesky:
+      return "cusolverDnXpotrs";
+    case Method::kQr:
+      return "ormqr + trsm";
+  }
+  std::abort();
 }
 
 }  // namespace linalgd::bench

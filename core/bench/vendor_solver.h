@@ -1,10 +1,22 @@
 #pragma once
 
+#include <type_traits>
 #include <vector>
 
 #include "core/bench/harness.h"
 
 namespace linalgd::bench {
+
+// Picks the vendor's routine or constant for the element type T.
+template <typename T>
+constexpr auto ByType(auto f32, auto f64) {
+  if constexpr (std::is_same_v<T, float>) {
+    return f32;
+  } else {
+    static_assert(std::is_same_v<T, double>);
+    return f64;
+  }
+}
 
 // The baseline for one large matrix: cuSOLVER, on column-major data of its own, with every
 // workspace allocated beforehand.
@@ -14,11 +26,11 @@ class VendorSolver {
   static absl::StatusOr<VendorSolver> Create(Harness& harness, Method method, const core::View& a);
 
   // Takes right-hand sides `b` [m, k], which must outlive their use.
-  absl::Status SetSides(const core::View& b);
+  absl::Status SetRightHandSides(const core::View& b);
 
   // Their `prepare` restores the input. A solve needs a factorization before it.
-  Contender Factor();
-  Contender Solve();
+  TimedCall Factor();
+  TimedCall Solve();
   // [n, k], after a solve.
   core::View Solution() const;
 
@@ -32,6 +44,7 @@ class VendorSolver {
   absl::Status SizeFactorWorkspace();
   absl::Status RunFactor();
   absl::Status RunSolve();
+  absl::Status RunQrSolve();
   core::MutableView ColumnMajor(const core::Memory& memory, const core::View& like) const;
 
   Harness* harness_;
@@ -39,7 +52,7 @@ class VendorSolver {
   core::View a_;
   core::View b_;
   core::Memory factors_;
-  core::Memory sides_;
+  core::Memory solutions_;
   core::Memory pivots_or_tau_;
   core::Memory info_;
   core::Memory factor_work_;

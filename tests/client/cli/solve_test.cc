@@ -125,7 +125,7 @@ TEST_F(SolveTest, EmptyAndZeroProblemsSucceed) {
   EXPECT_EQ(Solve("2\n", "0\n").out, "0\n");
 }
 
-TEST_F(SolveTest, RefinementMendsTheGrowthOfPivots) {
+TEST_F(SolveTest, RefinementCorrectsPivotGrowth) {
   const HostArray a =
       MatrixOf(40, 40, [](int i, int j) { return i == j || j == 39 ? 1 : -(i > j); });
   const HostArray b = GaussianArray(DType::kF64, {40, 2}, 1);

@@ -116,9 +116,9 @@ TEST(WriteTest, AFailedWriteLeavesTheOldFileAndNothingElse) {
 TEST(WriteTest, TheOldFileStaysUntilTheCommit) {
   const ScratchFolder folder;
   const std::string path = folder.Write("x.txt", "old");
-  const std::unique_ptr<io::OutputFile> draft = Must(io::DraftArrayFile(path, Seven()));
+  const std::unique_ptr<io::OutputFile> file = Must(io::StageArrayFile(path, Seven()));
   EXPECT_EQ(ContentOf(path), "old");
-  Must(draft->Commit());
+  Must(file->Commit());
   EXPECT_EQ(ContentOf(path), "7\n");
 }
 

@@ -99,7 +99,13 @@ TEST_P(EachWorkloadTest, RunsBesideItsEchoAndLeavesNothingBehind) {
   EXPECT_EQ(status.memory_used_bytes, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(All, EachWorkloadTest, testing::ValuesIn(load::kKindNames),
+std::vector<const char*> WorkloadNames() {
+  std::vector<const char*> names;
+  for (const load::KindRow& row : load::kKinds) names.push_back(row.name);
+  return names;
+}
+
+INSTANTIATE_TEST_SUITE_P(All, EachWorkloadTest, testing::ValuesIn(WorkloadNames()),
                          [](const auto& test) { return test.param; });
 
 TEST_F(LinalgLoadTest, EveryMethodGivesTheKnownSolutionsInSinglePrecision) {

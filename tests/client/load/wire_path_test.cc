@@ -1,4 +1,4 @@
-// The client's short cuts: chunks that are not copied, and ops that are sent in the background.
+// The client's fast paths: chunks that are not copied, and ops that are sent in the background.
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
@@ -92,7 +92,7 @@ TEST_F(WirePathTest, TransfersKeepToAnyAllowedNumberOfConnections) {
   }
 }
 
-TEST_F(WirePathTest, AnOpThatNobodyWaitsForStillRunsAfterABusySpell) {
+TEST_F(WirePathTest, AnOpThatNobodyWaitsForStillRunsAfterManyQuickOps) {
   for (int i = 0; i < 300; ++i) Must(session().Synchronize());
   const int64_t before = Status().memory_used_bytes;
   {

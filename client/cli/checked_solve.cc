@@ -1,4 +1,4 @@
-#include "client/cli/careful_solve.h"
+#include "client/cli/checked_solve.h"
 
 #include <cmath>
 #include <utility>
@@ -40,7 +40,7 @@ absl::StatusOr<ScaledMatrix> Factorize(Session& session, const Problem& problem,
     LINALGD_ASSIGN_OR_RETURN(rounded, values.Copy(problem.dtype));
   }
   FactorizeOptions options;
-  if (method == Method::kQr && problem.force) options.tolerance = 0;
+  if (RowOf(method).takes_tolerance && problem.force) options.tolerance = 0;
   LINALGD_ASSIGN_OR_RETURN(Factorization factorization,
                            session.Factorize(rounded ? *rounded : values, method, options));
   const long double norm = MatrixNorm(scaled);
@@ -54,16 +54,17 @@ absl::StatusOr<ScaledMatrix> Factorize(Session& session, const Problem& problem,
 }
 
 absl::StatusOr<ScaledMatrix> FactorizeByBestMethod(Session& session, const Problem& problem) {
-  if (problem.method == Method::kCholesky) {
+  if (problem.method && NeedsSymmetry(*problem.method)) {
     LINALGD_RETURN_IF_ERROR(
-        WithContext(problem.name, CheckSymmetric(problem.a, Epsilon(problem.dtype))));
+        WithContext(problem.name, CheckSymmetric(problem.a, problem.dtype.epsilon())));
   }
   if (problem.method) return Factorize(session, problem, *problem.method);
   if (problem.a.shape()[0] > problem.a.shape()[1]) return Factorize(session, problem, Method::kQr);
-  if (CheckSymmetric(problem.a, Epsilon(problem.dtype)).ok()) {
+  if (CheckSymmetric(problem.a, problem.dtype.epsilon()).ok()) {
     LINALGD_ASSIGN_OR_RETURN(ScaledMatrix matrix, Factorize(session, problem, Method::kCholesky));
     if (matrix.outcome.ok()) return matrix;
-    Tell(problem.name + ": symmetric but not positive definite, so lu takes over from cholesky");
+    PrintMessage(problem.name +
+                 ": symmetric but not positive definite, so lu takes over from cholesky");
   }
   return Factorize(session, problem, Method::kLu);
 }
@@ -85,56 +86,55 @@ class Refiner {
         problem_(problem),
         matrix_(matrix),
         norm_(MatrixNorm(problem.a)),
-        sides_(ChooseScalingOfSides(problem.b, matrix.scaling.rows, problem.dtype)),
-        to_x_{matrix.scaling.columns, sides_.Inverse().columns} {}
+        rhs_scaling_(ChooseRhsScaling(problem.b, matrix.scaling.rows, problem.dtype)),
+        y_to_x_{matrix.scaling.columns, rhs_scaling_.Inverse().columns} {}
 
   absl::StatusOr<Step> Start() {
-    const HostArray scaled = Scaled(problem_.b, sides_);
-    scaled_side_norms_ = ColumnNorms(scaled);
-    side_norms_ = ColumnNorms(scaled, sides_.Inverse().rows);
+    const HostArray scaled = Scaled(problem_.b, rhs_scaling_);
+    scaled_rhs_norms_ = ColumnNorms(scaled);
+    rhs_norms_ = ColumnNorms(scaled, rhs_scaling_.Inverse().rows);
     LINALGD_ASSIGN_OR_RETURN(b_, session_.AsArray(scaled));
     LINALGD_ASSIGN_OR_RETURN(const Array y, Solve(*b_));
-    return Judge(y);
+    return Evaluate(y);
   }
 
   absl::StatusOr<Step> Refine(const Step& step) {
     LINALGD_ASSIGN_OR_RETURN(const Array correction, Solve(step.r));
     LINALGD_ASSIGN_OR_RETURN(const Array y, Map(MapKind::kAdd, step.y, correction));
-    return Judge(y);
+    return Evaluate(y);
   }
 
  private:
-  absl::StatusOr<Array> Solve(const ArrayView& sides) const {
-    LINALGD_ASSIGN_OR_RETURN(const Array rounded, sides.Copy(problem_.dtype));
+  absl::StatusOr<Array> Solve(const ArrayView& rhs) const {
+    LINALGD_ASSIGN_OR_RETURN(const Array rounded, rhs.Copy(problem_.dtype));
     LINALGD_ASSIGN_OR_RETURN(const Array solution, matrix_.factorization.Solve(rounded));
     return solution.Copy(DType::kF64);
   }
 
-  // Judges x as the user will get it, after any rounding, underflow or overflow.
-  absl::StatusOr<Step> Judge(const ArrayView& candidate) {
+  // Computes the residual of x as the user will get it, after any rounding, underflow or overflow.
+  absl::StatusOr<Step> Evaluate(const ArrayView& candidate) {
     LINALGD_ASSIGN_OR_RETURN(HostArray x, candidate.Read());
-    x = Scaled(std::move(x), to_x_);
-    if (problem_.dtype == DType::kF32) {
-      for (double& value : x.values<double>()) value = static_cast<float>(value);
-    }
-    const HostArray y_here = Scaled(x, to_x_.Inverse());
-    LINALGD_ASSIGN_OR_RETURN(Array y, session_.AsArray(y_here));
+    x = Scaled(std::move(x), y_to_x_);
+    VisitReal(problem_.dtype, [&]<typename T>(T) {
+      for (double& value : x.values<double>()) value = static_cast<T>(value);
+    });
+    const HostArray y_host = Scaled(x, y_to_x_.Inverse());
+    LINALGD_ASSIGN_OR_RETURN(Array y, session_.AsArray(y_host));
     LINALGD_ASSIGN_OR_RETURN(const Array product, Matmul(matrix_.values, y));
     LINALGD_ASSIGN_OR_RETURN(Array r, Map(MapKind::kSubtract, *b_, product));
-    LINALGD_ASSIGN_OR_RETURN(const HostArray r_here, r.Read());
+    LINALGD_ASSIGN_OR_RETURN(const HostArray r_host, r.Read());
     // These norms undo R and C. S stays, since it cancels in every ratio.
-    const Norms residuals = ColumnNorms(r_here, sides_.Inverse().rows);
+    const Norms residuals = ColumnNorms(r_host, rhs_scaling_.Inverse().rows);
     const bool tall = problem_.a.shape()[0] > problem_.a.shape()[1];
     LINALGD_ASSIGN_OR_RETURN(const double ratio,
-                             tall ? LeastSquaresRatio(y_here, r) : SolveRatio(y_here, residuals));
-    return Step{std::move(x), std::move(y), std::move(r), WorstRatio(residuals, side_norms_),
-                ratio};
+                             tall ? LeastSquaresRatio(y_host, r) : SolveRatio(y_host, residuals));
+    return Step{std::move(x), std::move(y), std::move(r), WorstRatio(residuals, rhs_norms_), ratio};
   }
 
   // |b - A x| / (|A| |x| eps), of the given system.
   double SolveRatio(const HostArray& y, const Norms& residuals) const {
-    Norms scales = ColumnNorms(y, to_x_.rows);
-    for (long double& scale : scales) scale *= norm_ * Epsilon(problem_.dtype);
+    Norms scales = ColumnNorms(y, y_to_x_.rows);
+    for (long double& scale : scales) scale *= norm_ * problem_.dtype.epsilon();
     return WorstRatio(residuals, scales);
   }
 
@@ -144,24 +144,24 @@ class Refiner {
   absl::StatusOr<double> LeastSquaresRatio(const HostArray& y, const ArrayView& r) const {
     LINALGD_ASSIGN_OR_RETURN(const ArrayView transposed, matrix_.values.Transpose());
     LINALGD_ASSIGN_OR_RETURN(const Array gradient, Matmul(transposed, r));
-    LINALGD_ASSIGN_OR_RETURN(const HostArray gradient_here, gradient.Read());
+    LINALGD_ASSIGN_OR_RETURN(const HostArray gradient_host, gradient.Read());
     Norms scales = ColumnNorms(y);
     for (size_t j = 0; j < scales.size(); ++j) {
-      scales[j] = problem_.a.shape()[0] * matrix_.norm * Epsilon(problem_.dtype) *
-                  (scaled_side_norms_[j] + matrix_.norm * scales[j]);
+      scales[j] = problem_.a.shape()[0] * matrix_.norm * problem_.dtype.epsilon() *
+                  (scaled_rhs_norms_[j] + matrix_.norm * scales[j]);
     }
-    return WorstRatio(ColumnNorms(gradient_here), scales);
+    return WorstRatio(ColumnNorms(gradient_host), scales);
   }
 
   Session& session_;
   const Problem& problem_;
   const ScaledMatrix& matrix_;
   const long double norm_;
-  const Scaling sides_;
-  const Scaling to_x_;
+  const Scaling rhs_scaling_;
+  const Scaling y_to_x_;
   std::optional<Array> b_;
-  Norms side_norms_;
-  Norms scaled_side_norms_;
+  Norms rhs_norms_;
+  Norms scaled_rhs_norms_;
 };
 
 absl::Status CheckRatio(double ratio, Method method) {
@@ -174,7 +174,7 @@ absl::Status CheckRatio(double ratio, Method method) {
 
 }  // namespace
 
-absl::StatusOr<Solution> SolveCarefully(Session& session, const Problem& problem) {
+absl::StatusOr<Solution> SolveAndCheck(Session& session, const Problem& problem) {
   LINALGD_ASSIGN_OR_RETURN(const ScaledMatrix matrix, FactorizeByBestMethod(session, problem));
   LINALGD_RETURN_IF_ERROR(WithContext(problem.name, matrix.outcome));
   Solution solution{.method = matrix.factorization.method(), .scaled = matrix.scaling.IsUneven()};

@@ -17,9 +17,9 @@ struct Problem {
   HostArray b;
   // The precision to compute in.
   DType dtype;
-  // Nothing means that the matrix decides.
+  // If empty, it is chosen by the shape and symmetry of the matrix.
   std::optional<Method> method;
-  // Makes warnings of a huge condition number and a bad residual.
+  // Only warns of a huge condition number or a bad residual.
   bool force = false;
 };
 
@@ -30,12 +30,13 @@ struct Solution {
   // Whether the condition number is that of an unevenly scaled matrix.
   bool scaled = false;
   double condition = 0;
-  // For the worst column, in 1-norms: |b - A x| / |b|, and the ratio that is held to 30.
+  // For the worst column, in 1-norms: |b - A x| / |b|, and LAPACK's ratio, which must stay
+  // below 30.
   double residual = 0;
   double ratio = 0;
   int refinements = 0;
 };
 
-absl::StatusOr<Solution> SolveCarefully(Session& session, const Problem& problem);
+absl::StatusOr<Solution> SolveAndCheck(Session& session, const Problem& problem);
 
 }  // namespace linalgd::cli
