@@ -25,7 +25,7 @@
 #include "server/rpc/health_port.h"
 #include "server/rpc/listener.h"
 #include "server/session/registry.h"
-#include "server/telemetry/grpc_log.h"
+#include "server/rpc/grpc_log.h"
 #include "server/telemetry/logging.h"
 #include "server/telemetry/metrics.h"
 

@@ -11,7 +11,7 @@
 #include "linalgd/v1/ops.pb.h"
 #include "server/objects/catalog.h"
 #include "server/objects/handle_table.h"
-#include "server/ops/transfer.h"
+#include "server/ops/transfer_window.h"
 #include "server/telemetry/meter.h"
 
 namespace linalgd::server {

@@ -14,7 +14,7 @@
 #include "linalgd/v1/service.pb.h"
 #include "server/objects/catalog.h"
 #include "server/ops/executor.h"
-#include "server/ops/transfer.h"
+#include "server/ops/transfer_window.h"
 #include "server/session/turn_queue.h"
 #include "server/telemetry/meter.h"
 

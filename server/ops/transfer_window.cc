@@ -1,4 +1,4 @@
-#include "server/ops/transfer.h"
+#include "server/ops/transfer_window.h"
 
 #include <algorithm>
 #include <iterator>

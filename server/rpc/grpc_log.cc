@@ -1,4 +1,4 @@
-#include "server/telemetry/grpc_log.h"
+#include "server/rpc/grpc_log.h"
 
 #include <spdlog/spdlog.h>
 
