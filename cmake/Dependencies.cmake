@@ -15,6 +15,12 @@ find_package(nlohmann_json REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
+# Not through pkg-config, which would also want the development files of its TLS library.
+find_path(MICROHTTPD_INCLUDE_DIR microhttpd.h REQUIRED)
+find_library(MICROHTTPD_LIBRARY microhttpd REQUIRED)
+add_library(microhttpd::microhttpd UNKNOWN IMPORTED)
+set_target_properties(microhttpd::microhttpd PROPERTIES
+  IMPORTED_LOCATION ${MICROHTTPD_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${MICROHTTPD_INCLUDE_DIR})
 # Debian has LAPACKE as a library of its own. Other builds of OpenBLAS contain it.
 pkg_check_modules(LAPACKE QUIET lapacke)
 if(LAPACKE_FOUND)

@@ -9,7 +9,7 @@ build_packages=(
   g++ cmake ninja-build pkgconf ccache
   libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc libabsl-dev libssl-dev
   libopenblas-dev liblapacke-dev libspdlog-dev libcli11-dev nlohmann-json3-dev libfast-float-dev
-  zlib1g-dev prometheus-cpp-dev
+  zlib1g-dev prometheus-cpp-dev libmicrohttpd-dev
 )
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-venv git openssl)
 sanitizer_packages=(clang-22 libclang-rt-22-dev llvm-22 lld)

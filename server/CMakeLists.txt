@@ -1,33 +1,60 @@
-# Sessions and their ops. Knows nothing of gRPC.
-add_library(linalgd_sessions
-  objects/catalog.cc ops/compute_ops.cc ops/executor.cc objects/handle_table.cc telemetry/logging.cc objects/publication.cc session/registry.cc
-  session/session.cc ops/sharing_ops.cc session/tenants.cc ops/transfer.cc ops/transfer_ops.cc session/turn_queue.cc)
-target_link_libraries(linalgd_sessions
-  PUBLIC linalgd_core linalgd_messages linalgd_token absl::flat_hash_map spdlog::spdlog
-  PRIVATE nlohmann_json::nlohmann_json)
-target_compile_definitions(linalgd_sessions PUBLIC LINALGD_VERSION="${PROJECT_VERSION}")
+# One library for each folder: app > rpc > session > ops > objects, with config and telemetry under
+# them all. Only rpc and app use gRPC, so that the fuzzer and ThreadSanitizer can do without it.
 
-# All of the server but main(), so that tests can run it on a device of their own.
-add_library(linalgd_server
-  rpc/acceptor.cc config/certificates.cc
-  config/config.cc config/config_file.cc app/devices.cc app/flags.cc telemetry/grpc_log.cc rpc/health_port.cc rpc/health_service.cc
-  app/lifecycle.cc rpc/listener.cc telemetry/metrics.cc app/process_tuning.cc rpc/service.cc config/units.cc)
-linalgd_add_grpc_service(linalgd_server rpc/health)
-target_link_libraries(linalgd_server
-  PUBLIC linalgd_sessions
-  PRIVATE linalgd_cpu linalgd_rpc gRPC::grpc++_reflection absl::synchronization absl::time CLI11::CLI11
-          nlohmann_json::nlohmann_json OpenSSL::SSL prometheus-cpp::pull ${CMAKE_DL_LIBS})
+add_library(linalgd_server_config
+  config/certificates.cc config/config.cc config/config_file.cc config/units.cc)
+target_link_libraries(linalgd_server_config
+  PUBLIC linalgd_array
+  PRIVATE linalgd_token absl::time nlohmann_json::nlohmann_json OpenSSL::SSL spdlog::spdlog)
+
+add_library(linalgd_server_telemetry
+  telemetry/logging.cc telemetry/metrics.cc telemetry/metrics_endpoint.cc)
+target_link_libraries(linalgd_server_telemetry
+  PUBLIC linalgd_messages spdlog::spdlog
+  PRIVATE linalgd_core microhttpd::microhttpd nlohmann_json::nlohmann_json prometheus-cpp::core
+          ZLIB::ZLIB)
+
+add_library(linalgd_server_objects
+  objects/catalog.cc objects/handle_table.cc objects/publication.cc)
+target_link_libraries(linalgd_server_objects
+  PUBLIC linalgd_core linalgd_messages absl::flat_hash_map)
+
+add_library(linalgd_server_ops
+  ops/array_ops.cc ops/executor.cc ops/factorization_ops.cc ops/input.cc ops/output.cc
+  ops/session_ops.cc ops/sharing_ops.cc ops/transfer_ops.cc ops/transfer_window.cc)
+target_link_libraries(linalgd_server_ops PUBLIC linalgd_server_objects linalgd_server_telemetry)
+
+add_library(linalgd_server_session
+  session/registry.cc session/session.cc session/tenants.cc session/turn_queue.cc)
+target_link_libraries(linalgd_server_session
+  PUBLIC linalgd_server_config linalgd_server_ops linalgd_token)
+target_compile_definitions(linalgd_server_session PUBLIC LINALGD_VERSION="${PROJECT_VERSION}")
+
+add_library(linalgd_server_rpc
+  rpc/acceptor.cc rpc/grpc_log.cc rpc/health_port.cc rpc/health_service.cc rpc/listener.cc
+  rpc/service.cc)
+linalgd_add_grpc_service(linalgd_server_rpc rpc/health)
+target_link_libraries(linalgd_server_rpc
+  PUBLIC linalgd_server_session
+  PRIVATE linalgd_rpc gRPC::grpc++_reflection)
 if(gRPC_VERSION VERSION_GREATER_EQUAL 1.65)
-  set_source_files_properties(telemetry/grpc_log.cc PROPERTIES COMPILE_DEFINITIONS LINALGD_GRPC_LOGS_THROUGH_ABSEIL)
-  target_link_libraries(linalgd_server PRIVATE
+  set_source_files_properties(rpc/grpc_log.cc PROPERTIES COMPILE_DEFINITIONS LINALGD_GRPC_LOGS_THROUGH_ABSEIL)
+  target_link_libraries(linalgd_server_rpc PRIVATE
     absl::log_globals absl::log_initialize absl::log_sink absl::log_sink_registry)
 endif()
-# These only read settings, and optimizing their libraries takes long.
-set_source_files_properties(config/config.cc app/flags.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+# All of the program but main(), so that tests can run it on a device of their own.
+add_library(linalgd_server_app app/devices.cc app/flags.cc app/lifecycle.cc app/process_tuning.cc)
+target_link_libraries(linalgd_server_app
+  PUBLIC linalgd_server_rpc
+  PRIVATE linalgd_cpu absl::synchronization CLI11::CLI11)
 if(TARGET linalgd_cuda)
-  target_link_libraries(linalgd_server PRIVATE linalgd_cuda)
+  target_link_libraries(linalgd_server_app PRIVATE linalgd_cuda)
   set_source_files_properties(app/devices.cc PROPERTIES COMPILE_DEFINITIONS LINALGD_HAS_CUDA)
 endif()
 
+# These only read settings, and optimizing their libraries takes long.
+set_source_files_properties(config/config.cc app/flags.cc PROPERTIES COMPILE_OPTIONS -O0)
+
 add_executable(linalgd app/main.cc)
-target_link_libraries(linalgd PRIVATE linalgd_server)
+target_link_libraries(linalgd PRIVATE linalgd_server_app)

@@ -22,10 +22,10 @@
 #include "server/app/process_tuning.h"
 #include "server/config/config_file.h"
 #include "server/rpc/acceptor.h"
+#include "server/rpc/grpc_log.h"
 #include "server/rpc/health_port.h"
 #include "server/rpc/listener.h"
 #include "server/session/registry.h"
-#include "server/rpc/grpc_log.h"
 #include "server/telemetry/logging.h"
 #include "server/telemetry/metrics.h"
 
@@ -42,7 +42,7 @@ void ForwardSignal(int number) {
   errno = saved;
 }
 
-// The signal that comes within `wait`, or 0. With `or_stdin`, news there ends the wait too.
+// The signal that comes within `wait`, or 0. With `or_stdin`, a readable stdin ends the wait too.
 int NextSignal(std::chrono::milliseconds wait, bool or_stdin) {
   pollfd inputs[] = {{.fd = signal_pipe[0], .events = POLLIN},
                      {.fd = or_stdin ? STDIN_FILENO : -1, .events = POLLIN}};
@@ -74,6 +74,17 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+Usage UsageOf(const Registry& registry, const Tenants& tenants) {
+  Usage usage{.status = registry.Status(), .serving = registry.is_serving()};
+  for (const std::shared_ptr<Tenant>& tenant : tenants.All()) {
+    usage.tenants.push_back({.name = tenant->name,
+                             .sessions = tenant->sessions.open(),
+                             .memory_used = tenant->memory->used(),
+                             .memory_limit = tenant->memory->limit()});
+  }
+  return usage;
+}
+
 // Returns when it is time to stop: with a failure if a device is lost.
 absl::Status Supervise(const Flags& flags, const std::vector<core::Device*>& devices,
                        Registry& registry, absl::FunctionRef<void()> report_not_serving,
@@ -82,13 +93,13 @@ absl::Status Supervise(const Flags& flags, const std::vector<core::Device*>& dev
   constexpr std::chrono::seconds kReloadInterval(1);
   Clock::time_point next_reload = Clock::now() + kReloadInterval;
   // Whoever polls the health port needs a while to notice, and sends new sessions until then.
-  const std::chrono::milliseconds notice =
+  const std::chrono::milliseconds notice_period =
       std::min(flags.drain, std::chrono::milliseconds(flags.health.empty() ? 0 : 3000));
   std::optional<Clock::time_point> drain_start;
-  double released_after = 0;  // In seconds of computing.
+  double computing_seconds_at_release = 0;
   while (!flags.stop_with_stdin || !StdinIsClosed()) {
     for (core::Device* const device : devices) LINALGD_RETURN_IF_ERROR(device->Health());
-    if (drain_start && Clock::now() >= *drain_start + notice) {
+    if (drain_start && Clock::now() >= *drain_start + notice_period) {
       registry.Drain(absl::UnavailableError("the server is draining, and takes no new session"));
       report_not_serving();
       if (Clock::now() >= *drain_start + flags.drain || registry.Status().sessions() == 0) break;
@@ -100,15 +111,15 @@ absl::Status Supervise(const Flags& flags, const std::vector<core::Device*>& dev
       reload();
       next_reload = Clock::now() + kReloadInterval;
       if (const v1::GetStatusResponse now = registry.Status();
-          now.sessions() == 0 && now.computing_seconds() > released_after) {
-        released_after = now.computing_seconds();
+          now.sessions() == 0 && now.computing_seconds() > computing_seconds_at_release) {
+        computing_seconds_at_release = now.computing_seconds();
         ReleaseFreeMemory();
       }
     }
     if (signal != SIGTERM && signal != SIGINT) continue;
     if (drain_start) break;
     drain_start = Clock::now();
-    if (notice.count() > 0) report_not_serving();
+    if (notice_period.count() > 0) report_not_serving();
     spdlog::info("draining {} session(s) for up to {} ms; a second signal stops at once",
                  registry.Status().sessions(), flags.drain.count());
   }
@@ -116,7 +127,7 @@ absl::Status Supervise(const Flags& flags, const std::vector<core::Device*>& dev
 }
 
 absl::Status Serve(const Flags& flags, const DeviceOpener& open) {
-  // What can be wrong with the settings comes before the seconds that a GPU takes to warm up.
+  // Check the settings first, since a GPU takes seconds to warm up.
   LINALGD_ASSIGN_OR_RETURN(ConfigFile file, ConfigFile::Load(flags.config));
   const Config& config = file.config();
   LINALGD_ASSIGN_OR_RETURN(auto acceptor, Acceptor::Bind(flags.listen));
@@ -133,10 +144,15 @@ absl::Status Serve(const Flags& flags, const DeviceOpener& open) {
     LINALGD_ASSIGN_OR_RETURN(health_acceptor, Acceptor::Bind(flags.health));
     spdlog::info("health checks on {}", health_acceptor->address());
   }
+  std::unique_ptr<Acceptor> metrics_socket;
   std::unique_ptr<Metrics> metrics;
   if (!flags.metrics.empty()) {
-    LINALGD_ASSIGN_OR_RETURN(metrics, Metrics::Listen(flags.metrics));
-    spdlog::info("metrics on {}", metrics->address());
+    if (flags.metrics.starts_with("unix:")) {
+      return InvalidArgument("--metrics takes HOST:PORT, not ", flags.metrics);
+    }
+    LINALGD_ASSIGN_OR_RETURN(metrics_socket, Acceptor::Bind(flags.metrics));
+    LINALGD_ASSIGN_OR_RETURN(metrics, Metrics::Serve(metrics_socket->descriptor()));
+    spdlog::info("metrics on {}", metrics_socket->address());
   }
   RaiseDescriptorLimit();
   LINALGD_RETURN_IF_ERROR(CatchSignals());
@@ -154,7 +170,8 @@ absl::Status Serve(const Flags& flags, const DeviceOpener& open) {
   Meter plain_meter;
   Tenants tenants(config);
   Registry registry(devices, metrics ? *metrics : plain_meter, options);
-  const std::shared_ptr<void> watch = metrics ? metrics->Watch(registry, tenants) : nullptr;
+  const std::shared_ptr<void> reporting =
+      metrics ? metrics->ReportUsage([&] { return UsageOf(registry, tenants); }) : nullptr;
   LINALGD_ASSIGN_OR_RETURN(const auto listener, Listener::Start(config.tls, tenants, registry));
   std::unique_ptr<HealthPort> health_port;
   if (health_acceptor) {

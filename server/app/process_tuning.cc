@@ -1,21 +1,8 @@
 #include "server/app/process_tuning.h"
 
-#include <dlfcn.h>
 #include <malloc.h>
-#include <pthread.h>
-
-#include <algorithm>
 
 #include "absl/synchronization/mutex.h"
-
-// Takes the place of the C library's. A thread's stack must also hold every library's thread-local
-// data, and CUDA's and OpenBLAS's are twice the 100 KiB that the metrics' HTTP server asks for.
-extern "C" int pthread_attr_setstacksize(pthread_attr_t* attr, size_t stacksize) noexcept {
-  constexpr size_t kSmallestStack = 1 << 20;
-  static const auto original = reinterpret_cast<decltype(&pthread_attr_setstacksize)>(
-      dlsym(RTLD_NEXT, "pthread_attr_setstacksize"));
-  return original(attr, std::max(stacksize, kSmallestStack));
-}
 
 namespace linalgd::server {
 

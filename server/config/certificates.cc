@@ -27,33 +27,33 @@ absl::Status Check(const TlsConfig& files, const std::string& identity,
   const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_server_method()),
                                                                   SSL_CTX_free);
   SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return 0; });
-  const auto mistake = [](const char* key, const std::string& file, const char* expected) {
+  const auto refuse = [](const char* key, const std::string& file, const char* expected) {
     ERR_clear_error();
     return InvalidArgument(key, ": ", file, " is not ", expected);
   };
   if (SSL_CTX_use_certificate_chain_file(context.get(), identity.c_str()) != 1) {
-    return mistake("tls.cert_file", files.cert_file, "a certificate in PEM");
+    return refuse("tls.cert_file", files.cert_file, "a certificate in PEM");
   }
   if (SSL_CTX_use_PrivateKey_file(context.get(), identity.c_str(), SSL_FILETYPE_PEM) != 1 ||
       SSL_CTX_check_private_key(context.get()) != 1) {
-    return mistake("tls.key_file", files.key_file,
-                   "the certificate's key in PEM, without a password");
+    return refuse("tls.key_file", files.key_file,
+                  "the certificate's key in PEM, without a password");
   }
   if (!authority.empty() &&
       SSL_CTX_load_verify_locations(context.get(), authority.c_str(), nullptr) != 1) {
-    return mistake("tls.client_ca_file", files.client_ca_file, "a certificate in PEM");
+    return refuse("tls.client_ca_file", files.client_ca_file, "a certificate in PEM");
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-Certificates::Copy::~Copy() {
+Certificates::MemoryFile::~MemoryFile() {
   if (descriptor >= 0) close(descriptor);
 }
 
-absl::Status Certificates::Copy::Replace(const std::string& contents) {
-  Copy fresh;
+absl::Status Certificates::MemoryFile::Replace(const std::string& contents) {
+  MemoryFile fresh;
   fresh.descriptor = memfd_create("tls", MFD_CLOEXEC);
   if (fresh.descriptor < 0 ||
       write(fresh.descriptor, contents.data(), contents.size()) != std::ssize(contents) ||
@@ -65,7 +65,7 @@ absl::Status Certificates::Copy::Replace(const std::string& contents) {
   return absl::OkStatus();
 }
 
-std::string Certificates::Copy::path() const {
+std::string Certificates::MemoryFile::path() const {
   return descriptor < 0 ? "" : absl::StrCat("/proc/self/fd/", descriptor);
 }
 

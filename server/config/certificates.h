@@ -8,8 +8,8 @@
 namespace linalgd::server {
 
 // The last good contents of the TLS files, as files in memory for gRPC to watch. Given the real
-// ones it would take up a mistake, or a certificate whose key has yet to come, and then fail every
-// handshake. Not thread-safe.
+// ones it would load a broken file, or a certificate whose key is not written yet, and then fail
+// every handshake. Not thread-safe.
 class Certificates {
  public:
   // Reads `files`, and returns whether they have changed. A refusal names the key in the config,
@@ -20,11 +20,11 @@ class Certificates {
   TlsConfig copies() const;
 
  private:
-  struct Copy {
-    Copy() = default;
-    Copy(const Copy&) = delete;
-    Copy& operator=(const Copy&) = delete;
-    ~Copy();
+  struct MemoryFile {
+    MemoryFile() = default;
+    MemoryFile(const MemoryFile&) = delete;
+    MemoryFile& operator=(const MemoryFile&) = delete;
+    ~MemoryFile();
 
     absl::Status Replace(const std::string& contents);
     std::string path() const;
@@ -33,8 +33,8 @@ class Certificates {
     std::string text;
   };
 
-  Copy identity_;  // The certificate with its key, so that the two change at once.
-  Copy authority_;
+  MemoryFile identity_;  // The certificate with its key, so that the two change at once.
+  MemoryFile authority_;
 };
 
 }  // namespace linalgd::server

@@ -21,7 +21,7 @@ using Json = nlohmann::json;
 using Reader = std::function<absl::Status(const std::string& key, const Json& value)>;
 using Readers = std::map<std::string, Reader>;
 
-absl::Status Mistake(const std::string& key, const std::string& expected) {
+absl::Status MustBe(const std::string& key, const std::string& expected) {
   return InvalidArgument(key.empty() ? "the file" : key, " must be ", expected);
 }
 
@@ -30,7 +30,7 @@ std::string Child(const std::string& key, const std::string& name) {
 }
 
 absl::Status ReadObject(const std::string& key, const Json& value, const Readers& readers) {
-  if (!value.is_object()) return Mistake(key, "an object");
+  if (!value.is_object()) return MustBe(key, "an object");
   for (const auto& [name, member] : value.items()) {
     const auto reader = readers.find(name);
     if (reader == readers.end()) {
@@ -46,7 +46,7 @@ absl::Status ReadObject(const std::string& key, const Json& value, const Readers
 Reader Count(int64_t& count) {
   return [&count](const std::string& key, const Json& value) {
     if (!value.is_number_integer() || value.get<int64_t>() < 1)
-      return Mistake(key, "a whole number above 0");
+      return MustBe(key, "a whole number above 0");
     count = value.get<int64_t>();
     return absl::OkStatus();
   };
@@ -69,7 +69,7 @@ absl::Status ReadTls(const std::string& key, const Json& value, const std::strin
   const auto path = [&](std::string& file) -> Reader {
     return [&](const std::string& file_key, const Json& name) {
       if (!name.is_string() || name.get<std::string>().empty())
-        return Mistake(file_key, "a file name");
+        return MustBe(file_key, "a file name");
       file = std::filesystem::path(directory) / name.get<std::string>();
       return absl::OkStatus();
     };
@@ -78,8 +78,8 @@ absl::Status ReadTls(const std::string& key, const Json& value, const std::strin
                                      {{"cert_file", path(tls.cert_file)},
                                       {"key_file", path(tls.key_file)},
                                       {"client_ca_file", path(tls.client_ca_file)}}));
-  if (tls.cert_file.empty()) return Mistake(Child(key, "cert_file"), "given");
-  return tls.key_file.empty() ? Mistake(Child(key, "key_file"), "given") : absl::OkStatus();
+  if (tls.cert_file.empty()) return MustBe(Child(key, "cert_file"), "given");
+  return tls.key_file.empty() ? MustBe(Child(key, "key_file"), "given") : absl::OkStatus();
 }
 
 // `taken` holds the hashes so far, so that none names two tenants.
@@ -88,17 +88,17 @@ absl::Status ReadTenant(const std::string& key, const Json& value, std::set<std:
   Readers readers = LimitReaders(tenant.limits);
   readers["admin"] = [&](const std::string& admin_key, const Json& admin) {
     tenant.admin = admin == true;
-    return admin.is_boolean() ? absl::OkStatus() : Mistake(admin_key, "true or false");
+    return admin.is_boolean() ? absl::OkStatus() : MustBe(admin_key, "true or false");
   };
   readers["tokens"] = [&](const std::string& list_key, const Json& list) {
-    if (!list.is_array()) return Mistake(list_key, "a list");
+    if (!list.is_array()) return MustBe(list_key, "a list");
     for (const Json& hash : list) {
       const std::string item = absl::StrCat(list_key, "[", tenant.token_hashes.size(), "]");
       if (!hash.is_string() || !wire::IsTokenHash(hash.get<std::string>())) {
-        return Mistake(item, "a token's hash, \"sha256:...\", as `linalg token` prints it");
+        return MustBe(item, "a token's hash, \"sha256:...\", as `linalg token` prints it");
       }
       if (!taken.insert(hash.get<std::string>()).second)
-        return Mistake(item, "in the file only once");
+        return MustBe(item, "in the file only once");
       tenant.token_hashes.push_back(hash.get<std::string>());
     }
     return absl::OkStatus();
@@ -107,7 +107,7 @@ absl::Status ReadTenant(const std::string& key, const Json& value, std::set<std:
 }
 
 absl::Status ReadTenants(const Json& value, Config& config) {
-  if (!value.is_object()) return Mistake("tenants", "an object");
+  if (!value.is_object()) return MustBe("tenants", "an object");
   config.tenants.emplace();
   std::set<std::string> taken;
   for (const auto& [name, member] : value.items()) {
@@ -116,7 +116,7 @@ absl::Status ReadTenants(const Json& value, Config& config) {
       return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
     };
     if (name.empty() || name.size() > 64 || !std::all_of(name.begin(), name.end(), is_plain)) {
-      return Mistake(key, "named with 1 to 64 letters, digits, '-', '_' or '.'");
+      return MustBe(key, "named with 1 to 64 letters, digits, '-', '_' or '.'");
     }
     TenantConfig& tenant = (*config.tenants)[name] = {.limits = config.limits};
     LINALGD_RETURN_IF_ERROR(ReadTenant(key, member, taken, tenant));

@@ -52,10 +52,10 @@ absl::StatusOr<bool> ConfigFile::Read(bool running) {
 bool ConfigFile::Reload() {
   if (path_.empty()) return false;
   const absl::StatusOr<bool> changed = Read(true);
-  const bool is_news = std::exchange(last_outcome_, changed.status()) != changed.status();
-  if (!changed.ok() && is_news) {
+  const bool outcome_changed = std::exchange(last_outcome_, changed.status()) != changed.status();
+  if (!changed.ok() && outcome_changed) {
     spdlog::error("keeping the old config: {}: {}", path_, std::string(changed.status().message()));
-  } else if (changed.ok() && (*changed || is_news)) {
+  } else if (changed.ok() && (*changed || outcome_changed)) {
     spdlog::info("reloaded {}", path_);
   }
   return changed.value_or(false);

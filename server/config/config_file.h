@@ -9,7 +9,8 @@
 
 namespace linalgd::server {
 
-// The config file of a server and the TLS files that it names, from the start on. Not thread-safe.
+// The config file of a server and the TLS files that it names, with their reloading. Not
+// thread-safe.
 class ConfigFile {
  public:
   // An empty `path` gives the defaults.

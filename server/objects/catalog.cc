@@ -18,11 +18,15 @@ absl::Status UnknownName(const std::string& name) {
 
 }  // namespace
 
+absl::Status Catalog::CheckName(const std::string& name) {
+  if (name.empty()) return InvalidArgument("name is missing");
+  return wire::CheckNameLength("name", name);
+}
+
 absl::StatusOr<uint64_t> Catalog::Publish(const std::string& name,
                                           std::shared_ptr<Publication> publication) {
-  if (name.empty()) return InvalidArgument("name is missing");
-  LINALGD_RETURN_IF_ERROR(wire::CheckNameLength("name", name));
-  const std::lock_guard lock(mutex_);
+  LINALGD_RETURN_IF_ERROR(CheckName(name));
+  const MutexLock lock(mutex_);
   const auto old = names_.find(name);
   if (names_.size() >= kMaxNames && old == names_.end()) {
     return ResourceExhausted(kMaxNames, " names are published, which is the limit; unpublish some");
@@ -41,14 +45,14 @@ absl::StatusOr<uint64_t> Catalog::Publish(const std::string& name,
 }
 
 absl::StatusOr<Catalog::Generation> Catalog::Find(const std::string& name) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = names_.find(name);
   if (found == names_.end()) return UnknownName(name);
   return found->second;
 }
 
 absl::Status Catalog::Unpublish(const std::string& name) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const auto removed = names_.extract(name);
   if (!removed.empty()) members_ -= removed.mapped().publication->size();
   lock.unlock();
@@ -56,7 +60,7 @@ absl::Status Catalog::Unpublish(const std::string& name) {
 }
 
 std::map<std::string, uint64_t> Catalog::List() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::map<std::string, uint64_t> numbers;
   for (const auto& [name, generation] : names_) numbers[name] = generation.number;
   return numbers;

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/sync/mutex.h"
 #include "server/objects/publication.h"
 
 namespace linalgd::server {
@@ -16,13 +16,16 @@ namespace linalgd::server {
 class Catalog {
  public:
   static constexpr size_t kMaxNames = 10'000;
-  // Of all names together.
+  // Members of all names together.
   static constexpr size_t kMaxMembers = 1 << 18;
 
   struct Generation {
     uint64_t number = 0;
     std::shared_ptr<Publication> publication;
   };
+
+  // Refuses a name that Publish would refuse whatever the catalog holds.
+  static absl::Status CheckName(const std::string& name);
 
   // Returns the new generation's number, which is above all earlier ones.
   absl::StatusOr<uint64_t> Publish(const std::string& name,
@@ -31,14 +34,14 @@ class Catalog {
   absl::Status Unpublish(const std::string& name);
   std::map<std::string, uint64_t> List() const;
 
-  // The count that the handle tables of the tenant's sessions keep together.
+  // How many handles the tenant's sessions hold. Their handle tables update it.
   std::atomic<int64_t>& handles_held() { return handles_held_; }
 
  private:
-  mutable std::mutex mutex_;
-  std::map<std::string, Generation> names_;
-  size_t members_ = 0;
-  uint64_t last_number_ = 0;
+  mutable Mutex mutex_;
+  std::map<std::string, Generation> names_ ABSL_GUARDED_BY(mutex_);
+  size_t members_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t last_number_ ABSL_GUARDED_BY(mutex_) = 0;
   std::atomic<int64_t> handles_held_ = 0;
 };
 

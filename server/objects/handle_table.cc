@@ -42,8 +42,8 @@ bool HandleTable::IsShared(uint64_t handle) const {
   return found != entries_.end() && found->second.shared;
 }
 
-absl::StatusOr<HandleTable::Entry*> HandleTable::Find(const char* name, uint64_t handle,
-                                                      bool buffer) {
+absl::StatusOr<const HandleTable::Entry*> HandleTable::Find(const char* name, uint64_t handle,
+                                                            bool buffer) const {
   const auto found = entries_.find(handle);
   if (found == entries_.end()) {
     return wire::WithReason(
@@ -65,7 +65,8 @@ absl::StatusOr<core::MutableView> HandleTable::Resolve(const char* name, const E
   absl::StatusOr<Layout> layout = wire::FromWire(view.layout());
   LINALGD_RETURN_IF_ERROR(WithContext(name, layout.status()));
   LINALGD_RETURN_IF_ERROR(CheckLayout(name, *layout, whole.layout.count()));
-  // A stride that is never taken may be any number. Keep such numbers away from the back ends.
+  // The stride of an empty view, or of an axis of extent 1, may be any number. Normalize it, so
+  // that the back ends never see it.
   if (layout->count() == 0) return whole.With(Layout::Contiguous(layout->shape));
   for (int axis = 0; axis < layout->rank(); ++axis) {
     if (layout->shape[axis] == 1) layout->strides[axis] = 1;
@@ -73,9 +74,9 @@ absl::StatusOr<core::MutableView> HandleTable::Resolve(const char* name, const E
   return whole.With(*std::move(layout));
 }
 
-absl::StatusOr<core::View> HandleTable::Readable(const char* name, const v1::View& view) {
+absl::StatusOr<core::View> HandleTable::Readable(const char* name, const v1::View& view) const {
   LINALGD_ASSIGN_OR_RETURN(const Entry* entry, Find(name, view.handle(), true));
-  if (entry->cut) {
+  if (entry->incomplete) {
     return wire::WithReason(v1::REASON_INCOMPLETE_TRANSFER,
                             FailedPrecondition(name, " has handle ", view.handle(),
                                                ", whose upload was cut short; write it again"));
@@ -84,7 +85,8 @@ absl::StatusOr<core::View> HandleTable::Readable(const char* name, const v1::Vie
   return result;
 }
 
-absl::StatusOr<core::MutableView> HandleTable::Writable(const char* name, const v1::View& view) {
+absl::StatusOr<core::MutableView> HandleTable::Writable(const char* name,
+                                                        const v1::View& view) const {
   LINALGD_ASSIGN_OR_RETURN(const Entry* entry, Find(name, view.handle(), true));
   if (entry->shared) {
     return wire::WithReason(v1::REASON_READ_ONLY,
@@ -96,29 +98,31 @@ absl::StatusOr<core::MutableView> HandleTable::Writable(const char* name, const 
   return result;
 }
 
-absl::StatusOr<const core::Factorization*> HandleTable::Factorization(uint64_t handle) {
+absl::StatusOr<const core::Factorization*> HandleTable::Factorization(uint64_t handle) const {
   LINALGD_ASSIGN_OR_RETURN(const Entry* entry, Find("factorization", handle, false));
   return entry->object.factorization.get();
 }
 
-absl::StatusOr<Object> HandleTable::ShareFactorization(uint64_t handle) {
-  LINALGD_ASSIGN_OR_RETURN(Entry* const entry, Find("factorization", handle, false));
-  entry->shared = true;
-  return entry->object;
+Object HandleTable::Share(uint64_t handle) {
+  Entry& entry = entries_.at(handle);
+  entry.shared = true;
+  return entry.object;
 }
 
-void HandleTable::MarkCut(uint64_t handle, const Layout& layout) {
+void HandleTable::MarkIncomplete(uint64_t handle, const Layout& layout) {
   Entry& entry = entries_.at(handle);
-  entry.cut = !entry.cut || *entry.cut == layout ? layout : entry.object.buffer->view().layout;
+  entry.incomplete = !entry.incomplete || *entry.incomplete == layout
+                         ? layout
+                         : entry.object.buffer->view().layout;
 }
 
 void HandleTable::MarkWritten(uint64_t handle, const Layout& layout) {
-  std::optional<Layout>& cut = entries_.at(handle).cut;
-  if (!cut || layout.count() == 0) return;
+  std::optional<Layout>& incomplete = entries_.at(handle).incomplete;
+  if (!incomplete || layout.count() == 0) return;
   const bool gapless = layout.Highest() - layout.Lowest() + 1 == layout.count();
-  if (layout == *cut ||
-      (gapless && layout.Lowest() <= cut->Lowest() && layout.Highest() >= cut->Highest())) {
-    cut.reset();
+  if (layout == *incomplete || (gapless && layout.Lowest() <= incomplete->Lowest() &&
+                                layout.Highest() >= incomplete->Highest())) {
+    incomplete.reset();
   }
 }
 

@@ -20,12 +20,12 @@ struct Object {
 };
 
 // A session's objects by handle, and the one place where a client's numbers become views of memory.
-// `name` is always the argument's, for messages.
+// `name` is always that of the op's field, for error messages.
 //
 // Not thread-safe.
 class HandleTable {
  public:
-  // Of a tenant's sessions together: a handle costs host memory also where it costs no quota.
+  // For all sessions of a tenant: a handle takes host memory even if its array is empty.
   static constexpr int64_t kMaxHandles = 1 << 20;
 
   // `held` counts the handles of all tables of the tenant, and must outlive this one.
@@ -41,25 +41,25 @@ class HandleTable {
   bool IsShared(uint64_t handle) const;
   void Erase(uint64_t handle) { held_ -= static_cast<int64_t>(entries_.erase(handle)); }
 
-  absl::StatusOr<core::View> Readable(const char* name, const v1::View& view);
-  absl::StatusOr<core::MutableView> Writable(const char* name, const v1::View& view);
-  absl::StatusOr<const core::Factorization*> Factorization(uint64_t handle);
-  // The same, for others to hold too.
-  absl::StatusOr<Object> ShareFactorization(uint64_t handle);
+  absl::StatusOr<core::View> Readable(const char* name, const v1::View& view) const;
+  absl::StatusOr<core::MutableView> Writable(const char* name, const v1::View& view) const;
+  absl::StatusOr<const core::Factorization*> Factorization(uint64_t handle) const;
+  // The object of a `handle` that the table holds, which from now on counts as shared.
+  Object Share(uint64_t handle);
 
   // An upload to `layout` was cut short. The buffer is unreadable until all of that is written.
-  void MarkCut(uint64_t handle, const Layout& layout);
+  void MarkIncomplete(uint64_t handle, const Layout& layout);
   void MarkWritten(uint64_t handle, const Layout& layout);
 
  private:
   struct Entry {
     Object object;
     bool shared = false;
-    std::optional<Layout> cut;
+    std::optional<Layout> incomplete;  // What an upload left unwritten.
   };
 
-  // The entry of a buffer, or else of a factorization.
-  absl::StatusOr<Entry*> Find(const char* name, uint64_t handle, bool buffer);
+  // Refuses an entry that is not a buffer if `buffer` is set, or not a factorization if it is not.
+  absl::StatusOr<const Entry*> Find(const char* name, uint64_t handle, bool buffer) const;
   static absl::StatusOr<core::MutableView> Resolve(const char* name, const Entry& entry,
                                                    const v1::View& view);
 

@@ -11,7 +11,7 @@ namespace linalgd::server {
 absl::StatusOr<const Publication::Members*> Publication::On(const core::Device& device,
                                                             core::Stream& stream) {
   if (&device == &home_) return &members_;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (const auto found = copies_.find(&device); found != copies_.end()) return &found->second;
 
   LINALGD_ASSIGN_OR_RETURN(const auto source, home_.NewStream({}));

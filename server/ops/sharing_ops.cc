@@ -1,77 +1,122 @@
-// The ops that share objects between the sessions of a tenant.
+#include "server/ops/sharing_ops.h"
 
-#include <string>
+#include <memory>
 #include <utility>
-#include <vector>
 
 #include "absl/strings/escaping.h"
+#include "core/array/op_rules.h"
 #include "core/array/status_macros.h"
 #include "core/ops/array_ops.h"
 #include "proto/convert.h"
 #include "proto/wire.h"
-#include "server/ops/executor.h"
 
 namespace linalgd::server {
+namespace {
 
-absl::Status Executor::Run(const v1::PublishOp& op, v1::Result& result) {
-  if (op.members().empty()) return InvalidArgument("members is empty: there is nothing to publish");
-  LINALGD_RETURN_IF_ERROR(wire::CheckMemberCount(op.members_size()));
-  Publication::Members members;
-  for (const v1::PublishOp::Member& member : op.members()) {
-    LINALGD_RETURN_IF_ERROR(wire::CheckNameLength("key", member.key()));
-    if (members.contains(member.key())) {
-      return InvalidArgument("key '", absl::Utf8SafeCEscape(member.key()), "' comes twice");
-    }
-    Object& object = members[member.key()];
-    if (member.has_factorization()) {
-      LINALGD_ASSIGN_OR_RETURN(object, handles_.ShareFactorization(member.factorization()));
-    } else {
-      LINALGD_ASSIGN_OR_RETURN(const Input array, Resolve("array", member.array()));
-      LINALGD_ASSIGN_OR_RETURN(core::Buffer snapshot, core::Clone(*stream_, array.view));
-      object.buffer = std::make_shared<core::Buffer>(std::move(snapshot));
+absl::Status BindMember(const BindContext& context, const v1::PublishOp::Member& member,
+                        BoundPublish& bound) {
+  const std::string& key = member.key();
+  LINALGD_RETURN_IF_ERROR(wire::CheckNameLength("key", key));
+  if (bound.arrays.contains(key) || bound.factorization_handles.contains(key)) {
+    return InvalidArgument("key '", absl::Utf8SafeCEscape(key), "' comes twice");
+  }
+  switch (member.object_case()) {
+    case v1::PublishOp::Member::kFactorization:
+      bound.factorization_handles[key] = member.factorization();
+      return context.handles.Factorization(member.factorization()).status();
+    case v1::PublishOp::Member::kArray:
+    case v1::PublishOp::Member::OBJECT_NOT_SET: {  // Refused as a missing array.
+      LINALGD_ASSIGN_OR_RETURN(bound.arrays[key], BindInput(context, "array", member.array()));
+      return CheckElementLimit(bound.arrays[key].type().shape);
     }
   }
-  LINALGD_RETURN_IF_ERROR(Synchronize());
-  LINALGD_ASSIGN_OR_RETURN(
-      const uint64_t generation,
-      catalog_.Publish(op.name(), std::make_shared<Publication>(device_, std::move(members))));
+  return absl::InternalError("a member has an object that this server does not handle");
+}
+
+}  // namespace
+
+absl::StatusOr<BoundPublish> Bind(const BindContext& context, const v1::PublishOp& op) {
+  if (op.members().empty()) return InvalidArgument("members is empty: there is nothing to publish");
+  LINALGD_RETURN_IF_ERROR(wire::CheckMemberCount(op.members_size()));
+  BoundPublish bound{.name = op.name()};
+  for (const v1::PublishOp::Member& member : op.members()) {
+    LINALGD_RETURN_IF_ERROR(BindMember(context, member, bound));
+  }
+  LINALGD_RETURN_IF_ERROR(Catalog::CheckName(op.name()));
+  return bound;
+}
+
+absl::Status Run(RunContext& context, const BoundPublish& op, v1::Result& result) {
+  Publication::Members members;
+  for (const auto& [key, input] : op.arrays) {
+    LINALGD_ASSIGN_OR_RETURN(const DeviceInput array, ToDevice(context, input));
+    LINALGD_ASSIGN_OR_RETURN(core::Buffer snapshot, core::Clone(*context.stream, array.view));
+    members[key].buffer = std::make_shared<core::Buffer>(std::move(snapshot));
+  }
+  for (const auto& [key, handle] : op.factorization_handles) {
+    members[key] = context.handles.Share(handle);
+  }
+  LINALGD_RETURN_IF_ERROR(context.Synchronize());
+  auto publication = std::make_shared<Publication>(context.device, std::move(members));
+  LINALGD_ASSIGN_OR_RETURN(const uint64_t generation,
+                           context.catalog.Publish(op.name, std::move(publication)));
   result.set_generation(generation);
   return absl::OkStatus();
 }
 
-absl::Status Executor::Run(const v1::AttachOp& op, v1::Result& result) {
+absl::StatusOr<BoundAttach> Bind(const BindContext& context, const v1::AttachOp& op) {
   LINALGD_RETURN_IF_ERROR(wire::CheckMemberCount(op.members_size()));
-  LINALGD_ASSIGN_OR_RETURN(const Catalog::Generation current, catalog_.Find(op.name()));
-  LINALGD_ASSIGN_OR_RETURN(const Publication::Members* members,
-                           current.publication->On(device_, *stream_));
-  std::vector<std::string> keys;
-  std::vector<uint64_t> handles;
+  BoundAttach bound;
+  LINALGD_ASSIGN_OR_RETURN(bound.generation, context.catalog.Find(op.name()));
+  const Publication::Members& members = bound.generation.publication->members();
   for (const v1::AttachOp::Member& member : op.members()) {
     LINALGD_RETURN_IF_ERROR(wire::CheckNameLength("key", member.key()));
-    if (!members->contains(member.key())) {
+    if (!members.contains(member.key())) {
       return wire::WithReason(v1::REASON_UNKNOWN_NAME,
                               NotFound("'", absl::Utf8SafeCEscape(op.name()), "' has no key '",
                                        absl::Utf8SafeCEscape(member.key()), "'"));
     }
-    keys.push_back(member.key());
-    handles.push_back(member.new_handle());
+    bound.keys.push_back(member.key());
+    bound.new_handles.push_back(member.new_handle());
   }
   if (op.members().empty()) {
-    for (const auto& [key, object] : *members) keys.push_back(key);
-    handles.resize(keys.size());
+    for (const auto& [key, object] : members) bound.keys.push_back(key);
+    bound.new_handles.resize(bound.keys.size());
   }
-  LINALGD_RETURN_IF_ERROR(handles_.CheckNew(handles));
-  for (size_t i = 0; i < keys.size(); ++i) {
+  LINALGD_RETURN_IF_ERROR(context.handles.CheckNew(bound.new_handles));
+  return bound;
+}
+
+absl::Status Run(RunContext& context, const BoundAttach& op, v1::Result& result) {
+  LINALGD_ASSIGN_OR_RETURN(const Publication::Members* members,
+                           op.generation.publication->On(context.device, *context.stream));
+  // Check again: during a copy between devices, other sessions may have used up the handles.
+  LINALGD_RETURN_IF_ERROR(context.handles.CheckNew(op.new_handles));
+  for (size_t i = 0; i < op.keys.size(); ++i) {
     v1::Object& description = *result.add_objects();
-    description.set_key(keys[i]);
-    handles_.Insert(handles[i], members->at(keys[i]), true, description);
+    description.set_key(op.keys[i]);
+    context.handles.Insert(op.new_handles[i], members->at(op.keys[i]), /*shared=*/true,
+                           description);
   }
-  result.set_generation(current.number);
+  result.set_generation(op.generation.number);
   return absl::OkStatus();
 }
 
-absl::Status Executor::ListPublished(v1::Result& result) {
-  for (const auto& [name, generation] : catalog_.List()) {
+absl::StatusOr<BoundUnpublish> Bind(const BindContext& /*context*/, const v1::UnpublishOp& op) {
+  return BoundUnpublish{op.name()};
+}
+
+absl::Status Run(RunContext& context, const BoundUnpublish& op, v1::Result& /*result*/) {
+  return context.catalog.Unpublish(op.name);
+}
+
+absl::StatusOr<BoundListPublished> Bind(const BindContext& /*context*/,
+                                        const v1::ListPublishedOp& /*op*/) {
+  return BoundListPublished{};
+}
+
+absl::Status Run(RunContext& context, const BoundListPublished& /*op*/, v1::Result& result) {
+  for (const auto& [name, generation] : context.catalog.List()) {
     v1::PublishedName& entry = *result.add_names();
     entry.set_name(name);
     entry.set_generation(generation);

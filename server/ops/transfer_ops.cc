@@ -1,48 +1,69 @@
-// The ops that open and end a transfer. None of them waits for the client.
+#include "server/ops/transfer_ops.h"
 
 #include <utility>
 
+#include "core/array/op_rules.h"
 #include "core/array/status_macros.h"
 #include "core/ops/array_ops.h"
 #include "proto/convert.h"
-#include "server/ops/executor.h"
 
 namespace linalgd::server {
 
-absl::Status Executor::Run(const v1::BeginWriteOp& op, v1::Result& result) {
-  LINALGD_ASSIGN_OR_RETURN(const core::MutableView view,
-                           handles_.Writable("destination", op.destination()));
-  Transfer transfer{.destination = view, .handle = op.destination().handle()};
+absl::StatusOr<BoundBeginWrite> Bind(const BindContext& context, const v1::BeginWriteOp& op) {
+  LINALGD_ASSIGN_OR_RETURN(TargetView destination,
+                           BindTargetView(context, "destination", op.destination()));
+  return BoundBeginWrite{std::move(destination)};
+}
+
+absl::Status Run(RunContext& context, const BoundBeginWrite& op, v1::Result& result) {
+  const core::MutableView& view = op.destination.view;
+  OpenTransfer transfer{.destination = view, .handle = op.destination.handle};
   if (!view.layout.IsContiguous()) {
-    LINALGD_ASSIGN_OR_RETURN(transfer.staging, core::Buffer::Uninitialized(*stream_, view.type()));
+    LINALGD_ASSIGN_OR_RETURN(transfer.staging,
+                             core::Buffer::Uninitialized(*context.stream, view.type()));
   }
   std::byte* const data = transfer.staging ? transfer.staging->view().data() : view.data();
   const size_t size = ByteCount(view.dtype, view.shape());
-  result.set_transfer_id(window_.OpenForWrite(*stream_, {data, size}));
-  transfer_ = std::move(transfer);
+  result.set_transfer_id(context.window.OpenForWrite(*context.stream, {data, size}));
+  context.transfer = std::move(transfer);
   return absl::OkStatus();
 }
 
-absl::Status Executor::Run(const v1::BeginReadOp& op, v1::Result& result) {
-  LINALGD_ASSIGN_OR_RETURN(const core::View view, handles_.Readable("source", op.source()));
-  Transfer transfer;
+absl::StatusOr<BoundBeginRead> Bind(const BindContext& context, const v1::BeginReadOp& op) {
+  LINALGD_ASSIGN_OR_RETURN(core::View source, context.handles.Readable("source", op.source()));
+  LINALGD_RETURN_IF_ERROR(CheckElementLimit(source.shape()));
+  return BoundBeginRead{std::move(source)};
+}
+
+absl::Status Run(RunContext& context, const BoundBeginRead& op, v1::Result& result) {
+  const core::View& view = op.source;
+  OpenTransfer transfer;
   if (!view.layout.IsContiguous()) {
-    LINALGD_ASSIGN_OR_RETURN(transfer.staging, core::Clone(*stream_, view));
+    LINALGD_ASSIGN_OR_RETURN(transfer.staging, core::Clone(*context.stream, view));
   }
   const std::byte* const data = transfer.staging ? transfer.staging->view().data() : view.data();
   const size_t size = ByteCount(view.dtype, view.shape());
-  result.set_transfer_id(window_.OpenForRead(*stream_, {data, size}));
-  transfer_ = std::move(transfer);
+  result.set_transfer_id(context.window.OpenForRead(*context.stream, {data, size}));
+  context.transfer = std::move(transfer);
   return absl::OkStatus();
 }
 
-absl::Status Executor::EndTransfer() {
-  if (!transfer_) {
+absl::StatusOr<BoundEndTransfer> Bind(const BindContext& /*context*/,
+                                      const v1::EndTransferOp& /*op*/) {
+  return BoundEndTransfer{};
+}
+
+absl::Status Run(RunContext& context, const BoundEndTransfer& /*op*/, v1::Result& /*result*/) {
+  return EndTransfer(context);
+}
+
+absl::Status EndTransfer(RunContext& context) {
+  if (!context.transfer) {
     return wire::WithReason(v1::REASON_INCOMPLETE_TRANSFER,
                             FailedPrecondition("no transfer is open: any later op ends one"));
   }
-  const int64_t written = window_.Close();
-  const Transfer transfer = *std::exchange(transfer_, std::nullopt);
+  const int64_t written = context.window.Close();
+  const OpenTransfer transfer = *std::exchange(context.transfer, std::nullopt);
   if (!transfer.destination) return absl::OkStatus();
 
   const core::MutableView& view = *transfer.destination;
@@ -53,12 +74,12 @@ absl::Status Executor::EndTransfer() {
                          FailedPrecondition("the upload to handle ", transfer.handle, " needs ",
                                             size, " bytes, but ", written, " came"));
   } else if (transfer.staging) {
-    status = core::Copy(*stream_, transfer.staging->view(), view);
+    status = core::Copy(*context.stream, transfer.staging->view(), view);
   }
   if (status.ok()) {
-    handles_.MarkWritten(transfer.handle, view.layout);
+    context.handles.MarkWritten(transfer.handle, view.layout);
   } else {
-    handles_.MarkCut(transfer.handle, view.layout);
+    context.handles.MarkIncomplete(transfer.handle, view.layout);
   }
   return status;
 }

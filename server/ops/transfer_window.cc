@@ -18,7 +18,7 @@ uint64_t TransferWindow::OpenForRead(core::Stream& stream, absl::Span<const std:
 
 uint64_t TransferWindow::Open(core::Stream& stream, const std::byte* source, std::byte* destination,
                               int64_t size) {
-  const std::unique_lock lock(mutex_);
+  const WriterLock lock(mutex_);
   stream_ = &stream;
   source_ = source;
   destination_ = destination;
@@ -27,8 +27,9 @@ uint64_t TransferWindow::Open(core::Stream& stream, const std::byte* source, std
 }
 
 int64_t TransferWindow::Close() {
-  const std::unique_lock lock(mutex_);
+  const WriterLock lock(mutex_);
   source_ = destination_ = nullptr;
+  const MutexLock written_lock(written_mutex_);
   int64_t written = 0;
   for (const auto& [begin, end] : written_) written += end - begin;
   written_.clear();
@@ -42,7 +43,7 @@ absl::Status TransferWindow::CheckRange(int64_t offset, int64_t size) const {
 }
 
 absl::Status TransferWindow::Write(uint64_t id, int64_t offset, absl::Span<const std::byte> chunk) {
-  const std::shared_lock lock(mutex_);
+  const ReaderLock lock(mutex_);
   if (id == 0 || id > id_ || (id == id_ && source_ != nullptr)) {
     return InvalidArgument("transfer_id ", id, " did not come from a BeginWrite of this session");
   }
@@ -53,7 +54,7 @@ absl::Status TransferWindow::Write(uint64_t id, int64_t offset, absl::Span<const
 }
 
 absl::Status TransferWindow::RecordWritten(int64_t begin, int64_t end) {
-  const std::lock_guard lock(written_mutex_);
+  const MutexLock lock(written_mutex_);
   auto next = written_.upper_bound(begin);
   if (next != written_.begin() && std::prev(next)->second >= begin) begin = (--next)->first;
   for (; next != written_.end() && next->first <= end; next = written_.erase(next)) {
@@ -68,7 +69,7 @@ absl::Status TransferWindow::RecordWritten(int64_t begin, int64_t end) {
 }
 
 absl::Status TransferWindow::Read(uint64_t id, int64_t offset, absl::Span<std::byte> chunk) {
-  const std::shared_lock lock(mutex_);
+  const ReaderLock lock(mutex_);
   if (id != id_ || source_ == nullptr) {
     return wire::WithReason(
         v1::REASON_INCOMPLETE_TRANSFER,

@@ -3,12 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <mutex>
-#include <shared_mutex>
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "core/runtime/device.h"
+#include "core/sync/mutex.h"
 
 namespace linalgd::server {
 
@@ -17,7 +16,7 @@ namespace linalgd::server {
 // The executor opens and closes it. Any number of threads may move chunks meanwhile.
 class TransferWindow {
  public:
-  // Gaps between the chunks of one upload.
+  // How many separate ranges the chunks of one upload may form.
   static constexpr size_t kMaxFragments = 4096;
 
   // Each returns the transfer's id. The stream and the memory must stay until Close.
@@ -34,18 +33,19 @@ class TransferWindow {
  private:
   uint64_t Open(core::Stream& stream, const std::byte* source, std::byte* destination,
                 int64_t size);
-  absl::Status CheckRange(int64_t offset, int64_t size) const;
+  absl::Status CheckRange(int64_t offset, int64_t size) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   absl::Status RecordWritten(int64_t begin, int64_t end);
 
-  std::shared_mutex mutex_;
-  uint64_t id_ = 0;
-  core::Stream* stream_ = nullptr;
-  const std::byte* source_ = nullptr;  // Set while a read is open.
-  std::byte* destination_ = nullptr;   // Set while a write is open.
-  int64_t size_ = 0;
+  SharedMutex mutex_;  // Shared while a chunk moves.
+  uint64_t id_ ABSL_GUARDED_BY(mutex_) = 0;
+  core::Stream* stream_ ABSL_GUARDED_BY(mutex_) = nullptr;
+  const std::byte* source_ ABSL_GUARDED_BY(mutex_) = nullptr;  // Set while a read is open.
+  std::byte* destination_ ABSL_GUARDED_BY(mutex_) = nullptr;   // Set while a write is open.
+  int64_t size_ ABSL_GUARDED_BY(mutex_) = 0;
 
-  std::mutex written_mutex_;
-  std::map<int64_t, int64_t> written_;  // Ranges that do not touch, from begin to end.
+  Mutex written_mutex_ ABSL_ACQUIRED_AFTER(mutex_);
+  // The ends of the written ranges, by their beginnings. No two ranges touch.
+  std::map<int64_t, int64_t> written_ ABSL_GUARDED_BY(written_mutex_);
 };
 
 }  // namespace linalgd::server

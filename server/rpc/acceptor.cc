@@ -123,25 +123,27 @@ absl::Status Acceptor::BindPort(const std::string& host, const std::string& port
   return absl::OkStatus();
 }
 
-void Acceptor::Start(std::function<void(int)> take) {
-  thread_ = std::jthread([this, take = std::move(take)](const std::stop_token& stop) {
-    bool refusing = false;
-    while (!stop.stop_requested()) {
-      const int connection = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
-      if (connection < 0) {
-        // Out of descriptors, perhaps. Those who wait stay in the kernel's queue.
-        std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      } else if (Admit(connection)) {
-        refusing = false;
-        take(connection);
-      } else {
-        const std::string why = absl::StrCat(
-            max_connections_.load(), " connections are open, which is the limit (max_connections)");
-        if (!std::exchange(refusing, true)) spdlog::warn("refusing connections: {}", why);
-        Refuse(connection, why);
-      }
-    }
-  });
+void Acceptor::Start(std::function<void(int)> on_connection) {
+  thread_ =
+      std::jthread([this, on_connection = std::move(on_connection)](const std::stop_token& stop) {
+        bool refusing = false;
+        while (!stop.stop_requested()) {
+          const int connection = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
+          if (connection < 0) {
+            // Out of descriptors, perhaps. Pending connections stay in the kernel's queue.
+            std::this_thread::sleep_for(std::chrono::milliseconds(10));
+          } else if (Admit(connection)) {
+            refusing = false;
+            on_connection(connection);
+          } else {
+            const std::string why =
+                absl::StrCat(max_connections_.load(),
+                             " connections are open, which is the limit (max_connections)");
+            if (!std::exchange(refusing, true)) spdlog::warn("refusing connections: {}", why);
+            Refuse(connection, why);
+          }
+        }
+      });
 }
 
 bool Acceptor::Admit(int connection) {

@@ -31,8 +31,8 @@ class Acceptor {
   bool is_local() const { return is_local_; }
   int descriptor() const { return listener_; }
 
-  // From now on `take` is given each new connection to own, from a thread of this object.
-  void Start(std::function<void(int connection)> take);
+  // From now on `on_connection` is given each new connection to own, from a thread of this object.
+  void Start(std::function<void(int connection)> on_connection);
   void set_max_connections(int64_t limit) { max_connections_ = limit; }
 
  private:
@@ -48,7 +48,8 @@ class Acceptor {
   std::string path_;
   bool is_local_ = true;
   std::atomic<int64_t> max_connections_ = 0;
-  // Nobody tells when a connection closes, but its descriptor then no longer has its inode.
+  // The inode of each connection, by descriptor. gRPC does not report when it closes one, so a
+  // descriptor whose inode has changed counts as closed.
   std::map<int, ino_t> connections_;
   std::jthread thread_;
 };

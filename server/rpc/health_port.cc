@@ -39,7 +39,7 @@ class GrpcHealthPort final : public HealthPort {
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 60'000);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 16);
     builder.RegisterService(&health_);
-    door_ = builder.experimental().AddExternalConnectionAcceptor(
+    connection_acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
         grpc::InsecureServerCredentials());
     server_ = builder.BuildAndStart();
@@ -49,7 +49,7 @@ class GrpcHealthPort final : public HealthPort {
       experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
       parameters.listener_fd = socket;
       parameters.fd = connection;
-      door_->HandleNewConnection(&parameters);
+      connection_acceptor_->HandleNewConnection(&parameters);
     });
   }
 
@@ -65,7 +65,7 @@ class GrpcHealthPort final : public HealthPort {
 
  private:
   HealthService health_;
-  std::unique_ptr<experimental::ExternalConnectionAcceptor> door_;
+  std::unique_ptr<experimental::ExternalConnectionAcceptor> connection_acceptor_;
   std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<Acceptor> acceptor_;
 };

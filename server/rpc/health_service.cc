@@ -7,15 +7,15 @@
 namespace linalgd::server {
 
 void HealthService::ReportNotServing() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   serving_ = false;
-  changed_.notify_all();
+  changed_.NotifyAll();
 }
 
 void HealthService::Stop() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   stopped_ = true;
-  changed_.notify_all();
+  changed_.NotifyAll();
 }
 
 HealthService::Response::ServingStatus HealthService::StatusOf(const std::string& service) const {
@@ -25,7 +25,7 @@ HealthService::Response::ServingStatus HealthService::StatusOf(const std::string
 
 grpc::Status HealthService::Check(grpc::ServerContext* /*context*/, const Request* request,
                                   Response* response) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   response->set_status(StatusOf(request->service()));
   if (response->status() != Response::SERVICE_UNKNOWN) return grpc::Status::OK;
   return {grpc::StatusCode::NOT_FOUND, "service must be empty or linalgd.v1.LinalgService"};
@@ -33,22 +33,25 @@ grpc::Status HealthService::Check(grpc::ServerContext* /*context*/, const Reques
 
 grpc::Status HealthService::Watch(grpc::ServerContext* context, const Request* request,
                                   grpc::ServerWriter<Response>* writer) {
-  // The synchronous API tells of a watcher that has left only when it is asked.
-  constexpr std::chrono::seconds kAskInterval(2);
-  std::unique_lock lock(mutex_);
+  // Poll for cancellation, because the synchronous API has no callback for it.
+  constexpr std::chrono::seconds kPollInterval(2);
+  MutexLock lock(mutex_);
   if (watchers_ >= kMaxWatchers) {
     return {grpc::StatusCode::RESOURCE_EXHAUSTED,
             absl::StrCat(kMaxWatchers, " Watch calls are open, which is the limit; use Check")};
   }
   ++watchers_;
-  Response told;
-  const auto has_news = [&] { return StatusOf(request->service()) != told.status(); };
-  for (bool open = true; open && (!stopped_ || has_news());) {
-    changed_.wait_for(lock, kAskInterval, [&] { return stopped_ || has_news(); });
-    const bool tell = has_news();
-    told.set_status(StatusOf(request->service()));
+  Response last_sent;
+  for (bool open = true; open;) {
+    if (StatusOf(request->service()) == last_sent.status()) {
+      if (stopped_) break;
+      changed_.WaitUntil(mutex_, std::chrono::steady_clock::now() + kPollInterval);
+    }
+    const Response::ServingStatus status = StatusOf(request->service());
+    const bool changed = status != last_sent.status();
+    last_sent.set_status(status);
     lock.unlock();
-    open = tell ? writer->Write(told) : !context->IsCancelled();
+    open = changed ? writer->Write(last_sent) : !context->IsCancelled();
     lock.lock();
   }
   --watchers_;

@@ -2,10 +2,9 @@
 // polling every connection. Each turn wakes a cold core, which slows all small calls.
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
 #include <string>
 
+#include "core/sync/mutex.h"
 #include "health.grpc.pb.h"
 
 namespace linalgd::server {
@@ -16,7 +15,7 @@ class HealthService final : public grpc::health::v1::Health::Service {
   using Request = grpc::health::v1::HealthCheckRequest;
   using Response = grpc::health::v1::HealthCheckResponse;
 
-  // Each has a thread, and needs no token.
+  // Limited, since each Watch call takes a thread and needs no token.
   static constexpr int kMaxWatchers = 1024;
 
   void ReportNotServing();
@@ -29,14 +28,14 @@ class HealthService final : public grpc::health::v1::Health::Service {
                      grpc::ServerWriter<Response>* writer) override;
 
  private:
-  // Needs `mutex_`.
-  Response::ServingStatus StatusOf(const std::string& service) const;
+  Response::ServingStatus StatusOf(const std::string& service) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool serving_ = true;
-  bool stopped_ = false;
-  int watchers_ = 0;
+  Mutex mutex_;
+  ConditionVariable changed_;
+  bool serving_ ABSL_GUARDED_BY(mutex_) = true;
+  bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
+  int watchers_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace linalgd::server

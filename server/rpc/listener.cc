@@ -33,7 +33,7 @@ void Configure(grpc::ServerBuilder& builder) {
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              wire::kKeepaliveMs / 2);
-  // A connection that does nothing must not keep its place for ever.
+  // A connection that does nothing must not count against max_connections for ever.
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20'000);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 300'000);
   builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 8192);
@@ -88,14 +88,14 @@ class ReflectionGuard final : public experimental::ServerInterceptorFactoryInter
    private:
     absl::Status Admit() {
       LINALGD_ASSIGN_OR_RETURN(tenant_, Authenticate(tenants_, context_));
-      LINALGD_ASSIGN_OR_RETURN(pass_, tenant_->calls.Enter());
+      LINALGD_ASSIGN_OR_RETURN(permit_, tenant_->calls.Acquire());
       return absl::OkStatus();
     }
 
     const Tenants& tenants_;
     grpc::ServerContextBase& context_;
     std::shared_ptr<Tenant> tenant_;
-    Gate::Pass pass_;
+    ConcurrencyLimit::Permit permit_;
   };
 
   const Tenants& tenants_;
@@ -112,7 +112,7 @@ class GrpcListener final : public Listener {
     std::vector<std::unique_ptr<experimental::ServerInterceptorFactoryInterface>> guards;
     guards.push_back(std::make_unique<ReflectionGuard>(tenants));
     builder.experimental().SetInterceptorCreators(std::move(guards));
-    door_ = builder.experimental().AddExternalConnectionAcceptor(
+    connection_acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD, Credentials(tls));
     server_ = builder.BuildAndStart();
   }
@@ -120,8 +120,8 @@ class GrpcListener final : public Listener {
   ~GrpcListener() override {
     health_.Stop();
     // Without a deadline this would wait for ever on an open stream.
-    constexpr std::chrono::milliseconds kLastMoment(200);
-    if (server_) server_->Shutdown(std::chrono::system_clock::now() + kLastMoment);
+    constexpr std::chrono::milliseconds kGracePeriod(200);
+    if (server_) server_->Shutdown(std::chrono::system_clock::now() + kGracePeriod);
   }
 
   bool started() const { return server_ != nullptr; }
@@ -130,7 +130,7 @@ class GrpcListener final : public Listener {
     experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
     parameters.listener_fd = socket;
     parameters.fd = connection;
-    door_->HandleNewConnection(&parameters);
+    connection_acceptor_->HandleNewConnection(&parameters);
   }
 
   void ReportNotServing() override { health_.ReportNotServing(); }
@@ -138,7 +138,7 @@ class GrpcListener final : public Listener {
  private:
   const std::unique_ptr<grpc::Service> service_;
   HealthService health_;
-  std::unique_ptr<experimental::ExternalConnectionAcceptor> door_;
+  std::unique_ptr<experimental::ExternalConnectionAcceptor> connection_acceptor_;
   std::unique_ptr<grpc::Server> server_;
 };
 

@@ -13,13 +13,12 @@ namespace linalgd::server {
 // The gRPC server: the service, health checks and reflection, on connections that it is given.
 class Listener {
  public:
-  // `tenants` and `registry` must outlive it. New contents of the TLS files are taken up by
-  // themselves.
+  // `tenants` and `registry` must outlive it. It reloads the TLS files when they change.
   static absl::StatusOr<std::unique_ptr<Listener>> Start(const std::optional<TlsConfig>& tls,
                                                          const Tenants& tenants,
                                                          Registry& registry);
 
-  // Cancels the calls that are still open a moment later, and waits for their threads.
+  // Cancels the calls that outlast a short grace period, and waits for their threads.
   virtual ~Listener() = default;
 
   // Takes over a `connection` that was accepted on `socket`.

@@ -18,7 +18,7 @@ using grpc::ServerContext;
 using Caller = std::shared_ptr<Tenant>;
 
 // For the short calls that must get through also when their tenant is at its limit.
-constexpr Gate Tenant::* kAlways = nullptr;
+constexpr ConcurrencyLimit Tenant::* kUnlimited = nullptr;
 
 grpc::Status Fail(ServerContext& context, const v1::Error& error) {
   context.AddTrailingMetadata(wire::kErrorKey, error.SerializeAsString());
@@ -27,13 +27,13 @@ grpc::Status Fail(ServerContext& context, const v1::Error& error) {
 
 // Tells whether the call was cancelled, a little late. Asking gRPC puts the thread to sleep for
 // longer than a small op takes, so that is done only now and then.
-auto CancellationOf(const ServerContext& context) {
+auto CancellationPoller(const ServerContext& context) {
   using Clock = std::chrono::steady_clock;
-  return [&context, asked = Clock::now()]() mutable {
+  return [&context, last_poll = Clock::now()]() mutable {
     constexpr std::chrono::milliseconds kInterval(5);
-    if (Clock::now() - asked < kInterval) return false;
+    if (Clock::now() - last_poll < kInterval) return false;
     if (context.IsCancelled()) return true;
-    asked = Clock::now();
+    last_poll = Clock::now();
     return false;
   };
 }
@@ -45,7 +45,7 @@ class StreamPeer final : public Session::Peer {
   StreamPeer(ServerContext& context, Stream& stream, const Tenants& tenants, const Caller& tenant)
       : context_(context), stream_(stream), tenants_(tenants), tenant_(tenant) {}
 
-  // A stream whose token was withdrawn ends, and its client learns why when it comes back.
+  // Ends a stream whose token was revoked. The client gets the reason when it reconnects.
   bool Receive(v1::StreamOpsRequest& request) override {
     if (!stream_.Read(&request)) return false;
     const uint64_t version = tenants_.version();
@@ -85,21 +85,21 @@ class Service final : public v1::LinalgService::Service {
 
   grpc::Status RenewSession(ServerContext* context, const v1::RenewSessionRequest* request,
                             v1::RenewSessionResponse* /*response*/) override {
-    return Handle(*context, __func__, kAlways, [&](const Caller& tenant) {
+    return Handle(*context, __func__, kUnlimited, [&](const Caller& tenant) {
       return registry_.Find(*tenant, request->session_id()).status();
     });
   }
 
   grpc::Status CloseSession(ServerContext* context, const v1::CloseSessionRequest* request,
                             v1::CloseSessionResponse* /*response*/) override {
-    return Handle(*context, __func__, kAlways, [&](const Caller& tenant) {
+    return Handle(*context, __func__, kUnlimited, [&](const Caller& tenant) {
       return registry_.Close(*tenant, request->session_id());
     });
   }
 
   grpc::Status GetStatus(ServerContext* context, const v1::GetStatusRequest* /*request*/,
                          v1::GetStatusResponse* response) override {
-    return Handle(*context, __func__, kAlways, [&](const Caller&) {
+    return Handle(*context, __func__, kUnlimited, [&](const Caller&) {
       *response = registry_.Status();
       return absl::OkStatus();
     });
@@ -107,7 +107,7 @@ class Service final : public v1::LinalgService::Service {
 
   grpc::Status ListSessions(ServerContext* context, const v1::ListSessionsRequest* /*request*/,
                             v1::ListSessionsResponse* response) override {
-    return Handle(*context, __func__, kAlways, [&](const Caller& tenant) {
+    return Handle(*context, __func__, kUnlimited, [&](const Caller& tenant) {
       *response = registry_.List(*tenant);
       return absl::OkStatus();
     });
@@ -115,7 +115,7 @@ class Service final : public v1::LinalgService::Service {
 
   grpc::Status EvictSession(ServerContext* context, const v1::EvictSessionRequest* request,
                             v1::EvictSessionResponse* /*response*/) override {
-    return Handle(*context, __func__, kAlways, [&](const Caller& tenant) {
+    return Handle(*context, __func__, kUnlimited, [&](const Caller& tenant) {
       return registry_.Evict(*tenant, request->number());
     });
   }
@@ -129,7 +129,7 @@ class Service final : public v1::LinalgService::Service {
     return Handle(*context, __func__, &Tenant::calls, [&](const Caller& tenant) {
       v1::StreamOpsRequest request;
       if (!stream->Read(&request)) return absl::OkStatus();
-      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
+      LINALGD_ASSIGN_OR_RETURN(const Registry::SessionRef session,
                                registry_.Find(*tenant, request.session_id()));
       StreamPeer peer(*context, *stream, tenants_, tenant);
       return session->Serve(peer, request);
@@ -141,7 +141,7 @@ class Service final : public v1::LinalgService::Service {
     return Handle(*context, __func__, &Tenant::chunk_calls, [&](const Caller& tenant) {
       v1::WriteRequest chunk;
       if (!reader->Read(&chunk)) return absl::OkStatus();
-      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
+      LINALGD_ASSIGN_OR_RETURN(const Registry::SessionRef session,
                                registry_.Find(*tenant, chunk.session_id()));
       do {
         if (std::ssize(chunk.data()) > wire::kMaxChunkBytes) {
@@ -156,8 +156,8 @@ class Service final : public v1::LinalgService::Service {
     });
   }
 
-// The method `Name` is a Run of the one op `field`.
-#define LINALGD_DOOR(Name, field)                                             \
+// Defines the RPC `Name` as a Run of the one op `field`.
+#define LINALGD_UNARY_METHOD(Name, field)                                     \
   grpc::Status Name(ServerContext* context, const v1::Name##Request* request, \
                     v1::Name##Response* response) override {                  \
     v1::RunRequest run;                                                       \
@@ -167,39 +167,40 @@ class Service final : public v1::LinalgService::Service {
     return RunOne(*context, __func__, run, *response->mutable_result());      \
   }
 
-  LINALGD_DOOR(CreateBuffer, create_buffer)
-  LINALGD_DOOR(Free, free)
-  LINALGD_DOOR(Fill, fill)
-  LINALGD_DOOR(Scal, scal)
-  LINALGD_DOOR(Mean, mean)
-  LINALGD_DOOR(Copy, copy)
-  LINALGD_DOOR(Map, map)
-  LINALGD_DOOR(Reduce, reduce)
-  LINALGD_DOOR(Matmul, matmul)
-  LINALGD_DOOR(Factorize, factorize)
-  LINALGD_DOOR(Info, info)
-  LINALGD_DOOR(Solve, solve)
-  LINALGD_DOOR(Extract, extract)
-  LINALGD_DOOR(Logdet, logdet)
-  LINALGD_DOOR(Rcond, rcond)
-  LINALGD_DOOR(Publish, publish)
-  LINALGD_DOOR(Attach, attach)
-  LINALGD_DOOR(Unpublish, unpublish)
-  LINALGD_DOOR(ListPublished, list_published)
+  LINALGD_UNARY_METHOD(CreateBuffer, create_buffer)
+  LINALGD_UNARY_METHOD(Free, free)
+  LINALGD_UNARY_METHOD(Fill, fill)
+  LINALGD_UNARY_METHOD(Scal, scal)
+  LINALGD_UNARY_METHOD(Mean, mean)
+  LINALGD_UNARY_METHOD(Copy, copy)
+  LINALGD_UNARY_METHOD(Map, map)
+  LINALGD_UNARY_METHOD(Reduce, reduce)
+  LINALGD_UNARY_METHOD(Matmul, matmul)
+  LINALGD_UNARY_METHOD(Factorize, factorize)
+  LINALGD_UNARY_METHOD(Info, info)
+  LINALGD_UNARY_METHOD(Solve, solve)
+  LINALGD_UNARY_METHOD(Extract, extract)
+  LINALGD_UNARY_METHOD(Logdet, logdet)
+  LINALGD_UNARY_METHOD(Rcond, rcond)
+  LINALGD_UNARY_METHOD(Publish, publish)
+  LINALGD_UNARY_METHOD(Attach, attach)
+  LINALGD_UNARY_METHOD(Unpublish, unpublish)
+  LINALGD_UNARY_METHOD(ListPublished, list_published)
 
-#undef LINALGD_DOOR
+#undef LINALGD_UNARY_METHOD
 
  private:
-  // Every call passes through here: who is it, and is there room at the tenant's `gate`? `body` may
-  // leave the failure of an op in `op_error`.
-  grpc::Status Handle(ServerContext& context, const char* method, Gate Tenant::* gate,
+  // Every call passes through here: it is authenticated, counted against the tenant's `limit` and
+  // reported to the meter. `body` may leave the failure of an op in `op_error`.
+  grpc::Status Handle(ServerContext& context, const char* method, ConcurrencyLimit Tenant::* limit,
                       absl::FunctionRef<absl::Status(const Caller&)> body,
                       const std::optional<v1::Error>& op_error = std::nullopt) const {
     const Meter::Clock::time_point start = Meter::Clock::now();
     const absl::Status status = [&] {
       LINALGD_ASSIGN_OR_RETURN(const Caller tenant, Authenticate(tenants_, context));
-      LINALGD_ASSIGN_OR_RETURN(const Gate::Pass pass,
-                               gate == kAlways ? Gate::Pass() : ((*tenant).*gate).Enter());
+      LINALGD_ASSIGN_OR_RETURN(
+          const ConcurrencyLimit::Permit permit,
+          limit == kUnlimited ? ConcurrencyLimit::Permit() : ((*tenant).*limit).Acquire());
       return body(tenant);
     }();
     const std::optional<v1::Error> error = status.ok() ? op_error : wire::ToWire(status);
@@ -208,13 +209,13 @@ class Service final : public v1::LinalgService::Service {
     return error ? Fail(context, *error) : grpc::Status::OK;
   }
 
-  // The method Read. Each chunk goes from the device to the very memory that gRPC sends from.
+  // The method Read. Each chunk goes from the device straight to the memory that gRPC sends from.
   grpc::Status SendChunks(ServerContext* context,
                           grpc::ServerSplitStreamer<v1::ReadRequest, grpc::ByteBuffer>* call) {
     return Handle(*context, "Read", &Tenant::chunk_calls, [&](const Caller& tenant) {
       v1::ReadRequest request;
       if (!call->Read(&request)) return InvalidArgument("the request is missing or malformed");
-      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
+      LINALGD_ASSIGN_OR_RETURN(const Registry::SessionRef session,
                                registry_.Find(*tenant, request.session_id()));
       const int64_t size = request.size_bytes();
       if (size < 0) return InvalidArgument("size_bytes must not be negative, but is ", size);
@@ -237,11 +238,11 @@ class Service final : public v1::LinalgService::Service {
                       v1::RunResponse& response) {
     Session::Answer answer;
     const auto body = [&](const Caller& tenant) {
-      LINALGD_ASSIGN_OR_RETURN(const Registry::Visit session,
+      LINALGD_ASSIGN_OR_RETURN(const Registry::SessionRef session,
                                request.session_id().empty()
                                    ? registry_.OpenForOneCall(tenant, context.peer())
                                    : registry_.Find(*tenant, request.session_id()));
-      auto is_cancelled = CancellationOf(context);
+      auto is_cancelled = CancellationPoller(context);
       answer = session->Run(request, std::ref(is_cancelled));
       response = std::move(answer.response);
       return absl::OkStatus();

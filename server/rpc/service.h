@@ -16,7 +16,7 @@ namespace linalgd::server {
 absl::StatusOr<std::shared_ptr<Tenant>> Authenticate(const Tenants& tenants,
                                                      const grpc::ServerContextBase& context);
 
-// linalgd.v1.LinalgService, on gRPC's synchronous API. Its methods are thin doors to the sessions
+// linalgd.v1.LinalgService, on gRPC's synchronous API. Its RPCs forward to the sessions
 // of `registry`. That and `tenants` must outlive it.
 std::unique_ptr<grpc::Service> NewService(const Tenants& tenants, Registry& registry);
 

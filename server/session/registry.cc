@@ -30,26 +30,26 @@ Registry::Registry(const std::vector<core::Device*>& devices, Meter& meter, cons
     const int64_t limit = options.memory_limit > 0 ? options.memory_limit : device->usable_memory();
     const std::string name =
         devices.size() > 1 ? "the limit of " + device->id() : "the server's limit";
-    places_.push_back({device, std::make_shared<core::Quota>(name, limit)});
+    devices_.push_back({device, std::make_shared<core::Quota>(name, limit)});
   }
-  reaper_ = std::jthread([this](const std::stop_token& stop) { ExpireLeases(stop); });
+  lease_thread_ = std::jthread([this](const std::stop_token& stop) { ExpireLeases(stop); });
 }
 
 Registry::~Registry() { Stop(absl::UnavailableError("the server is stopping")); }
 
-absl::StatusOr<Registry::Place*> Registry::Choose(const std::string& device) {
+absl::StatusOr<Registry::DeviceState*> Registry::ChooseDevice(const std::string& device) {
   if (device.empty()) {
-    // Sessions take their memory after they open, so small differences in room mean nothing.
-    const auto merit = [](const Place& place) {
-      constexpr int64_t kStepBytes = 1 << 20;
-      const int64_t room = place.memory->limit() / kStepBytes - place.memory->used() / kStepBytes;
-      return std::pair(room, -place.sessions);
+    // Sessions take their memory after they open, so small differences in free memory mean nothing.
+    const auto preference = [](const DeviceState& state) {
+      constexpr int64_t kMiB = 1 << 20;
+      const int64_t free_mib = state.memory->limit() / kMiB - state.memory->used() / kMiB;
+      return std::pair(free_mib, -state.sessions);
     };
-    return &*std::ranges::max_element(places_, {}, merit);
+    return &*std::ranges::max_element(devices_, {}, preference);
   }
   std::vector<std::string> ids;
-  for (Place& place : places_) {
-    if (ids.emplace_back(place.device->id()) == device) return &place;
+  for (DeviceState& state : devices_) {
+    if (ids.emplace_back(state.device->id()) == device) return &state;
   }
   LINALGD_RETURN_IF_ERROR(wire::CheckNameLength("device", device));
   return NotFound("this server has no device '", absl::Utf8SafeCEscape(device), "', only ",
@@ -66,26 +66,27 @@ absl::StatusOr<v1::OpenSessionResponse> Registry::Open(const std::shared_ptr<Ten
   Entry entry{.tenant = tenant, .peer = peer, .lease = options_.lease};
   if (lease.count() > 0)
     entry.lease = std::min(lease, std::max(options_.max_lease, options_.lease));
-  LINALGD_ASSIGN_OR_RETURN(entry.pass, tenant->sessions.Enter());
+  LINALGD_ASSIGN_OR_RETURN(entry.permit, tenant->sessions.Acquire());
   LINALGD_ASSIGN_OR_RETURN(const std::string id, wire::NewSecret());
   entry.memory = std::make_shared<core::Quota>("the session's limit", INT64_MAX);
 
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   LINALGD_RETURN_IF_ERROR(draining_);
-  LINALGD_ASSIGN_OR_RETURN(entry.place, Choose(request.device()));
-  Place& place = *entry.place;
+  LINALGD_ASSIGN_OR_RETURN(entry.device_state, ChooseDevice(request.device()));
+  DeviceState& state = *entry.device_state;
   // It counts from now, so that sessions that open at the same moment spread out.
-  ++place.sessions;
+  ++state.sessions;
   lock.unlock();
-  // The last quota is charged first, so a tenant's refused request never holds the device's room.
-  auto stream = place.device->NewStream({entry.memory, place.memory, tenant->memory});
+  // The last quota is charged first, so a request above the tenant's limit never counts against
+  // the device.
+  auto stream = state.device->NewStream({entry.memory, state.memory, tenant->memory});
   lock.lock();
   if (!stream.ok() || !draining_.ok()) {
-    --place.sessions;
+    --state.sessions;
     return stream.ok() ? draining_ : stream.status();
   }
   entry.session =
-      std::make_shared<Session>(*place.device, *std::move(stream), tenant->catalog, meter_);
+      std::make_shared<Session>(*state.device, *std::move(stream), tenant->catalog, meter_);
   entry.opened = Clock::now();
   entry.expiry = entry.opened + entry.lease;
   entry.number = ++last_number_;
@@ -94,19 +95,19 @@ absl::StatusOr<v1::OpenSessionResponse> Registry::Open(const std::shared_ptr<Ten
   response.set_session_id(id);
   response.set_lease_ms(entry.lease.count());
   response.set_replica(options_.replica);
-  Describe(place, *response.mutable_device());
+  Describe(state, *response.mutable_device());
   entry.subject().Debug(absl::StrCat("opened on ", response.device().id(), " from ", peer));
   entries_.emplace(id, std::move(entry));
   return response;
 }
 
-absl::StatusOr<Registry::Visit> Registry::OpenForOneCall(const std::shared_ptr<Tenant>& tenant,
-                                                         const std::string& peer) {
+absl::StatusOr<Registry::SessionRef> Registry::OpenForOneCall(const std::shared_ptr<Tenant>& tenant,
+                                                              const std::string& peer) {
   v1::OpenSessionRequest request;
   request.set_lease_ms(INT64_MAX);
   LINALGD_ASSIGN_OR_RETURN(const v1::OpenSessionResponse opened, Open(tenant, peer, request));
-  LINALGD_ASSIGN_OR_RETURN(const Visit visit, Find(*tenant, opened.session_id()));
-  return Visit(visit.get(), [this, visit, tenant, id = opened.session_id()](Session*) {
+  LINALGD_ASSIGN_OR_RETURN(const SessionRef session, Find(*tenant, opened.session_id()));
+  return SessionRef(session.get(), [this, session, tenant, id = opened.session_id()](Session*) {
     Close(*tenant, id).IgnoreError();
   });
 }
@@ -120,23 +121,24 @@ absl::StatusOr<Registry::Entry*> Registry::Lookup(const Tenant& tenant, const st
   return &found->second;
 }
 
-absl::StatusOr<Registry::Visit> Registry::Find(const Tenant& tenant, const std::string& id) {
-  const std::lock_guard lock(mutex_);
+absl::StatusOr<Registry::SessionRef> Registry::Find(const Tenant& tenant, const std::string& id) {
+  const MutexLock lock(mutex_);
   LINALGD_ASSIGN_OR_RETURN(Entry* const entry, Lookup(tenant, id));
-  ++entry->visits;
-  return Visit(entry->session.get(), [this, id, owner = entry->session](Session*) { Leave(id); });
+  ++entry->references;
+  return SessionRef(entry->session.get(),
+                    [this, id, owner = entry->session](Session*) { Release(id); });
 }
 
-void Registry::Leave(const std::string& id) {
-  const std::lock_guard lock(mutex_);
+void Registry::Release(const std::string& id) {
+  const MutexLock lock(mutex_);
   if (const auto found = entries_.find(id); found != entries_.end()) {
-    --found->second.visits;
+    --found->second.references;
     found->second.expiry = Clock::now() + found->second.lease;
   }
 }
 
 absl::Status Registry::Close(const Tenant& tenant, const std::string& id) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   LINALGD_ASSIGN_OR_RETURN(Entry* const entry, Lookup(tenant, id));
   entry->closing = true;
   const std::shared_ptr<Session> session = entry->session;
@@ -147,14 +149,14 @@ absl::Status Registry::Close(const Tenant& tenant, const std::string& id) {
 
 v1::ListSessionsResponse Registry::List(const Tenant& tenant) const {
   v1::ListSessionsResponse response;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (const auto& [id, entry] : entries_) {
     if (!tenant.admin && entry.tenant.get() != &tenant) continue;
     v1::SessionSummary& summary = *response.add_sessions();
     summary.set_number(entry.number);
     summary.set_tenant(entry.tenant->name);
     summary.set_peer(entry.peer);
-    summary.set_device(entry.place->device->id());
+    summary.set_device(entry.device_state->device->id());
     summary.set_memory_used_bytes(entry.memory->used());
     summary.set_age_ms((Clock::now() - entry.opened) / std::chrono::milliseconds(1));
   }
@@ -179,15 +181,15 @@ absl::Status Registry::Evict(const Tenant& tenant, uint64_t number) {
 }
 
 void Registry::Drain(const absl::Status& reason) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   draining_ = reason;
 }
 
 void Registry::Stop(const absl::Status& reason) {
-  // Clients know by these words that trying again is of no use.
+  // Clients match this text, and stop retrying.
   const absl::Status gone = WithContext("the session is gone", reason);
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     draining_ = reason;
     stopped_ = gone;
   }
@@ -199,7 +201,7 @@ std::vector<LogSubject> Registry::CloseIf(absl::FunctionRef<bool(const Entry&)> 
   std::vector<std::pair<std::string, std::shared_ptr<Session>>> selected;
   std::vector<LogSubject> subjects;
   {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (auto& [id, entry] : entries_) {
       if (entry.closing || !select(entry)) continue;
       entry.closing = true;
@@ -213,21 +215,21 @@ std::vector<LogSubject> Registry::CloseIf(absl::FunctionRef<bool(const Entry&)> 
 
 void Registry::Remove(const std::string& id, Session& session, const absl::Status& reason) {
   session.Close(reason);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto removed = entries_.extract(id);
-  --removed.mapped().place->sessions;
+  --removed.mapped().device_state->sessions;
   removed.mapped().subject().Debug("closed");
 }
 
 void Registry::ExpireLeases(const std::stop_token& stop) {
   constexpr std::chrono::milliseconds kInterval(500);
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
+  Mutex mutex;
+  MutexLock lock(mutex);
   std::condition_variable_any timer;
   while (!timer.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) {
     const Clock::time_point now = Clock::now();
     const auto expired = [&](const Entry& entry) {
-      return entry.tenant->removed || (entry.visits == 0 && entry.expiry <= now);
+      return entry.tenant->removed || (entry.references == 0 && entry.expiry <= now);
     };
     for (const LogSubject& subject : CloseIf(expired, UnknownSession())) {
       subject.Info("freed, since its lease ran out or its tenant was removed");
@@ -235,12 +237,12 @@ void Registry::ExpireLeases(const std::stop_token& stop) {
   }
 }
 
-void Registry::Describe(const Place& place, v1::Device& device) {
-  device.set_id(place.device->id());
-  device.set_name(place.device->name());
-  device.set_memory_used_bytes(place.memory->used());
-  device.set_memory_limit_bytes(place.memory->limit());
-  device.set_sessions(place.sessions);
+void Registry::Describe(const DeviceState& state, v1::Device& device) const {
+  device.set_id(state.device->id());
+  device.set_name(state.device->name());
+  device.set_memory_used_bytes(state.memory->used());
+  device.set_memory_limit_bytes(state.memory->limit());
+  device.set_sessions(state.sessions);
 }
 
 v1::GetStatusResponse Registry::Status() const {
@@ -249,11 +251,11 @@ v1::GetStatusResponse Registry::Status() const {
   status.set_replica(options_.replica);
   status.set_waiting_seconds(meter_.waiting_seconds());
   status.set_computing_seconds(meter_.computing_seconds());
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   status.set_sessions(std::ssize(entries_));
-  for (const Place& place : places_) {
+  for (const DeviceState& state : devices_) {
     v1::Device& device = *status.add_devices();
-    Describe(place, device);
+    Describe(state, device);
     status.set_memory_used_bytes(status.memory_used_bytes() + device.memory_used_bytes());
     status.set_memory_limit_bytes(
         status.memory_limit_bytes() +
@@ -263,7 +265,7 @@ v1::GetStatusResponse Registry::Status() const {
 }
 
 bool Registry::is_serving() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return draining_.ok();
 }
 

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <thread>
 #include <unordered_map>
@@ -11,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/runtime/device.h"
+#include "core/sync/mutex.h"
 #include "linalgd/v1/service.pb.h"
 #include "server/session/session.h"
 #include "server/session/tenants.h"
@@ -31,9 +31,9 @@ class Registry {
   };
 
   // A session in use. Its lease does not run until the last of these is dropped.
-  using Visit = std::shared_ptr<Session>;
+  using SessionRef = std::shared_ptr<Session>;
 
-  // `devices` and `meter` must outlive it, and it must outlive its visits.
+  // `devices` and `meter` must outlive it, and it must outlive every SessionRef.
   Registry(const std::vector<core::Device*>& devices, Meter& meter, const Options& options);
   ~Registry();
 
@@ -41,10 +41,10 @@ class Registry {
   absl::StatusOr<v1::OpenSessionResponse> Open(const std::shared_ptr<Tenant>& tenant,
                                                const std::string& peer,
                                                const v1::OpenSessionRequest& request);
-  // A session that is closed when its visit is dropped.
-  absl::StatusOr<Visit> OpenForOneCall(const std::shared_ptr<Tenant>& tenant,
-                                       const std::string& peer);
-  absl::StatusOr<Visit> Find(const Tenant& tenant, const std::string& id);
+  // A session that is closed when the result is dropped.
+  absl::StatusOr<SessionRef> OpenForOneCall(const std::shared_ptr<Tenant>& tenant,
+                                            const std::string& peer);
+  absl::StatusOr<SessionRef> Find(const Tenant& tenant, const std::string& id);
   absl::Status Close(const Tenant& tenant, const std::string& id);
 
   // An admin sees every session, and may close any by its number in the listing.
@@ -62,16 +62,16 @@ class Registry {
 
  private:
   using Clock = std::chrono::steady_clock;
-  struct Place {
+  struct DeviceState {
     core::Device* device;
     std::shared_ptr<core::Quota> memory;
-    int64_t sessions = 0;  // Guarded by the lock.
+    int64_t sessions = 0;  // Guarded by the registry's `mutex_`.
   };
   struct Entry {
     // First, since the rest refers to it.
     std::shared_ptr<Tenant> tenant;
-    Gate::Pass pass;
-    Place* place = nullptr;
+    ConcurrencyLimit::Permit permit;
+    DeviceState* device_state = nullptr;
     std::shared_ptr<core::Quota> memory;
     std::shared_ptr<Session> session;
     std::string peer;
@@ -79,34 +79,39 @@ class Registry {
     Clock::time_point opened;
     Clock::time_point expiry;
     uint64_t number = 0;
-    int visits = 0;
+    int references = 0;
     bool closing = false;
 
     LogSubject subject() const { return {tenant->name, number}; }
   };
 
-  // These need the lock.
-  absl::StatusOr<Place*> Choose(const std::string& device);
-  static void Describe(const Place& place, v1::Device& device);
-  absl::StatusOr<Entry*> Lookup(const Tenant& tenant, const std::string& id);
-  void Leave(const std::string& id);
-  // Closes the sessions for which `select` holds, and returns who they were.
+  // The device of that id or, for an empty one, the device with the most free memory.
+  absl::StatusOr<DeviceState*> ChooseDevice(const std::string& device)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Describe(const DeviceState& state, v1::Device& device) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::StatusOr<Entry*> Lookup(const Tenant& tenant, const std::string& id)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Called when a SessionRef is dropped. Restarts the lease.
+  void Release(const std::string& id);
+  // Closes the sessions for which `select` holds, and returns their names for the log.
   std::vector<LogSubject> CloseIf(absl::FunctionRef<bool(const Entry&)> select,
                                   const absl::Status& reason);
-  // Frees a session that is marked as closing. It counts until it has let go of its memory.
+  // Frees a session that is marked as closing. It stays listed until its memory is free.
   void Remove(const std::string& id, Session& session, const absl::Status& reason);
   void ExpireLeases(const std::stop_token& stop);
 
   Meter& meter_;
   const Options options_;
-  std::vector<Place> places_;
 
-  mutable std::mutex mutex_;
-  std::unordered_map<std::string, Entry> entries_;
-  uint64_t last_number_ = 0;
-  absl::Status draining_;
-  absl::Status stopped_;
-  std::jthread reaper_;
+  mutable Mutex mutex_;
+  // Never resized, since entries point into it.
+  std::vector<DeviceState> devices_ ABSL_GUARDED_BY(mutex_);
+  std::unordered_map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  uint64_t last_number_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::Status draining_ ABSL_GUARDED_BY(mutex_);
+  absl::Status stopped_ ABSL_GUARDED_BY(mutex_);
+  std::jthread lease_thread_;
 };
 
 }  // namespace linalgd::server

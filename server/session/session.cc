@@ -106,11 +106,12 @@ void Session::KeepAnswer(const std::string& request_id, const Answer& answer) {
 
 absl::Status Session::Serve(Peer& peer, v1::StreamOpsRequest& request) {
   {
-    const std::lock_guard lock(peer_mutex_);
-    if (Peer* const old = peer_.exchange(&peer)) old->Disconnect();
+    const MutexLock lock(peer_mutex_);
+    if (Peer* const old = std::exchange(peer_, &peer)) old->Disconnect();
   }
   const auto check = [&] {
     if (closed_) return why_closed_;
+    const MutexLock lock(peer_mutex_);
     return peer_ == &peer ? absl::OkStatus() : absl::AbortedError("a newer stream has taken over");
   };
   absl::Status status = WithTurn(check, [&] { return RunBatch(peer, request, true); });
@@ -122,7 +123,7 @@ absl::Status Session::Serve(Peer& peer, v1::StreamOpsRequest& request) {
     if (!peer.Receive(next)) break;
     status = WithTurn(check, [&] { return RunBatch(peer, next, false); });
   }
-  const std::lock_guard lock(peer_mutex_);
+  const MutexLock lock(peer_mutex_);
   if (peer_ == &peer) peer_ = nullptr;
   return status;
 }
@@ -206,8 +207,8 @@ void Session::Close(const absl::Status& reason) {
   why_closed_ = reason;
   closed_ = true;
   {
-    const std::lock_guard lock(peer_mutex_);
-    if (Peer* const peer = peer_) peer->Disconnect();
+    const MutexLock lock(peer_mutex_);
+    if (peer_ != nullptr) peer_->Disconnect();
   }
   const auto free_all = [&] {
     executor_.reset();

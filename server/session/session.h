@@ -5,12 +5,12 @@
 #include <deque>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "core/runtime/device.h"
+#include "core/sync/mutex.h"
 #include "linalgd/v1/service.pb.h"
 #include "server/objects/catalog.h"
 #include "server/ops/executor.h"
@@ -27,7 +27,8 @@ namespace linalgd::server {
 class Session {
  public:
   static constexpr size_t kMaxWaitingCalls = 256;
-  // Of the replies that wait to be acknowledged, and again of the answers kept by request id.
+  // One limit for the replies that are not acknowledged, and one for the answers kept by request
+  // id.
   static constexpr size_t kMaxKeptBytes = 8 << 20;
   static constexpr size_t kMaxKeptAnswers = 256;
   static constexpr size_t kMaxRequestIdBytes = 128;
@@ -45,11 +46,11 @@ class Session {
     // Each returns false once the stream is over.
     virtual bool Receive(v1::StreamOpsRequest& request) = 0;
     virtual bool Send(const v1::StreamOpsResponse& response) = 0;
-    // Makes both of them return. Called from another thread.
+    // Makes a blocked Receive or Send return. Called from another thread.
     virtual void Disconnect() = 0;
   };
 
-  // `stream` is one of `device`. What it is given by reference must stay until Close has returned.
+  // `stream` is one of `device`. The arguments passed by reference must live until Close returns.
   Session(core::Device& device, std::unique_ptr<core::Stream> stream, Catalog& catalog,
           Meter& meter);
 
@@ -72,6 +73,7 @@ class Session {
     Answer answer;
   };
 
+  // Runs `work` in its turn, unless `check` fails first.
   absl::Status WithTurn(absl::FunctionRef<absl::Status()> check,
                         absl::FunctionRef<absl::Status()> work);
   void RunOps(const v1::RunRequest& request, absl::FunctionRef<absl::Status()> check,
@@ -92,13 +94,13 @@ class Session {
   std::atomic<bool> closed_ = false;
   absl::Status why_closed_;  // Set before `closed_`.
 
-  std::mutex peer_mutex_;  // Held to change `peer_` and to call it from another thread.
-  std::atomic<Peer*> peer_ = nullptr;
+  Mutex peer_mutex_;  // Also held while another thread calls the peer.
+  Peer* peer_ ABSL_GUARDED_BY(peer_mutex_) = nullptr;
 
-  // The rest belongs to whoever has the turn.
+  // Only the caller that has the turn in `turns_` may use the rest.
   std::unique_ptr<Executor> executor_;
   v1::Result scratch_;
-  uint64_t accepted_ = 0;
+  uint64_t accepted_ = 0;   // The number of the last op taken from the stream.
   uint64_t failed_ = 0;     // The op whose failure is not acknowledged, or 0.
   uint64_t forgotten_ = 0;  // The last op whose reply is no longer kept.
   std::deque<v1::Reply> replies_;

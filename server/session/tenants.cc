@@ -1,7 +1,5 @@
 #include "server/session/tenants.h"
 
-#include <mutex>
-
 #include "absl/strings/match.h"
 #include "core/array/status_macros.h"
 #include "proto/token.h"
@@ -10,13 +8,13 @@ namespace linalgd::server {
 namespace {
 
 // No tenant of a config file can have this name.
-constexpr char kEveryone[] = "*";
+constexpr char kAnonymousName[] = "*";
 
 }  // namespace
 
-absl::StatusOr<Gate::Pass> Gate::Enter() {
-  Pass pass(this);
-  if (++open_ <= limit_) return pass;
+absl::StatusOr<ConcurrencyLimit::Permit> ConcurrencyLimit::Acquire() {
+  Permit permit(this);
+  if (++open_ <= limit_) return permit;
   return ResourceExhausted(limit_.load(), " ", what_, " are open, which is the limit (", key_, ")");
 }
 
@@ -28,13 +26,13 @@ Tenant::Tenant(std::string tenant_name)
       chunk_calls("Write and Read calls of tenant " + name, "max_calls") {}
 
 void Tenants::Configure(const Config& config) {
-  const std::map<std::string, TenantConfig> everyone = {
-      {kEveryone, {.admin = true, .limits = config.limits}}};
+  const std::map<std::string, TenantConfig> anonymous = {
+      {kAnonymousName, {.admin = true, .limits = config.limits}}};
   std::map<std::string, std::shared_ptr<Tenant>> before;
-  const std::unique_lock lock(mutex_);
+  const WriterLock lock(mutex_);
   std::swap(before, by_name_);
   by_hash_.clear();
-  for (const auto& [name, settings] : config.tenants ? *config.tenants : everyone) {
+  for (const auto& [name, settings] : config.tenants ? *config.tenants : anonymous) {
     const auto tenant = by_name_[name] =
         before.contains(name) ? before[name] : std::make_shared<Tenant>(name);
     tenant->admin = settings.admin;
@@ -45,15 +43,15 @@ void Tenants::Configure(const Config& config) {
     for (const std::string& hash : settings.token_hashes) by_hash_.emplace_back(hash, tenant);
   }
   for (const auto& [name, tenant] : before) tenant->removed = !by_name_.contains(name);
-  everyone_ = config.tenants ? nullptr : by_name_[kEveryone];
+  anonymous_ = config.tenants ? nullptr : by_name_[kAnonymousName];
   ++version_;
 }
 
 absl::StatusOr<std::shared_ptr<Tenant>> Tenants::Authenticate(
     absl::string_view authorization) const {
   constexpr absl::string_view kScheme = "Bearer ";
-  const std::shared_lock lock(mutex_);
-  if (everyone_) return everyone_;
+  const ReaderLock lock(mutex_);
+  if (anonymous_) return anonymous_;
   if (!absl::StartsWithIgnoreCase(authorization, kScheme)) {
     return absl::UnauthenticatedError(
         "this server needs a token: set LINALGD_TOKEN, or send 'authorization: Bearer TOKEN'");
@@ -68,7 +66,7 @@ absl::StatusOr<std::shared_ptr<Tenant>> Tenants::Authenticate(
 }
 
 std::vector<std::shared_ptr<Tenant>> Tenants::All() const {
-  const std::shared_lock lock(mutex_);
+  const ReaderLock lock(mutex_);
   std::vector<std::shared_ptr<Tenant>> all;
   all.reserve(by_name_.size());
   for (const auto& [name, tenant] : by_name_) all.push_back(tenant);

@@ -5,31 +5,31 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <shared_mutex>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/runtime/memory.h"
+#include "core/sync/mutex.h"
 #include "server/config/config.h"
 #include "server/objects/catalog.h"
 
 namespace linalgd::server {
 
 // A limit on how many of something are open at once. Thread-safe.
-class Gate {
+class ConcurrencyLimit {
  public:
-  struct Leave {
-    void operator()(Gate* gate) const { --gate->open_; }
+  struct Release {
+    void operator()(ConcurrencyLimit* limit) const { --limit->open_; }
   };
-  // Counts as one until it is dropped, which must be before the gate is.
-  using Pass = std::unique_ptr<Gate, Leave>;
+  // Counts as one until it is dropped. It must not outlive its limit.
+  using Permit = std::unique_ptr<ConcurrencyLimit, Release>;
 
-  // `what` names the things, and `key` the setting, for the refusal.
-  Gate(std::string what, const char* key) : what_(std::move(what)), key_(key) {}
+  // For the error message: `what` names the things counted, and `key` the setting in the config.
+  ConcurrencyLimit(std::string what, const char* key) : what_(std::move(what)), key_(key) {}
 
-  absl::StatusOr<Pass> Enter();
+  absl::StatusOr<Permit> Acquire();
   void set_limit(int64_t limit) { limit_ = limit; }
   int64_t open() const { return open_; }
 
@@ -40,7 +40,7 @@ class Gate {
   std::atomic<int64_t> open_ = 0;
 };
 
-// Those who share quotas and published names, and can see nothing of others. Thread-safe.
+// A group of callers that shares quotas and published names, and sees no other group. Thread-safe.
 struct Tenant {
   explicit Tenant(std::string tenant_name);
 
@@ -49,10 +49,10 @@ struct Tenant {
   std::atomic<bool> admin = false;
   // The config no longer has it, so its sessions are to be closed.
   std::atomic<bool> removed = false;
-  Gate sessions;
-  Gate calls;
-  // Apart from `calls`, so that a transfer that was admitted can end.
-  Gate chunk_calls;
+  ConcurrencyLimit sessions;
+  ConcurrencyLimit calls;
+  // Write and Read. Counted apart from `calls`, so that a transfer that has begun can finish.
+  ConcurrencyLimit chunk_calls;
   Catalog catalog;
 };
 
@@ -61,7 +61,7 @@ class Tenants {
  public:
   explicit Tenants(const Config& config) { Configure(config); }
 
-  // A tenant that stays keeps all that it holds.
+  // A tenant that is also in the new config keeps its sessions and published names.
   void Configure(const Config& config);
 
   // `authorization` is the metadata of that name, or empty.
@@ -73,10 +73,10 @@ class Tenants {
   uint64_t version() const { return version_; }
 
  private:
-  mutable std::shared_mutex mutex_;
-  std::map<std::string, std::shared_ptr<Tenant>> by_name_;
-  std::vector<std::pair<std::string, std::shared_ptr<Tenant>>> by_hash_;
-  std::shared_ptr<Tenant> everyone_;  // Set if no token is needed.
+  mutable SharedMutex mutex_;
+  std::map<std::string, std::shared_ptr<Tenant>> by_name_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::pair<std::string, std::shared_ptr<Tenant>>> by_hash_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<Tenant> anonymous_ ABSL_GUARDED_BY(mutex_);  // Set if no token is needed.
   std::atomic<uint64_t> version_ = 0;
 };
 

@@ -7,11 +7,12 @@ namespace linalgd::server {
 absl::Status TurnQueue::Run(absl::FunctionRef<absl::Status()> check,
                             absl::FunctionRef<absl::Status()> work) {
   constexpr std::chrono::milliseconds kCheckInterval(20);
-  std::unique_lock lock(mutex_);
-  const auto place = line_.emplace(line_.end());
+  MutexLock lock(mutex_);
+  const auto self = callers_.emplace(callers_.end());
   absl::Status status;
-  while (status.ok() &&
-         !place->wait_for(lock, kCheckInterval, [&] { return place == line_.begin(); })) {
+  while (status.ok() && self != callers_.begin()) {
+    self->WaitUntil(mutex_, std::chrono::steady_clock::now() + kCheckInterval);
+    if (self == callers_.begin()) break;
     lock.unlock();
     status = check();
     lock.lock();
@@ -21,14 +22,14 @@ absl::Status TurnQueue::Run(absl::FunctionRef<absl::Status()> check,
     status = work();
     lock.lock();
   }
-  line_.erase(place);
-  if (!line_.empty()) line_.front().notify_one();
+  callers_.erase(self);
+  if (!callers_.empty()) callers_.front().NotifyOne();
   return status;
 }
 
 size_t TurnQueue::size() const {
-  const std::lock_guard lock(mutex_);
-  return line_.size();
+  const MutexLock lock(mutex_);
+  return callers_.size();
 }
 
 }  // namespace linalgd::server

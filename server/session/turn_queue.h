@@ -1,27 +1,27 @@
 #pragma once
 
-#include <condition_variable>
 #include <list>
-#include <mutex>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "core/sync/mutex.h"
 
 namespace linalgd::server {
 
 // Lets threads do their work one at a time, in the order in which they came. Thread-safe.
 class TurnQueue {
  public:
-  // Waits for all who came before, and calls `work`. While it waits it asks `check` now and then,
-  // and leaves the queue with the first failure that this gives.
+  // Waits for all earlier callers, and calls `work`. While it waits it polls `check`, and leaves
+  // the queue with the first failure that this returns.
   absl::Status Run(absl::FunctionRef<absl::Status()> check, absl::FunctionRef<absl::Status()> work);
 
-  // The one at work and those who wait.
+  // The caller that has the turn, and those that wait.
   size_t size() const;
 
  private:
-  mutable std::mutex mutex_;
-  std::list<std::condition_variable> line_;
+  mutable Mutex mutex_;
+  // One for each caller, in order of arrival. The first has the turn.
+  std::list<ConditionVariable> callers_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace linalgd::server

@@ -10,7 +10,7 @@
 namespace linalgd::server {
 namespace {
 
-// Of the line that this thread is writing. A logger formats in its caller's thread.
+// The subject of the line that this thread is writing. A logger formats in its caller's thread.
 thread_local const LogSubject* current_subject = nullptr;
 
 void Log(spdlog::level::level_enum level, const LogSubject& subject, const std::string& message) {
@@ -24,9 +24,9 @@ std::string Quoted(const std::string& text) {
 }
 
 // The end of a line: its subject and its message.
-class Body final : public spdlog::custom_flag_formatter {
+class SubjectAndMessage final : public spdlog::custom_flag_formatter {
  public:
-  explicit Body(bool json) : json_(json) {}
+  explicit SubjectAndMessage(bool json) : json_(json) {}
 
   void format(const spdlog::details::log_msg& entry, const std::tm& /*time*/,
               spdlog::memory_buf_t& line) override {
@@ -42,7 +42,7 @@ class Body final : public spdlog::custom_flag_formatter {
   }
 
   std::unique_ptr<custom_flag_formatter> clone() const override {
-    return std::make_unique<Body>(json_);
+    return std::make_unique<SubjectAndMessage>(json_);
   }
 
  private:
@@ -53,7 +53,7 @@ class Body final : public spdlog::custom_flag_formatter {
 
 void StartLogging(const std::string& level, bool json) {
   auto formatter = std::make_unique<spdlog::pattern_formatter>(spdlog::pattern_time_type::utc);
-  formatter->add_flag<Body>('*', json).set_pattern(
+  formatter->add_flag<SubjectAndMessage>('*', json).set_pattern(
       json ? R"({"time":"%Y-%m-%dT%T.%eZ","level":"%l",%*})" : "%Y-%m-%dT%T.%eZ %^%l%$ %*");
   spdlog::set_default_logger(spdlog::stderr_color_mt("linalgd"));
   spdlog::set_formatter(std::move(formatter));

@@ -9,10 +9,10 @@ namespace linalgd::server {
 // `level` is debug, info, warning or error.
 void StartLogging(const std::string& level, bool json);
 
-// Whom a line of the log is about.
+// The session that a line of the log is about.
 struct LogSubject {
   std::string tenant;
-  uint64_t session = 0;  // Its number, never its id.
+  uint64_t session = 0;  // Its number. Its id is a secret.
 
   void Debug(const std::string& message) const;
   void Info(const std::string& message) const;

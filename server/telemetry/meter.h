@@ -10,7 +10,7 @@
 
 namespace linalgd::server {
 
-// Where the server reports its work. By itself it keeps only the two times that GetStatus tells.
+// Where the server reports its work. By itself it keeps only the two times that GetStatus reports.
 // Thread-safe.
 class Meter {
  public:
@@ -23,7 +23,7 @@ class Meter {
   // `method` is one of the service's, such as "Solve".
   virtual void CountCall(std::string_view /*method*/, absl::StatusCode /*code*/, Seconds /*time*/) {
   }
-  // `time` is what the op took of its session's turn. Its work on a GPU may go on after that.
+  // `time` is how long the op held up its session. Its work on a GPU may go on after that.
   virtual void CountOp(v1::Op::KindCase /*kind*/, absl::StatusCode /*code*/, Seconds /*time*/) {}
   virtual void CountBytes(Direction /*direction*/, int64_t /*size*/) {}
 

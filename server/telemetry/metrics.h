@@ -1,28 +1,40 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
-#include "server/session/registry.h"
-#include "server/session/tenants.h"
+#include "linalgd/v1/service.pb.h"
 #include "server/telemetry/meter.h"
 
 namespace linalgd::server {
+
+// What the server holds at one moment.
+struct Usage {
+  struct OfTenant {
+    std::string name;
+    int64_t sessions = 0;
+    int64_t memory_used = 0;
+    int64_t memory_limit = 0;  // INT64_MAX for none.
+  };
+
+  v1::GetStatusResponse status;
+  bool serving = false;
+  std::vector<OfTenant> tenants;
+};
 
 // A meter that Prometheus can scrape. docs/deployment.md lists the metrics. No label holds text
 // from a client.
 class Metrics : public Meter {
  public:
-  // Answers GET /metrics on HOST:PORT.
-  static absl::StatusOr<std::unique_ptr<Metrics>> Listen(const std::string& address);
+  // Answers GET /metrics on the listening `socket`, which stays the caller's and must outlive it.
+  static absl::StatusOr<std::unique_ptr<Metrics>> Serve(int socket);
 
-  // With the port that was picked in place of 0.
-  virtual const std::string& address() const = 0;
-
-  // Also tells what these two hold, until the result is dropped.
-  [[nodiscard]] virtual std::shared_ptr<void> Watch(const Registry& registry,
-                                                    const Tenants& tenants) = 0;
+  // Until the result is dropped, each scrape also calls `usage`, from another thread.
+  [[nodiscard]] virtual std::shared_ptr<void> ReportUsage(std::function<Usage()> usage) = 0;
 };
 
 }  // namespace linalgd::server

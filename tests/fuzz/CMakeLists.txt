@@ -16,4 +16,4 @@ foreach(format npy matrix_market table gzip)
   target_compile_definitions(fuzz_${format} PRIVATE LINALGD_FUZZED_FORMAT="${format}")
 endforeach()
 linalgd_fuzzer(ops
-  SOURCES message_maker.cc ops_fuzzer.cc LIBRARIES linalgd_faulty_device linalgd_sessions)
+  SOURCES message_maker.cc ops_fuzzer.cc LIBRARIES linalgd_faulty_device linalgd_server_session)

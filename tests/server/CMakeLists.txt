@@ -7,7 +7,7 @@ add_dependencies(wire_test linalgd)
 add_library(linalgd_faulty_device support/faulty_device.cc)
 target_link_libraries(linalgd_faulty_device PUBLIC linalgd_cpu)
 add_executable(faulty_linalgd support/faulty_linalgd.cc)
-target_link_libraries(faulty_linalgd PRIVATE linalgd_faulty_device linalgd_server)
+target_link_libraries(faulty_linalgd PRIVATE linalgd_faulty_device linalgd_server_app)
 add_executable(doomed_clients support/doomed_clients.cc)
 target_link_libraries(doomed_clients PRIVATE linalgd_client)
 
@@ -21,7 +21,7 @@ linalgd_test(safety_test SHARDS 4 SEPARATE large Large*
   SOURCES
     support/authority.cc telemetry/client_text_test.cc config/config_test.cc app/fault_test.cc rpc/flow_test.cc app/lifecycle_test.cc
     rpc/limits_test.cc session/resume_test.cc session/tenants_test.cc rpc/tls_test.cc
-  LIBRARIES linalgd_server linalgd_server_process linalgd_test_support OpenSSL::Crypto)
+  LIBRARIES linalgd_server_config linalgd_server_process linalgd_test_support OpenSSL::Crypto)
 if(LINALGD_SANITIZE)
   set_source_files_properties(app/lifecycle_test.cc PROPERTIES COMPILE_DEFINITIONS LINALGD_SANITIZED)
 endif()
@@ -29,9 +29,14 @@ add_dependencies(safety_test doomed_clients faulty_linalgd linalg linalgd)
 
 linalgd_test(session_threads_test
   SOURCES session/session_threads_test.cc
-  LIBRARIES linalgd_faulty_device linalgd_sessions linalgd_test_checks)
+  LIBRARIES linalgd_faulty_device linalgd_server_session linalgd_test_checks)
+
+linalgd_test(bind_test
+  SOURCES ops/bind_test.cc
+  LIBRARIES linalgd_faulty_device linalgd_server_ops linalgd_test_checks)
 
 linalgd_test(operator_test
   SOURCES rpc/health_test.cc telemetry/monitoring_test.cc session/placement_test.cc
-  LIBRARIES linalgd_server linalgd_server_process linalgd_test_support nlohmann_json::nlohmann_json)
+  LIBRARIES linalgd_server_app linalgd_server_process linalgd_test_support
+            nlohmann_json::nlohmann_json ZLIB::ZLIB)
 add_dependencies(operator_test linalg linalgd)

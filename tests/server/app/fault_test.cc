@@ -28,14 +28,14 @@ constexpr char kSetUp[] = R"(
     ops { publish { name: "kept" members { array { view { handle: 1 } } } } })";
 
 // Reads all that kSetUp has made.
-constexpr char kLook[] = R"(
+constexpr char kReadAll[] = R"(
     ops { copy { source { view { handle: 1 } } } }
     ops { extract { factorization: 2 part: PART_U } }
     ops { extract { factorization: 3 part: PART_L } }
     ops { extract { factorization: 4 part: PART_R } }
     ops { list_published {} })";
 
-// Every op that reaches the device, on each of its ways. None changes what kLook shows.
+// Every op that reaches the device, on each of its code paths. None changes what kReadAll shows.
 std::vector<std::string> Ops() {
   const std::string a = "{ view { handle: 1 } }";
   const std::string gaps = "{ handle: 1 layout { shape: 2 strides: 3 } }";
@@ -72,8 +72,8 @@ std::vector<std::string> Ops() {
 
 class FaultTest : public testing::Test {
  protected:
-  std::string Look() const {
-    return caller.Start("Run", kLook)->Next<v1::RunResponse>().DebugString();
+  std::string ReadAll() const {
+    return caller.Start("Run", kReadAll)->Next<v1::RunResponse>().DebugString();
   }
 
   // Runs `job` with a fault at its first device call, then at its second, and so on to its end.
@@ -83,15 +83,15 @@ class FaultTest : public testing::Test {
     for (int step = 1;; ++step) {
       caller.OpenSession();
       Must(caller.Try("Run", kSetUp));
-      const std::string before = Look();
+      const std::string before = ReadAll();
       faults.fail_at = faults.calls + step;
       const absl::Status status = job();
-      const bool struck = faults.fail_at.exchange(0) <= faults.calls;
-      if (struck) {
+      const bool injected = faults.fail_at.exchange(0) <= faults.calls;
+      if (injected) {
         EXPECT_THAT(status.ToString(), HasSubstr("injected into")) << "call " << step;
         const std::string message(status.message());
-        struck_calls.insert(message.substr(message.rfind(' ') + 1));
-        EXPECT_EQ(Look(), before) << status;
+        failed_calls.insert(message.substr(message.rfind(' ') + 1));
+        EXPECT_EQ(ReadAll(), before) << status;
         EXPECT_EQ(job(), absl::OkStatus()) << "after " << status;
       } else {
         EXPECT_EQ(status, absl::OkStatus());
@@ -100,23 +100,25 @@ class FaultTest : public testing::Test {
       Must(caller.Try("CloseSession"));
       EXPECT_EQ(caller.Status().memory_used_bytes(), 0) << status;
       EXPECT_EQ(faults.live_bytes, 0) << status;
-      if (!struck) return step - 1;
+      if (!injected) return step - 1;
     }
   }
 
   ServerProcess server{{.faulty = true}};
   Caller caller{{.address = server.address()}};
-  std::set<std::string> struck_calls;
+  std::set<std::string> failed_calls;
 };
 
 TEST_F(FaultTest, EachCallOfEachOpFailsCleanly) {
   int faults = 0;
   for (const std::string& op : Ops()) {
     SCOPED_TRACE(op);
-    faults += FailEachCall([&] { return caller.Try("Run", "ops { " + op + " }"); });
+    const int calls = FailEachCall([&] { return caller.Try("Run", "ops { " + op + " }"); });
+    EXPECT_GT(calls, 0);
+    faults += calls;
   }
   RecordProperty("faults", faults);
-  EXPECT_THAT(struck_calls,
+  EXPECT_THAT(failed_calls,
               ElementsAre("Allocate", "ApplyQ", "Copy", "CopyTriangle", "Download", "Factor",
                           "Fill", "FusedSolve", "Map", "Matmul", "Permute", "Reduce", "Scal",
                           "Synchronize", "TriangularSolve", "Upload"));
@@ -146,7 +148,7 @@ TEST_F(FaultTest, EachCallOfATransferFailsCleanly) {
 TEST_F(FaultTest, APublishThatFailsBeforeItsSwapKeepsTheOldGeneration) {
   caller.OpenSession();
   Must(caller.Try("Run", kSetUp));
-  const std::string before = Look();
+  const std::string before = ReadAll();
   const int64_t used = caller.Status().memory_used_bytes();
   // Each member is an allocation and a copy, and then the op waits for them.
   for (int step = 1; step <= 5; ++step) {
@@ -157,7 +159,7 @@ TEST_F(FaultTest, APublishThatFailsBeforeItsSwapKeepsTheOldGeneration) {
                     members { key: "b" array { view { handle: 5 } } } })")
                     .ToString(),
                 HasSubstr("injected"));
-    EXPECT_EQ(Look(), before);
+    EXPECT_EQ(ReadAll(), before);
     EXPECT_EQ(caller.Status().memory_used_bytes(), used);
   }
 }

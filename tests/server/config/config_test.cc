@@ -84,7 +84,7 @@ TEST(ConfigTest, AFileThatIsHalfWrittenIsRefused) {
   }
 }
 
-TEST(ConfigTest, ASlipOfOneByteNeverLetsEveryoneIn) {
+TEST(ConfigTest, ChangingOneByteNeverLetsEveryoneIn) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int i = 0; i < 2000; ++i) {
     std::string text = Json(kWhole);

@@ -81,13 +81,14 @@ class SessionThreadsTest : public testing::Test {
     request.set_lease_ms(lease_ms);
     return Must(registry.Open(tenant, "here", request)).session_id();
   }
-  Registry::Visit OpenWithBuffer() {
-    Registry::Visit session = Must(registry.Find(*tenant, Open()));
+  Registry::SessionRef OpenWithBuffer() {
+    Registry::SessionRef session = Must(registry.Find(*tenant, Open()));
     Must(Execute(*session, Ops(kCreate)));
     return session;
   }
   static std::vector<double> Fetch(server::Session& session) {
     const v1::Tensor tensor = Must(Execute(session, Ops(kFetch))).results(0).tensor();
+    EXPECT_EQ(tensor.values_size(), 64);
     return {tensor.values().begin(), tensor.values().end()};
   }
 
@@ -101,7 +102,7 @@ class SessionThreadsTest : public testing::Test {
 };
 
 TEST_F(SessionThreadsTest, CallsTakeTurnsAndThoseWithOneRequestIdRunOnce) {
-  const Registry::Visit session = OpenWithBuffer();
+  const Registry::SessionRef session = OpenWithBuffer();
   InThreads(kThreads, [&](int) {
     v1::RunRequest retried = Ops(kIncrement);
     const v1::RunRequest plain = retried;
@@ -115,7 +116,7 @@ TEST_F(SessionThreadsTest, CallsTakeTurnsAndThoseWithOneRequestIdRunOnce) {
 }
 
 TEST_F(SessionThreadsTest, StreamsThatTakeOverFromEachOtherRunEachOpOnce) {
-  const Registry::Visit session = OpenWithBuffer();
+  const Registry::SessionRef session = OpenWithBuffer();
   const auto serve = [&](int) {
     for (int i = 0; i < 10; ++i) {
       Incrementer peer;
@@ -131,15 +132,15 @@ TEST_F(SessionThreadsTest, StreamsThatTakeOverFromEachOtherRunEachOpOnce) {
 
 TEST_F(SessionThreadsTest, ChunksRaceWithTheOpThatEndsTheirTransfer) {
   for (int round = 0; round < 50; ++round) {
-    const Registry::Visit session = OpenWithBuffer();
+    const Registry::SessionRef session = OpenWithBuffer();
     const uint64_t transfer =
         Must(Execute(*session, Ops("ops { begin_write { destination { handle: 1 } } }")))
             .results(0)
             .transfer_id();
     const v1::RunRequest free = Ops("ops { free { handles: 1 } }");
-    InThreads(kThreads + 1, [&](int lane) {
-      if (lane == kThreads) return Must(Execute(*session, free).status());
-      for (int i = lane; i < 64; i += kThreads) {
+    InThreads(kThreads + 1, [&](int thread) {
+      if (thread == kThreads) return Must(Execute(*session, free).status());
+      for (int i = thread; i < 64; i += kThreads) {
         Must(session->window().Write(transfer, 8 * i, wire::AsBytes("12345678")));
       }
     });
@@ -158,9 +159,9 @@ TEST_F(SessionThreadsTest, ABundleIsSeenWholeOnEachDeviceWhileItIsReplaced) {
       ops { attach { name: "n" members { key: "a" new_handle: 1 } members { key: "b" new_handle: 2 } } }
       ops { map { kind: MAP_KIND_SUBTRACT a { view { handle: 1 } } b { view { handle: 2 } } } })");
   publish(0);
-  InThreads(kThreads, [&](int lane) {
+  InThreads(kThreads, [&](int thread) {
     for (int i = 0; i < kRounds; ++i) {
-      if (lane == 0) publish(i);
+      if (thread == 0) publish(i);
       const auto response = Must(Execute(*Must(registry.OpenForOneCall(tenant, "here")), look));
       EXPECT_EQ(response.results(1).tensor().values(0), 0);
     }
@@ -174,18 +175,22 @@ TEST_F(SessionThreadsTest, ClosesLeasesEvictionsAndReloadsRaceWithCalls) {
     EXPECT_TRUE(status.ok() || absl::IsNotFound(status)) << status;
   };
   std::atomic<int> working = kThreads;
-  InThreads(kThreads + 1, [&](int lane) {
-    for (int i = 0; lane == kThreads && working > 0; ++i) {
+  InThreads(kThreads + 1, [&](int thread) {
+    for (int i = 0; thread == kThreads && working > 0; ++i) {
       tenants.Configure(Config((1 << 30) + i));
-      EXPECT_GE(registry.Status().sessions(), 0);
+      // A device also counts the sessions that are still opening, at most one for each thread.
+      const v1::GetStatusResponse status = registry.Status();
+      const int64_t on_devices = status.devices(0).sessions() + status.devices(1).sessions();
+      EXPECT_GE(on_devices, status.sessions());
+      EXPECT_LE(on_devices, status.sessions() + kThreads);
       const v1::ListSessionsResponse list = registry.List(*tenant);
       if (!list.sessions().empty()) {
         expect_done_or_gone(registry.Evict(*tenant, list.sessions().rbegin()->number()));
       }
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
-    if (lane == kThreads) return;
-    const std::shared_ptr<void> leave(nullptr, [&](void*) { --working; });
+    if (thread == kThreads) return;
+    const std::shared_ptr<void> on_exit(nullptr, [&](void*) { --working; });
     for (int i = 0; i < kRounds; ++i) {
       EXPECT_EQ(Must(tenants.Authenticate("Bearer a")), tenant);
       const std::string id = Open(/*lease_ms=*/1);
@@ -198,8 +203,14 @@ TEST_F(SessionThreadsTest, ClosesLeasesEvictionsAndReloadsRaceWithCalls) {
       if (i % 2 == 0) expect_done_or_gone(registry.Close(*tenant, id));
     }
   });
-  while (registry.Status().sessions() > 0)
+  // The leases of the sessions that nobody closed run out.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (registry.Status().sessions() > 0 && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  const v1::GetStatusResponse status = registry.Status();
+  EXPECT_EQ(status.sessions(), 0);
+  for (const v1::Device& device : status.devices()) EXPECT_EQ(device.sessions(), 0);
 }
 
 }  // namespace

@@ -116,7 +116,7 @@ TEST_F(TenantsTest, AnotherTenantsSessionIsNotFoundByAnyCall) {
 }
 
 TEST_F(TenantsTest, AnotherTenantsHandlesAndNamesAreNotFoundByAnyOp) {
-  const std::map<std::string, std::string> reaching = {
+  const std::map<std::string, std::string> ops_with_references = {
       {"fill", "x { handle: 1 } value { number: 0 }"},
       {"scal", "x { handle: 1 } alpha: 0"},
       {"mean", "x { view { handle: 1 } }"},
@@ -140,11 +140,11 @@ TEST_F(TenantsTest, AnotherTenantsHandlesAndNamesAreNotFoundByAnyOp) {
   const auto& kinds = *v1::Op::descriptor()->FindOneofByName("kind");
   for (int i = 0; i < kinds.field_count(); ++i) {
     const std::string kind(kinds.field(i)->name());
-    if (!reaching.contains(kind)) {
+    if (!ops_with_references.contains(kind)) {
       others.insert(kind);
       continue;
     }
-    const std::string& op = reaching.at(kind);
+    const std::string& op = ops_with_references.at(kind);
     const std::string ops = absl::StrCat("ops { ", kind, " { ", op, " } }");
     EXPECT_TRUE(Refused(bob.Try("Run", ops), kNotFound)) << kind;
     for (const auto* method : ServiceMethods()) {
@@ -180,12 +180,12 @@ TEST_F(TenantsTest, NewMemoryIsZeroAfterAnotherTenantHasUsedIt) {
   }
 }
 
-TEST(LitterTest, ACutUploadAndANewBufferShowNothingOfWhatTheMemoryHeld) {
+TEST(StaleMemoryTest, ACutUploadAndANewBufferShowNothingOfWhatTheMemoryHeld) {
   ServerProcess server({.faulty = true});
   Caller caller({.address = server.address()});
   caller.OpenSession();
   caller.Do("create_buffer { shape: 8 new_handle: 1 }");
-  EXPECT_THAT(caller.Values(1), Each(0));
+  EXPECT_THAT(caller.Values(1), testing::AllOf(Not(IsEmpty()), Each(0)));
   // A view with gaps is staged in memory that is not cleared.
   const std::string view = "{ handle: 1 layout { shape: 4 strides: 2 } }";
   const uint64_t transfer = caller.Do("begin_write { destination " + view + " }").transfer_id();

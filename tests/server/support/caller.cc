@@ -38,11 +38,11 @@ class GenericCall final : public Call {
 
   bool Send(const std::string& message) override { return SendWithin(message, kForever); }
 
-  bool SendWithin(const std::string& message, std::chrono::milliseconds patience) override {
+  bool SendWithin(const std::string& message, std::chrono::milliseconds timeout) override {
     if (!Await(writing_)) return false;
     grpc::Slice slice(message);
     stream_->Write(grpc::ByteBuffer(&slice, 1), Begin(writing_));
-    return Await(writing_, patience);
+    return Await(writing_, timeout);
   }
 
   std::optional<std::string> Receive() override {
@@ -83,8 +83,8 @@ class GenericCall final : public Call {
     return &step;
   }
 
-  bool Await(const Step& step, std::chrono::milliseconds patience = kForever) {
-    const Clock::time_point deadline = Clock::now() + patience;
+  bool Await(const Step& step, std::chrono::milliseconds timeout = kForever) {
+    const Clock::time_point deadline = Clock::now() + timeout;
     while (step.pending) {
       void* tag = nullptr;
       bool ok = false;

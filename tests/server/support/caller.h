@@ -32,9 +32,9 @@ class Call {
 
   // False if the call is over.
   virtual bool Send(const std::string& message) = 0;
-  // False also if the server has not taken the message within `patience`. It is then still on its
+  // False also if the server has not taken the message within `timeout`. It is then still on its
   // way, and the next Send waits for it.
-  virtual bool SendWithin(const std::string& message, std::chrono::milliseconds patience) = 0;
+  virtual bool SendWithin(const std::string& message, std::chrono::milliseconds timeout) = 0;
   virtual std::optional<std::string> Receive() = 0;
   // Ends the requests, drops the responses that are left, and returns the status.
   virtual absl::Status Finish() = 0;

@@ -45,7 +45,7 @@ Process::Process(const std::vector<std::string>& command,
   }
   int input[2] = {-1, -1};
   Must(pipe2(input, O_CLOEXEC) == 0);
-  lifeline_ = input[1];
+  stdin_pipe_ = input[1];
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, input[0], STDIN_FILENO);
@@ -63,7 +63,7 @@ Process::Process(const std::vector<std::string>& command,
 Process::~Process() {
   Signal(SIGKILL);
   Reap(0);
-  close(lifeline_);
+  close(stdin_pipe_);
 }
 
 void Process::Signal(int number) {

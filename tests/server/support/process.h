@@ -48,7 +48,7 @@ class Process {
 
   ScratchFolder folder_;
   pid_t pid_ = -1;
-  int lifeline_ = -1;  // The child's standard input, which closes also if this process dies.
+  int stdin_pipe_ = -1;  // The child's standard input, which closes also if this process dies.
   std::optional<int> exit_status_;
 };
 

@@ -1,6 +1,7 @@
 // What an operator sees of a server: its metrics, its log, its health port and `linalg status`.
 
 #include <gmock/gmock.h>
+#include <zlib.h>
 
 #include <csignal>
 #include <map>
@@ -29,12 +30,31 @@ std::vector<std::string> Lines(const std::string& text) {
   return absl::StrSplit(text, '\n', absl::SkipEmpty());
 }
 
+// The whole HTTP response to `request`, which ends when the server closes the connection.
+std::string Fetch(const ServerProcess& server, const std::string& request) {
+  const Socket socket(AddressOf(server, "metrics on "));
+  Must(socket.Send(request + "\r\n\r\n"));
+  std::string response;
+  for (std::string piece; !(piece = socket.Receive()).empty();) response += piece;
+  return response;
+}
+
+std::string Gunzip(std::string packed) {
+  std::string text(1 << 20, '\0');
+  z_stream stream{.next_in = reinterpret_cast<Bytef*>(packed.data()),
+                  .avail_in = static_cast<uInt>(packed.size()),
+                  .next_out = reinterpret_cast<Bytef*>(text.data()),
+                  .avail_out = static_cast<uInt>(text.size())};
+  Must(inflateInit2(&stream, MAX_WBITS + 16) == Z_OK);
+  EXPECT_EQ(inflate(&stream, Z_FINISH), Z_STREAM_END);
+  text.resize(stream.total_out);
+  inflateEnd(&stream);
+  return text;
+}
+
 // Each series, with its labels, and its value.
 std::map<std::string, double> Scrape(const ServerProcess& server) {
-  const Socket socket(AddressOf(server, "metrics on "));
-  Must(socket.Send("GET /metrics HTTP/1.0\r\n\r\n"));
-  std::string page;
-  for (std::string piece; !(piece = socket.Receive()).empty();) page += piece;
+  const std::string page = Fetch(server, "GET /metrics HTTP/1.0");
   std::map<std::string, double> series;
   for (const std::string& line : Lines(page)) {
     if (!line.starts_with("linalgd_")) continue;
@@ -91,6 +111,33 @@ TEST(MetricsTest, NoLabelHoldsAClientsText) {
   const std::map<std::string, double> series = Scrape(server);
   EXPECT_EQ(series.at(R"(ops_total{op="unknown"})"), 1);
   EXPECT_THAT(series, testing::Each(testing::Key(testing::Not(HasSubstr("clients-text")))));
+}
+
+TEST(MetricsTest, AreCompressedForThoseWhoAcceptGzip) {
+  const ServerProcess server({.flags = {"--metrics", "127.0.0.1:0"}});
+  const std::string request = "GET /metrics?a=b HTTP/1.1\r\nHost: localhost";
+  EXPECT_THAT(Fetch(server, request), HasSubstr("\nlinalgd_serving 1\n"));
+  const std::string response = Fetch(server, request + "\r\nAccept-Encoding: deflate, gzip");
+  const size_t body = response.find("\r\n\r\n") + 4;
+  EXPECT_THAT(response.substr(0, body), HasSubstr("Content-Encoding: gzip"));
+  const std::string page = Gunzip(response.substr(body));
+  EXPECT_THAT(page, HasSubstr("\nlinalgd_serving 1\n"));
+  EXPECT_THAT(page, HasSubstr("\nexposer_scrapes_total 1\n"));
+}
+
+TEST(MetricsTest, OtherRequestsAreNotFoundAndSilentClientsAreDropped) {
+  const ServerProcess server({.flags = {"--metrics", "127.0.0.1:0"}});
+  const Socket silent(AddressOf(server, "metrics on "));
+  for (const char* request : {"GET / HTTP/1.0", "POST /metrics HTTP/1.0"}) {
+    EXPECT_THAT(Fetch(server, request), HasSubstr(" 404 ")) << request;
+  }
+  EXPECT_EQ(Scrape(server).at("serving"), 1);
+  EXPECT_EQ(silent.Receive(), "");
+}
+
+TEST(MetricsTest, AUnixSocketStopsTheStart) {
+  EXPECT_THAT(ServerProcess::Refusal({"--listen", "127.0.0.1:0", "--metrics", "unix:metrics"}),
+              HasSubstr("--metrics takes HOST:PORT"));
 }
 
 TEST(MetricsTest, APortThatIsTakenStopsTheStart) {
