@@ -1,6 +1,6 @@
 add_library(linalgd_client
   src/access.cc src/admin.cc src/array_ops.cc src/array_views.cc src/bulk.cc src/channel.cc
-  src/connection.cc src/factorization.cc src/local_server.cc src/op_log.cc src/patience.cc src/pipeline.cc
+  src/connection.cc src/factorization.cc src/local_server.cc src/op_log.cc src/retry_policy.cc src/pipeline.cc
   src/raw_call.cc src/session.cc src/sharing.cc)
 add_library(linalgd::client ALIAS linalgd_client)
 target_include_directories(linalgd_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

@@ -5,7 +5,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "client/src/patience.h"
+#include "client/src/retry_policy.h"
 
 namespace linalgd::internal {
 

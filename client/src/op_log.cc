@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "client/src/patience.h"
+#include "client/src/retry_policy.h"
 #include "core/array/status_macros.h"
 #include "proto/convert.h"
 

@@ -7,10 +7,10 @@ import grpc
 from numpy.typing import NDArray
 
 from linalgd import _bulk
-from linalgd._attendant import Attendant
 from linalgd._connection import Connection
 from linalgd._dtypes import DType
 from linalgd._errors import Error
+from linalgd._flusher import Attendant
 from linalgd._local_server import LocalServer
 from linalgd.v1 import ops_pb2, types_pb2
 

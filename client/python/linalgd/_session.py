@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from linalgd import _dtypes, _ops, _rules
 from linalgd._array import Array, unwrap
-from linalgd._attendant import HASTY_SECONDS
 from linalgd._connection import Connection
 from linalgd._endpoint import Endpoint, PathLike
 from linalgd._errors import Error, bad_type, bad_value
 from linalgd._factorization import METHODS, Factorization, Method
+from linalgd._flusher import HASTY_SECONDS
 from linalgd._local_server import LocalServer
 from linalgd._pipeline import Handle, Pipeline
 from linalgd._rules import ShapeLike

@@ -1,4 +1,4 @@
-#include "client/src/patience.h"
+#include "client/src/retry_policy.h"
 
 #include <algorithm>
 #include <thread>
