@@ -108,10 +108,10 @@ class Array:
 
     # Python's defaults for these would answer without looking at the elements.
 
-    def _refuse_test(self, *_: object) -> NoReturn:
+    def _refuse_comparison(self, *_: object) -> NoReturn:
         raise bad_type("a remote array has no comparison or truth value: use .numpy() or float()")
 
-    __bool__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse_test
+    __bool__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse_comparison
 
     def __reduce__(self) -> NoReturn:
         raise bad_type("a remote array lives in its session: publish it, or pickle its .numpy()")

@@ -1,4 +1,4 @@
-"""Moves the bytes of a large array in chunks, over several connections at once."""
+"""Moves the bytes of a large array in chunks, over several connections ("lanes") at once."""
 
 import functools
 import os
@@ -10,16 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linalgd import _framing
-from linalgd._connection import Connection, Patience
+from linalgd._connection import Connection, RetryPolicy
 from linalgd._dtypes import DType
 from linalgd._errors import Error
 from linalgd.v1 import service_pb2
 
 _CHUNK_BYTES = 1 << 20
-# More only queue for the interpreter's lock, unless they also have to encrypt.
+# More lanes only wait for the interpreter's lock, unless they also have to encrypt.
 _MAX_LANES = 4
 _MAX_TLS_LANES = 8
-# Less than this does not repay a thread and a connection.
+# A smaller share is not worth a thread and a connection.
 _BYTES_PER_LANE = 4 << 20
 # Long enough to hide the round trip that ends a call, short enough to keep the lanes even.
 _MAX_RANGE_BYTES = 32 << 20
@@ -60,11 +60,11 @@ class _Transfer:
         size = self._count * self._itemsize
         if size >= _BYTES_PER_LANE:
             _keep_freed_chunks()
-        most = _MAX_TLS_LANES if self._connection.endpoint.uses_tls else _MAX_LANES
-        lanes = max(1, min(size // _BYTES_PER_LANE, most, os.cpu_count() or 1))
+        max_lanes = _MAX_TLS_LANES if self._connection.endpoint.uses_tls else _MAX_LANES
+        lanes = max(1, min(size // _BYTES_PER_LANE, max_lanes, os.cpu_count() or 1))
         step = min(-(-self._count // lanes), _MAX_RANGE_BYTES // self._itemsize)
         starts = iter(range(0, self._count, step))
-        lock = threading.Lock()
+        lock = threading.Lock()  # Guards `starts`.
 
         def work(lane: int) -> None:
             try:
@@ -73,7 +73,7 @@ class _Transfer:
                         start = next(starts, None)
                     if start is None:
                         return
-                    self._move_patiently(lane, start, min(start + step, self._count))
+                    self._move_with_retries(lane, start, min(start + step, self._count))
             except BaseException as error:
                 self._failure = self._failure or error
 
@@ -91,12 +91,12 @@ class _Transfer:
         except BaseException as error:
             self._failure = error
         if self._failure is not None:
-            # That stops the other lanes wherever they are.
+            # Cancel the other lanes' calls.
             self._connection.replace_channels()
             raise self._failure
 
-    def _move_patiently(self, lane: int, start: int, stop: int) -> None:
-        patience = Patience(self._connection)
+    def _move_with_retries(self, lane: int, start: int, stop: int) -> None:
+        retry = RetryPolicy(self._connection)
         piece = stop - start
         while start < stop and self._failure is None:
             end = min(start + piece, stop)
@@ -106,10 +106,10 @@ class _Transfer:
                 failure = error
             else:
                 start = end
-                patience.reset()
+                retry.reset()
                 continue
-            patience.after(failure)
-            # Pieces shrink, so that even a connection that keeps breaking gets on.
+            retry.wait_before_retry(failure)
+            # Pieces shrink, so that even a connection that keeps breaking makes progress.
             piece = max(piece // 4, _SMALLEST_PIECE_BYTES // self._itemsize)
 
 
@@ -142,12 +142,12 @@ class Upload(_Transfer):
     def _move(self, lane: int, start: int, stop: int) -> None:
         call = self._connection.start("Write", lane)
         request = service_pb2.WriteRequest(session_id=self._session_id, transfer_id=self._number)
-        joiner = _framing.Joiner()
+        builder = _framing.MessageBuilder()
         for chunk in self._chunks(start, stop):
             request.offset_bytes = start * self._itemsize
             start += chunk.size
             head = request.SerializeToString() + _framing.field_head(_WRITE_DATA, chunk.nbytes)
-            call.send(joiner.join(head, as_bytes(chunk)), last=start == stop)
+            call.send(builder.join(head, as_bytes(chunk)), last=start == stop)
         call.finish()
 
 

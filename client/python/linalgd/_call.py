@@ -1,9 +1,9 @@
 """One streaming gRPC call, of messages that are already bytes.
 
 grpcio's public streams pass each message through two threads of their own. That doubles a round
-trip, and one of them sits inside gRPC for ever, which makes a fork skip gRPC's fork handlers. So a
+trip, and one of them blocks inside gRPC for ever, which makes a fork skip gRPC's fork handlers. So a
 call runs in its caller's thread, on the primitive beneath grpcio's blocking calls. That primitive
-is not public, and where it is not to be had, as on an intercepted channel, the public one serves.
+is not public. Where it is missing, as on an intercepted channel, the public streams are used.
 """
 
 import contextlib
@@ -63,16 +63,16 @@ class _DirectCall:
             0, path.encode(), None, None, metadata, None, batches, None
         )
         # Each batch gives one event. Taking the last frees the call, and none may be taken then.
-        self._due = len(batches)
+        self._pending_events = len(batches)
 
     def _run(self, *operations: object) -> bool:
         """Runs one batch to its end, and tells whether it succeeded."""
         if not self._call.operate(operations, operations):
             return False
-        self._due += 1
+        self._pending_events += 1
         while True:
             event = self._call.next_event()
-            self._due -= 1
+            self._pending_events -= 1
             if event.tag is operations:
                 return bool(event.success)
 
@@ -95,9 +95,9 @@ class _DirectCall:
         # The status comes only after every message has been read.
         while self._run(operation := self._receive(0)) and operation.message() is not None:
             pass
-        while self._due > 0:
+        while self._pending_events > 0:
             self._call.next_event()
-            self._due -= 1
+            self._pending_events -= 1
         if code := self._status.code():
             raise Error(status_code(code), self._status.details())
 
@@ -106,18 +106,18 @@ class _DirectCall:
 
 
 class _ThreadedCall:
-    # How often a wait on the outbox looks whether the call is over.
+    # How often a wait on the outbox checks whether the call is over.
     _POLL_SECONDS = 0.05
 
     def __init__(self, channel: grpc.Channel, path: str, metadata: Metadata) -> None:
         self._outbox: queue.Queue[tuple[bytes, bool]] = queue.Queue(maxsize=1)
-        self._over = False
+        self._ended = False
         method: Any = channel.stream_stream(path)
         self._call = method(self._requests(), metadata=metadata)
 
     def _requests(self) -> Iterator[bytes]:
         last = False
-        while not (last or self._over):
+        while not (last or self._ended):
             with contextlib.suppress(queue.Empty):
                 message, last = self._outbox.get(timeout=self._POLL_SECONDS)
                 yield message
@@ -134,9 +134,9 @@ class _ThreadedCall:
         try:
             message: bytes | None = next(self._call, None)
         except grpc.RpcError as error:
-            self._over = True
+            self._ended = True
             raise Error(error.code(), error.details() or "") from None
-        self._over |= message is None
+        self._ended |= message is None
         return message
 
     def receive(self, after: bytes | None = None) -> bytes:
@@ -151,5 +151,5 @@ class _ThreadedCall:
             pass
 
     def cancel(self) -> None:
-        self._over = True
+        self._ended = True
         self._call.cancel()

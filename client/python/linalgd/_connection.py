@@ -16,26 +16,27 @@ from linalgd.v1 import service_pb2
 # For the calls that do no work on the device.
 CONTROL_TIMEOUT_SECONDS = 20.0
 
-# A connection that breaks, a proxy that resets a stream, or a late call from a broken connection
-# that fences off its successor, can show as any of these.
-_PASSING = frozenset(
+# Worth a retry: a broken connection, a stream that a proxy has reset, or a stream that the server
+# has replaced by a late one from a broken connection can show as any of these.
+_TRANSIENT = frozenset(
     grpc.StatusCode[name] for name in ("UNAVAILABLE", "CANCELLED", "INTERNAL", "UNKNOWN", "ABORTED")
 )
-_LATE = grpc.StatusCode.DEADLINE_EXCEEDED
+_TIMED_OUT = grpc.StatusCode.DEADLINE_EXCEEDED
 
 
 class Connection:
-    """Opens a session. Thread-safe. Each lane is a connection of its own, made at its first use."""
+    """Opens a session. Thread-safe. A lane is one of its connections, opened at its first use."""
 
     def __init__(self, endpoint: Endpoint, *, device: str, replica: str, lease_ms: int) -> None:
         if not re.fullmatch(r"[A-Za-z0-9._-]{0,256}", replica):
             raise bad_value("a replica's name is made of up to 256 letters, digits, '.', '_', '-'")
         self.endpoint = endpoint
+        # Guards `_channels` and `_closed`.
         self._lock = threading.Lock()
         self._channels: dict[int, grpc.Channel] = {}
         self._closed = False
-        # Why the session can do nothing more, once that is so.
-        self.end: Error | None = None
+        # Set once the session is closed or lost. Every later call raises it.
+        self.final_error: Error | None = None
         self._route_to(replica)
         request = service_pb2.OpenSessionRequest(lease_ms=lease_ms, device=device)
         try:
@@ -53,8 +54,8 @@ class Connection:
 
     def check(self) -> None:
         """Raises if the session has ended."""
-        if self.end is not None:
-            raise Error(self.end.code, self.end.message)
+        if self.final_error is not None:
+            raise Error(self.final_error.code, self.final_error.message)
 
     def _channel(self, lane: int) -> grpc.Channel:
         with self._lock:
@@ -80,7 +81,7 @@ class Connection:
             raise Error(grpc.StatusCode.CANCELLED, str(error)) from None
         except grpc.RpcError as error:
             code, message = error.code(), error.details() or ""
-        if code in (grpc.StatusCode.UNAVAILABLE, _LATE):
+        if code in (grpc.StatusCode.UNAVAILABLE, _TIMED_OUT):
             message = f"no linalgd serves at {self.endpoint}: {message}"
         raise Error(code, message)
 
@@ -102,7 +103,7 @@ class Connection:
     def replace_channels(self) -> None:
         """Cancels all calls, so that later ones start afresh.
 
-        An interrupt may leave a channel in any state, so another thread takes the risk of closing.
+        An interrupt may leave a channel in any state, so another thread closes it and may hang.
         """
         with self._lock:
             channels, self._channels = self._channels, {}
@@ -122,41 +123,43 @@ def _is_gone(failure: Error) -> bool:
     return failure.message.startswith("the session is gone")
 
 
-class Patience:
+class RetryPolicy:
     """Lets a call be tried again for as long as its session may still be alive."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._failures = 0
-        self._since = 0.0
+        self._first_failure_time = 0.0
 
     def reset(self) -> None:
         """Notes that the server has answered."""
         self._failures = 0
 
-    def after(self, failure: Error) -> None:
+    def wait_before_retry(self, failure: Error) -> None:
         """Pauses before the next try, or raises if there is no point in one."""
         connection = self._connection
         connection.check()
-        if self._failures > 0 and failure.code in _PASSING:
+        if self._failures > 0 and failure.code in _TRANSIENT:
             # A proxy can lose the status that ends a stream, but not that of a unary call.
             cause = connection.renew()
-            if cause is not None and (_is_gone(cause) or cause.code not in (*_PASSING, _LATE)):
+            if cause is not None and (
+                _is_gone(cause) or cause.code not in (*_TRANSIENT, _TIMED_OUT)
+            ):
                 failure = cause
         gone = "the session is gone, with all that it held"
         if _is_gone(failure):
-            connection.end = Error(failure.code, failure.message)
+            connection.final_error = Error(failure.code, failure.message)
         elif failure.code == grpc.StatusCode.NOT_FOUND:
-            connection.end = Error(failure.code, f"{gone}: {failure.message}")
-        elif failure.code not in _PASSING:
+            connection.final_error = Error(failure.code, f"{gone}: {failure.message}")
+        elif failure.code not in _TRANSIENT:
             raise failure
         now = time.monotonic()
         if self._failures == 0:
-            self._since = now
-        # No network lies before a Unix socket, so one that does not answer has lost its server.
+            self._first_failure_time = now
+        # A Unix socket has no network outages: if it does not answer, its server is gone.
         limit = 0.5 if connection.endpoint.is_unix else connection.lease_seconds
-        if connection.end is None and now - self._since > limit:
-            connection.end = Error(
+        if connection.final_error is None and now - self._first_failure_time > limit:
+            connection.final_error = Error(
                 grpc.StatusCode.UNAVAILABLE,
                 f"{gone}: linalgd at {connection.endpoint.address} did not answer for "
                 f"{limit:g} s ({failure.message})",

@@ -1,4 +1,4 @@
-"""Where a server is, and how to be let in: from arguments, or else from the environment."""
+"""A server's address and the credentials for it: from arguments, or else from the environment."""
 
 import os
 from pathlib import Path

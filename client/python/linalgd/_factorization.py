@@ -101,22 +101,22 @@ class Factorization:
             factor: Solves with this triangular factor alone, exactly as `extract` gives it.
             allow_failed: Gives NaN for the matrices that did not factorize.
         """
-        sides = _ops.as_input(unwrap(b))
-        if isinstance(sides, View) and sides.dtype != self.dtype:
+        rhs = _ops.as_input(unwrap(b))
+        if isinstance(rhs, View) and rhs.dtype != self.dtype:
             raise bad_type(
                 f"solve: b must be {_dtypes.name(self.dtype)} like the factorization, "
-                f"not {_dtypes.name(sides.dtype)}; cast it with astype"
+                f"not {_dtypes.name(rhs.dtype)}; cast it with astype"
             )
-        vectors, transpose = bool(vectors) or len(sides.shape) == 1, bool(transpose)
+        vectors, transpose = bool(vectors) or len(rhs.shape) == 1, bool(transpose)
         shape = _rules.solve_shape(
             self.method,
             self.shape,
-            sides.shape,
+            rhs.shape,
             vectors=vectors,
             transpose=transpose,
             factor=factor,
         )
-        operand = _ops.Operand(self._handle.pipeline, "solve", "b", sides, self.dtype)
+        operand = _ops.Operand(self._handle.pipeline, "solve", "b", rhs, self.dtype)
         solve = ops_pb2.SolveOp(
             factorization=self._handle.number,
             b=operand.message,

@@ -24,7 +24,7 @@ def sole_field(number: int, message: bytes) -> memoryview | None:
     return None
 
 
-class Joiner:
+class MessageBuilder:
     """Makes one message after another, each of a head and a chunk. Not thread-safe.
 
     bytes.join would copy under the interpreter's lock, and into fresh pages. A BytesIO lets NumPy
@@ -38,8 +38,8 @@ class Joiner:
     def join(self, head: bytes, chunk: NDArray[np.uint8]) -> bytes:
         if (size := len(head) + chunk.size) != self._size:
             self._buffer, self._size = io.BytesIO(bytes(size)), size
-        room = self._buffer.getbuffer()
-        room[: len(head)] = head
-        np.frombuffer(room, np.uint8, offset=len(head))[:] = chunk
-        del room
+        memory = self._buffer.getbuffer()
+        memory[: len(head)] = head
+        np.frombuffer(memory, np.uint8, offset=len(head))[:] = chunk
+        del memory
         return self._buffer.getvalue()

@@ -69,6 +69,6 @@ class LocalServer:
             shutil.rmtree(self._directory, ignore_errors=True)
 
     def disown(self) -> None:
-        """Lets go of the pipe whose last writer keeps the server running."""
+        """Closes this process's end of the server's stdin. The server stops when none is left."""
         assert self._process.stdin is not None
         self._process.stdin.close()

@@ -208,7 +208,7 @@ def _check_out(op: str, pipeline: Pipeline, out: View, dtype: DType) -> None:
         )
 
 
-def _deliver(result: View, out: View | None) -> View:
+def _copy_to_out(result: View, out: View | None) -> View:
     if out is None:
         return result
     assign(out, result)
@@ -239,7 +239,7 @@ def elementwise(
         b = a if square else Operand(pipeline, "map", "b", inputs[1], dtype)
         op.map.b.CopyFrom(b.message)
     if out is None or out.dtype != dtype:
-        return _deliver(View(pipeline.create(op, op.map.output), dtype, shape), out)
+        return _copy_to_out(View(pipeline.create(op, op.map.output), dtype, shape), out)
     op.map.output.view.CopyFrom(out.operand.view)
     pipeline.enqueue(op)
     return out
@@ -255,7 +255,7 @@ def matmul(pipeline: Pipeline, values: Sequence[object], out: View | None = None
     a = Operand(pipeline, "matmul", "a", left, dtype)
     b = Operand(pipeline, "matmul", "b", right, dtype)
     op = Op(matmul=ops_pb2.MatmulOp(a=a.message, b=b.message))
-    return _deliver(View(pipeline.create(op, op.matmul.output), dtype, shape), out)
+    return _copy_to_out(View(pipeline.create(op, op.matmul.output), dtype, shape), out)
 
 
 def reduce(kind: str, x: View, axis: ShapeLike | None, out: View | None, keepdims: bool) -> View:
@@ -288,4 +288,4 @@ def reduce(kind: str, x: View, axis: ShapeLike | None, out: View | None, keepdim
         op = Op(reduce=ops_pb2.ReduceOp(kind=_REDUCTIONS[kind], x=x.operand, axis=along))
         output = op.reduce.output
     result = View(pipeline.create(op, output), x.dtype, kept)
-    return _deliver(reshape(result, shape) if shape != kept else result, out)
+    return _copy_to_out(reshape(result, shape) if shape != kept else result, out)

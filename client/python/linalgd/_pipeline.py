@@ -10,12 +10,12 @@ from linalgd import _bulk
 from linalgd._connection import Connection
 from linalgd._dtypes import DType
 from linalgd._errors import Error
-from linalgd._flusher import Attendant
+from linalgd._flusher import BackgroundFlusher
 from linalgd._local_server import LocalServer
 from linalgd.v1 import ops_pb2, types_pb2
 
 
-class _NamesResult(Protocol):
+class _HasNewHandle(Protocol):
     new_handle: int
 
 
@@ -24,32 +24,33 @@ class Pipeline:
 
     def __init__(self, connection: Connection, server: LocalServer | None) -> None:
         self.connection = connection
-        self.attendant = Attendant(connection, server)
-        self._log = self.attendant.log
-        self._lock = self.attendant.lock
+        self.flusher = BackgroundFlusher(connection, server)
+        self._log = self.flusher.log
+        # Guards `_log` and `_last_handle`.
+        self._lock = self.flusher.lock
         self._last_handle = 0
         # An open stream keeps the session alive even while this process is too busy to renew.
         with self._lock:
             self._log.flush()
 
     def __del__(self) -> None:
-        self.attendant.dismiss()
+        self.flusher.schedule_close()
 
     def enqueue(self, op: ops_pb2.Op) -> None:
         # Before the lock, which a forked child may have inherited locked.
         self.connection.check()
         with self._lock:
             self._log.add(op)
-        self.attendant.rouse()
+        self.flusher.schedule_flush()
 
-    def create(self, op: ops_pb2.Op, result: _NamesResult) -> "Handle":
+    def create(self, op: ops_pb2.Op, result: _HasNewHandle) -> "Handle":
         """Enqueues `op`, after giving `result`, which is a part of it, a new handle."""
         self.connection.check()
         with self._lock:
             result.new_handle = self._last_handle = self._last_handle + 1
             handle = Handle(self, self._last_handle)
             self._log.add(op)
-        self.attendant.rouse()
+        self.flusher.schedule_flush()
         return handle
 
     def call(self, op: ops_pb2.Op) -> types_pb2.Result:
@@ -58,9 +59,9 @@ class Pipeline:
             return self._log.call(op)
 
     def free(self, number: int) -> None:
-        if self.connection.end is None:
+        if self.connection.final_error is None:
             self._log.freed.append(number)
-            self.attendant.rouse()
+            self.flusher.schedule_flush()
 
     def upload(self, destination: types_pb2.View, source: NDArray[Any], dtype: DType) -> None:
         self._transfer(
@@ -80,7 +81,7 @@ class Pipeline:
         with self._lock:
             move(self._log.call(begin).transfer_id)
             self._log.add(ops_pb2.Op(end_transfer=ops_pb2.EndTransferOp()))
-        self.attendant.rouse()
+        self.flusher.schedule_flush()
 
 
 class Handle:
@@ -110,5 +111,5 @@ class Handle:
         """Where it is, as a part of a repr."""
         connection = self.pipeline.connection
         attached = "" if self.generation is None else f", generation={self.generation}"
-        ended = "" if connection.end is None else ", closed"
+        ended = "" if connection.final_error is None else ", closed"
         return f"device={connection.session.device.id!r}{attached}{ended}"

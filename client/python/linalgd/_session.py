@@ -16,7 +16,7 @@ from linalgd._connection import Connection
 from linalgd._endpoint import Endpoint, PathLike
 from linalgd._errors import Error, bad_type, bad_value
 from linalgd._factorization import METHODS, Factorization, Method
-from linalgd._flusher import HASTY_SECONDS
+from linalgd._flusher import EXIT_TIMEOUT_SECONDS
 from linalgd._local_server import LocalServer
 from linalgd._pipeline import Handle, Pipeline
 from linalgd._rules import ShapeLike
@@ -115,7 +115,7 @@ class Session:
         return self._pipeline.connection.session.replica
 
     def __repr__(self) -> str:
-        ended = "" if self._pipeline.connection.end is None else ", closed"
+        ended = "" if self._pipeline.connection.final_error is None else ", closed"
         return f"linalgd.Session({self.address!r}, device={self.device!r}{ended})"
 
     def __reduce__(self) -> NoReturn:
@@ -126,13 +126,13 @@ class Session:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind is KeyboardInterrupt:
-            self._pipeline.attendant.close(HASTY_SECONDS)
+            self._pipeline.flusher.close(EXIT_TIMEOUT_SECONDS)
         else:
             self.close()
 
     def close(self) -> None:
         """Drops the work that has not started, and frees all that the session holds."""
-        self._pipeline.attendant.close()
+        self._pipeline.flusher.close()
 
     def synchronize(self) -> None:
         """Waits for all queued work, and raises its first failure."""
@@ -241,7 +241,7 @@ class Session:
             Handle(self._pipeline, item.handle, result.generation) for item in result.objects
         ]
         pairs = zip(handles, result.objects, strict=True)
-        members = {item.key: _adopt(handle, item) for handle, item in pairs}
+        members = {item.key: _attached_object(handle, item) for handle, item in pairs}
         return members[""] if list(members) == [""] else members
 
     def unpublish(self, name: str) -> None:
@@ -255,7 +255,7 @@ class Session:
         return {entry.name: entry.generation for entry in result.names}
 
 
-def _adopt(handle: Handle, item: types_pb2.Object) -> Array | Factorization:
+def _attached_object(handle: Handle, item: types_pb2.Object) -> Array | Factorization:
     dtype = _dtypes.from_wire(item.dtype, item.opaque_size_bytes)
     if item.method == types_pb2.METHOD_UNSPECIFIED:
         return Array(View(handle, dtype, tuple(item.shape)))

@@ -8,7 +8,7 @@ import threading
 
 
 class CuttingProxy:
-    """While `most_bytes` is set, cuts each connection after 64 to that many bytes."""
+    """While `max_bytes` is set, cuts each connection after 64 to that many bytes."""
 
     def __init__(self, target, seed):
         host, port = target.rsplit(":", 1)
@@ -16,7 +16,7 @@ class CuttingProxy:
         self._random = random.Random(seed)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
-        self.most_bytes = 0
+        self.max_bytes = 0
         self.cuts = 0
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -33,7 +33,7 @@ class CuttingProxy:
                 arguments = (self._listener.accept()[0], self._random.random())
                 threading.Thread(target=self._forward, args=arguments, daemon=True).start()
 
-    def _forward(self, client, luck):
+    def _forward(self, client, fraction):
         with contextlib.suppress(OSError), client, socket.create_connection(self._target) as server:
             other = {client: server, server: client}
             for end in other:
@@ -43,8 +43,8 @@ class CuttingProxy:
                 source = select.select(list(other), [], [])[0][0]
                 if not (data := source.recv(1 << 16)):
                     return
-                if most := self.most_bytes:
-                    room = max(int(64 * (most / 64) ** luck) - passed, 0)
+                if limit := self.max_bytes:
+                    room = max(int(64 * (limit / 64) ** fraction) - passed, 0)
                     passed += len(data)
                     if len(data) > room:
                         other[source].sendall(data[:room])

@@ -16,7 +16,7 @@ from linalgd.v1 import service_pb2, service_pb2_grpc
 ROOT = Path(__file__).resolve().parents[3]
 DEVICE = os.environ.get("LINALGD_TEST_DEVICE", "cpu")
 PROGRAM = os.environ.setdefault("LINALGD_SERVER", str(ROOT / "build/bin/linalgd"))
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 
 
 class Server:
@@ -46,14 +46,14 @@ class Server:
         options = [("grpc.enable_http_proxy", 0)]
         with grpc.insecure_channel(self.address, options) as channel:
             stub = service_pb2_grpc.LinalgServiceStub(channel)
-            return getattr(stub, method)(request, timeout=PATIENCE_SECONDS)
+            return getattr(stub, method)(request, timeout=TIMEOUT_SECONDS)
 
     def status(self):
         return self.call("GetStatus", service_pb2.GetStatusRequest())
 
 
 def eventually(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not condition():
         assert time.monotonic() < deadline, "the condition never came to hold"
         time.sleep(0.02)
@@ -70,7 +70,7 @@ def run_python(*arguments, **variables):
         env=python_environment(**variables),
         capture_output=True,
         text=True,
-        timeout=2 * PATIENCE_SECONDS,
+        timeout=2 * TIMEOUT_SECONDS,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Traceback" not in done.stderr, done.stderr

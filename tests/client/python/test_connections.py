@@ -35,24 +35,24 @@ def test_a_chain_of_scals_runs_exactly_once_through_cuts(own_server):
     expected = random.standard_normal(16)
     with CuttingProxy(own_server.address, 1) as proxy, linalgd.connect(proxy.address) as s:
         x = s.asarray(expected)
-        proxy.most_bytes = 1 << 15
+        proxy.max_bytes = 1 << 15
         while proxy.cuts < 150:
             for alpha in np.exp(0.01 * random.standard_normal(random.integers(1, 60))):
                 x.scal(alpha)
                 expected *= alpha
             assert_array_equal(x.numpy(), expected)
-        proxy.most_bytes = 0
+        proxy.max_bytes = 0
 
 
 @pytest.mark.usefixtures("either_call")
 def test_large_transfers_arrive_whole_through_cuts(own_server):
     random = np.random.default_rng(2)
     with CuttingProxy(own_server.address, 2) as proxy, linalgd.connect(proxy.address) as s:
-        proxy.most_bytes = 1 << 25
+        proxy.max_bytes = 1 << 25
         while proxy.cuts < 40:
             data = random.integers(0, 256, 9_000_001, np.uint8)
             assert_array_equal(s.asarray(data).numpy(), data)
-        proxy.most_bytes = 0
+        proxy.max_bytes = 0
 
 
 def test_an_idle_session_outlives_its_lease(own_server):
@@ -104,8 +104,8 @@ def self_signed(folder, name):
 
 
 @pytest.fixture
-def guarded(tmp_path):
-    """A server with mutual TLS, and the options that let in its tenant `a`."""
+def credentials(tmp_path):
+    """A server with mutual TLS, and the options with which its tenant `a` connects."""
     for name in ("server", "client"):
         self_signed(tmp_path, name)
     config = {
@@ -130,11 +130,11 @@ def guarded(tmp_path):
         }
 
 
-def test_tls_and_tokens_come_from_arguments_or_the_environment(guarded, monkeypatch):
+def test_tls_and_tokens_come_from_arguments_or_the_environment(credentials, monkeypatch):
     data = np.arange(1_500_000.0)
-    with linalgd.connect(**guarded) as s:
+    with linalgd.connect(**credentials) as s:
         s.publish("data", data)
-    for name, value in guarded.items():
+    for name, value in credentials.items():
         monkeypatch.setenv(f"LINALGD_{name.upper()}", str(value))
     with linalgd.connect() as s:
         assert_array_equal(s.attach("data").numpy(), data)
@@ -151,7 +151,7 @@ def test_tls_and_tokens_come_from_arguments_or_the_environment(guarded, monkeypa
         (["tls_key"], grpc.StatusCode.INVALID_ARGUMENT),
     ],
 )
-def test_a_missing_credential_is_refused(guarded, missing, code):
+def test_a_missing_credential_is_refused(credentials, missing, code):
     with pytest.raises(linalgd.Error) as caught:
-        linalgd.connect(**{**guarded, **dict.fromkeys(missing)})
+        linalgd.connect(**{**credentials, **dict.fromkeys(missing)})
     assert caught.value.code == code

@@ -31,12 +31,12 @@ def test_dropping_the_last_view_frees_the_memory_without_another_call(own_server
 
 
 def test_an_array_may_be_dropped_during_a_transfer(s, monkeypatch):
-    doomed = [s.zeros(4), s.zeros(4)]
+    to_drop = [s.zeros(4), s.zeros(4)]
     run = _bulk._Transfer.run
-    monkeypatch.setattr(_bulk._Transfer, "run", lambda self: (doomed.pop(), run(self)))
+    monkeypatch.setattr(_bulk._Transfer, "run", lambda self: (to_drop.pop(), run(self)))
     data = np.arange(1_500_000.0)
     assert_allclose(s.asarray(data).numpy(), data, rtol=0)
-    assert not doomed
+    assert not to_drop
 
 
 def test_a_session_lives_as_long_as_its_arrays(own_server):
