@@ -12,7 +12,7 @@ namespace {
 
 using internal::Access;
 
-absl::Status CheckBeside(const char* name, const ArrayView& view, const ArrayView& other) {
+absl::Status CheckSameSession(const char* name, const ArrayView& view, const ArrayView& other) {
   return Access::CheckSession(name, Access::PipelineOf(view), Access::PipelineOf(other));
 }
 
@@ -25,7 +25,7 @@ absl::Status CheckLikeView(const char* name, const HostArray& array, const Array
 
 absl::StatusOr<ArrayType> MapType(MapKind kind, const ArrayView& a,
                                   const std::optional<ArrayView>& b) {
-  if (b) LINALGD_RETURN_IF_ERROR(CheckBeside("b", *b, a));
+  if (b) LINALGD_RETURN_IF_ERROR(CheckSameSession("b", *b, a));
   return MapResult(kind, Access::TypeOf(a), b ? std::optional(Access::TypeOf(*b)) : std::nullopt);
 }
 
@@ -67,7 +67,7 @@ absl::Status ArrayView::Scal(double alpha) const {
 }
 
 absl::Status ArrayView::Assign(const ArrayView& source) const {
-  absl::Status status = CheckBeside("source", source, *this);
+  absl::Status status = CheckSameSession("source", source, *this);
   status.Update(CheckWritable("output", layout_));
   status.Update(CheckCopy(Access::TypeOf(source), Access::TypeOf(*this)));
   LINALGD_RETURN_IF_ERROR(WithContext("copy", status));
@@ -99,22 +99,22 @@ absl::StatusOr<HostArray> ArrayView::Read() const {
 
 absl::Status ArrayView::ReadInto(HostArray& destination) const {
   LINALGD_RETURN_IF_ERROR(CheckLikeView("read: destination", destination, *this));
-  const absl::Span<std::byte> room = destination.bytes();
+  const absl::Span<std::byte> target = destination.bytes();
   v1::View view;
   Access::Describe(*this, view);
-  if (pipeline_ && std::ssize(room) > Access::kMaxInlineBytes) {
-    return pipeline_->Download(view, room);
+  if (pipeline_ && std::ssize(target) > Access::kMaxInlineBytes) {
+    return pipeline_->Download(view, target);
   }
   LINALGD_ASSIGN_OR_RETURN(const v1::Result result, Call(pipeline_, [&](v1::Op& op) {
                              *op.mutable_copy()->mutable_source()->mutable_view() = std::move(view);
                              op.mutable_copy()->mutable_output()->set_encoding(v1::ENCODING_BYTES);
                            }));
   const auto bytes = wire::AsBytes(result.tensor().data());
-  if (bytes.size() != room.size()) {
+  if (bytes.size() != target.size()) {
     return absl::DataLossError(
-        absl::StrCat("asked for ", room.size(), " bytes, but ", bytes.size(), " came"));
+        absl::StrCat("asked for ", target.size(), " bytes, but ", bytes.size(), " came"));
   }
-  std::copy(bytes.begin(), bytes.end(), room.begin());
+  std::copy(bytes.begin(), bytes.end(), target.begin());
   return absl::OkStatus();
 }
 
@@ -154,7 +154,7 @@ absl::Status MapInto(const ArrayView& out, MapKind kind, const ArrayView& a,
                      const std::optional<ArrayView>& b) {
   const absl::StatusOr<ArrayType> type = MapType(kind, a, b);
   absl::Status status = type.ok() ? CheckMapOutput(*type, Access::TypeOf(out)) : type.status();
-  status.Update(CheckBeside("output", out, a));
+  status.Update(CheckSameSession("output", out, a));
   status.Update(CheckWritable("output", Access::LayoutOf(out)));
   LINALGD_RETURN_IF_ERROR(WithContext("map", status));
   return Enqueue(Access::PipelineOf(a), [&](v1::Op& op) {
@@ -163,7 +163,7 @@ absl::Status MapInto(const ArrayView& out, MapKind kind, const ArrayView& a,
 }
 
 absl::StatusOr<Array> Matmul(const ArrayView& a, const ArrayView& b) {
-  LINALGD_RETURN_IF_ERROR(WithContext("matmul", CheckBeside("b", b, a)));
+  LINALGD_RETURN_IF_ERROR(WithContext("matmul", CheckSameSession("b", b, a)));
   return Access::Create(Access::PipelineOf(a), "matmul",
                         MatmulResult(Access::TypeOf(a), Access::TypeOf(b)),
                         [&](v1::Op& op, uint64_t handle) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/array/status_macros.h"
+#include "core/sync/mutex.h"
 #include "proto/wire.h"
 
 namespace linalgd::internal {
@@ -14,7 +15,7 @@ namespace {
 
 using Move = absl::FunctionRef<absl::Status(int lane, int64_t offset, int64_t size)>;
 
-// Less than this does not repay a thread and a connection.
+// A smaller share is not worth a thread and a connection.
 constexpr int64_t kBytesPerLane = 4 << 20;
 // Long enough to hide the round trip that ends a call, short enough to keep the lanes even.
 constexpr int64_t kMaxRangeBytes = 32 << 20;
@@ -26,18 +27,20 @@ void KeepFreedChunks() {
   std::free(block);
 }
 
-absl::Status MoveRange(Move move, int lane, int64_t offset, int64_t end, const Patience& fresh) {
-  // After a failure the pieces shrink, so that even a connection that keeps breaking gets on.
+absl::Status MoveRange(Move move, int lane, int64_t offset, int64_t end,
+                       const RetryPolicy& initial) {
+  // After a failure the pieces shrink, so that even a connection that keeps breaking makes
+  // progress.
   constexpr int64_t kSmallestPiece = 64 << 10;
   int64_t piece = end - offset;
-  Patience patience = fresh;
+  RetryPolicy retry = initial;
   while (offset < end) {
     const int64_t size = std::min(piece, end - offset);
     if (const absl::Status status = move(lane, offset, size); status.ok()) {
       offset += size;
-      patience = fresh;
+      retry = initial;
     } else {
-      LINALGD_RETURN_IF_ERROR(patience.After(status));
+      LINALGD_RETURN_IF_ERROR(retry.WaitBeforeRetry(status));
       piece = std::max(piece / 4, kSmallestPiece);
     }
   }
@@ -51,7 +54,7 @@ int LanesFor(int64_t size, int most) {
   return std::clamp<int64_t>(size / kBytesPerLane, 1, std::min(most, cores));
 }
 
-absl::Status MoveInRanges(int64_t size, int lanes, const Patience& patience,
+absl::Status MoveInRanges(int64_t size, int lanes, const RetryPolicy& retry,
                           const std::function<void(int64_t, int64_t)>& on_progress, Move move) {
   static std::once_flag once;
   if (size >= kBytesPerLane) std::call_once(once, KeepFreedChunks);
@@ -59,28 +62,31 @@ absl::Status MoveInRanges(int64_t size, int lanes, const Patience& patience,
   const int64_t range =
       std::min((chunks + lanes - 1) / lanes * wire::kMaxChunkBytes, kMaxRangeBytes);
 
-  std::mutex mutex;
-  absl::Status result;
-  int64_t taken = 0;
-  int64_t done = 0;
+  struct {
+    Mutex mutex;
+    absl::Status result ABSL_GUARDED_BY(mutex);
+    int64_t assigned_bytes ABSL_GUARDED_BY(mutex) = 0;
+    int64_t done_bytes ABSL_GUARDED_BY(mutex) = 0;
+  } shared;
   const auto work = [&](int lane) {
-    std::unique_lock lock(mutex);
-    while (result.ok() && taken < size) {
-      const int64_t offset = taken;
-      const int64_t end = taken = std::min(offset + range, size);
+    MutexLock lock(shared.mutex);
+    while (shared.result.ok() && shared.assigned_bytes < size) {
+      const int64_t offset = shared.assigned_bytes;
+      const int64_t end = shared.assigned_bytes = std::min(offset + range, size);
       lock.unlock();
-      const absl::Status status = MoveRange(move, lane, offset, end, patience);
+      const absl::Status status = MoveRange(move, lane, offset, end, retry);
       lock.lock();
-      result.Update(status);
-      done += end - offset;
-      if (result.ok() && on_progress) on_progress(done, size);
+      shared.result.Update(status);
+      shared.done_bytes += end - offset;
+      if (shared.result.ok() && on_progress) on_progress(shared.done_bytes, size);
     }
   };
   std::vector<std::jthread> others;
   for (int lane = 1; lane < lanes; ++lane) others.emplace_back(work, lane);
   work(0);
   others.clear();
-  return result;
+  const MutexLock lock(shared.mutex);
+  return shared.result;
 }
 
 }  // namespace linalgd::internal

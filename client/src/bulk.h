@@ -1,3 +1,4 @@
+// Large transfers. Each lane is one connection, served by one thread.
 #pragma once
 
 #include <cstdint>
@@ -13,10 +14,10 @@ namespace linalgd::internal {
 int LanesFor(int64_t size, int most);
 
 // Moves `size` bytes by calling `move` on ranges of them, from a thread for each of `lanes`. A
-// range whose connection is lost is tried again, with a copy of `patience`. `on_progress`, if set,
+// range whose connection is lost is tried again, with a copy of `retry`. `on_progress`, if set,
 // is called from one thread at a time.
 absl::Status MoveInRanges(
-    int64_t size, int lanes, const Patience& patience,
+    int64_t size, int lanes, const RetryPolicy& retry,
     const std::function<void(int64_t done, int64_t total)>& on_progress,
     absl::FunctionRef<absl::Status(int lane, int64_t offset, int64_t size)> move);
 

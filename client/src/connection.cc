@@ -12,6 +12,7 @@
 #include "client/src/channel.h"
 #include "client/src/raw_call.h"
 #include "core/array/status_macros.h"
+#include "core/sync/mutex.h"
 #include "linalgd/v1/service.grpc.pb.h"
 #include "proto/chunks.h"
 #include "proto/wire.h"
@@ -32,16 +33,16 @@ grpc::ByteBuffer Serialize(const Message& message) {
   return bytes;
 }
 
-// Lends memory to gRPC, which may still be sending from it when its call has ended.
-class Loan {
+// A slice of the caller's memory. gRPC may still be sending from it when its call has ended.
+class BorrowedSlice {
  public:
-  explicit Loan(absl::Span<const std::byte> bytes) {
+  explicit BorrowedSlice(absl::Span<const std::byte> bytes) {
     auto* const promise = new std::promise<void>;
     returned_ = promise->get_future();
     slice_ = grpc::Slice(const_cast<std::byte*>(bytes.data()), bytes.size(), Return, promise);
   }
   // Waits until gRPC has let go of every part.
-  ~Loan() {
+  ~BorrowedSlice() {
     slice_ = {};
     returned_.wait();
   }
@@ -70,19 +71,19 @@ class GrpcOpStream final : public OpStream {
   bool Receive(v1::StreamOpsResponse& response) override {
     grpc::ByteBuffer bytes;
     if (!call_.ReceiveSoon(bytes)) return false;
-    garbled_ =
+    malformed_ =
         !grpc::SerializationTraits<v1::StreamOpsResponse>::Deserialize(&bytes, &response).ok();
-    return !garbled_;
+    return !malformed_;
   }
 
   // The server keeps the replies that this drops.
   absl::Status Finish() override {
-    return garbled_ ? absl::DataLossError("the server's response is malformed") : call_.Finish();
+    return malformed_ ? absl::DataLossError("the server's response is malformed") : call_.Finish();
   }
 
  private:
   RawCall call_;
-  bool garbled_ = false;
+  bool malformed_ = false;
 };
 
 class GrpcConnection final : public Connection {
@@ -129,7 +130,7 @@ class GrpcConnection final : public Connection {
 
   absl::Status Write(int lane, uint64_t transfer, int64_t offset,
                      absl::Span<const std::byte> bytes) override {
-    const Loan loan(bytes);
+    const BorrowedSlice borrowed(bytes);
     RawCall call(Lane(lane), "Write", NewContext());
     auto head = InSession<v1::WriteRequest>();
     head.set_transfer_id(transfer);
@@ -137,7 +138,7 @@ class GrpcConnection final : public Connection {
     for (int64_t done = 0; open && done < std::ssize(bytes); done += wire::kMaxChunkBytes) {
       head.set_offset_bytes(offset + done);
       open = call.Send(wire::JoinChunk(head.SerializeAsString(), v1::WriteRequest::kDataFieldNumber,
-                                       loan.Part(done, wire::kMaxChunkBytes)));
+                                       borrowed.Part(done, wire::kMaxChunkBytes)));
     }
     if (open) call.CloseSend();
     return call.Finish();
@@ -151,22 +152,22 @@ class GrpcConnection final : public Connection {
     request.set_size_bytes(std::ssize(bytes));
     RawCall call(Lane(lane), "Read", NewContext());
     if (call.Send(Serialize(request))) call.CloseSend();
-    size_t came = 0;
+    size_t received = 0;
     for (grpc::ByteBuffer chunk; call.Receive(chunk);) {
       const std::optional<size_t> size =
-          wire::ExtractChunk(chunk, v1::ReadResponse::kDataFieldNumber, bytes.subspan(came));
+          wire::ExtractChunk(chunk, v1::ReadResponse::kDataFieldNumber, bytes.subspan(received));
       if (!size) return absl::DataLossError("a chunk is malformed, or more than was asked for");
-      came += *size;
+      received += *size;
     }
     LINALGD_RETURN_IF_ERROR(call.Finish());
-    if (came == bytes.size()) return absl::OkStatus();
+    if (received == bytes.size()) return absl::OkStatus();
     return absl::DataLossError(
-        absl::StrCat("asked for ", bytes.size(), " bytes, but ", came, " came"));
+        absl::StrCat("asked for ", bytes.size(), " bytes, but ", received, " came"));
   }
 
  private:
-  const std::shared_ptr<grpc::Channel>& Lane(int lane) {
-    const std::lock_guard lock(mutex_);
+  const std::shared_ptr<grpc::Channel>& Lane(int lane) ABSL_LOCKS_EXCLUDED(mutex_) {
+    const MutexLock lock(mutex_);
     if (!lanes_[lane]) lanes_[lane] = endpoint_.OpenChannel();
     return lanes_[lane];
   }
@@ -201,9 +202,10 @@ class GrpcConnection final : public Connection {
   }
 
   const Endpoint endpoint_;
-  v1::OpenSessionResponse session_;
-  std::mutex mutex_;
-  std::array<std::shared_ptr<grpc::Channel>, kLanes> lanes_;
+  v1::OpenSessionResponse session_;  // Constant once OpenSession has returned.
+  Mutex mutex_;
+  // Each is set once, so a reference to it stays valid without the lock.
+  std::array<std::shared_ptr<grpc::Channel>, kLanes> lanes_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

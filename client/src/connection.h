@@ -26,11 +26,12 @@ class OpStream {
   virtual absl::Status Finish() = 0;
 };
 
-// The calls of one session, each tried once. It keeps gRPC from the rest of the client.
+// The calls of one session, each tried once. It hides gRPC from the rest of the client.
 // Thread-safe once OpenSession has returned.
 class Connection {
  public:
-  // Transfers spread over up to this many connections. Lane 0 carries the other calls too.
+  // A lane is one of the connections over which a transfer spreads. Lane 0 also carries all other
+  // calls.
   static constexpr int kLanes = 32;
 
   // Connects at the first call.

@@ -13,7 +13,7 @@ using internal::Access;
 
 // Sets the fields that all ops on a factorization have.
 template <typename FactorizationOp>
-FactorizationOp& Between(uint64_t factorization, uint64_t result, FactorizationOp* op) {
+FactorizationOp& SetHandles(uint64_t factorization, uint64_t result, FactorizationOp* op) {
   op->set_factorization(factorization);
   op->mutable_output()->set_new_handle(result);
   return *op;
@@ -25,7 +25,7 @@ absl::StatusOr<std::vector<int32_t>> Factorization::Info() const {
   LINALGD_ASSIGN_OR_RETURN(const Array remote,
                            Access::Create(pipeline_, "info", ArrayType{DType::kI32, type_.batch()},
                                           [&](v1::Op& op, uint64_t handle) {
-                                            Between(handle_, handle, op.mutable_info());
+                                            SetHandles(handle_, handle, op.mutable_info());
                                           }));
   LINALGD_ASSIGN_OR_RETURN(const HostArray info, remote.Read());
   return std::vector(info.values<int32_t>().begin(), info.values<int32_t>().end());
@@ -36,7 +36,7 @@ absl::StatusOr<Array> Factorization::Solve(const ArrayView& b, const SolveOption
       WithContext("solve", Access::CheckSession("b", Access::PipelineOf(b), pipeline_)));
   return Access::Create(pipeline_, "solve", SolveResult(type_, Access::TypeOf(b), options),
                         [&](v1::Op& op, uint64_t handle) {
-                          v1::SolveOp& solve = Between(handle_, handle, op.mutable_solve());
+                          v1::SolveOp& solve = SetHandles(handle_, handle, op.mutable_solve());
                           Access::Describe(b, *solve.mutable_b());
                           if (options.vectors) solve.set_vectors(*options.vectors);
                           if (options.factor) solve.set_factor(wire::ToWire(*options.factor));
@@ -46,19 +46,19 @@ absl::StatusOr<Array> Factorization::Solve(const ArrayView& b, const SolveOption
 }
 
 absl::StatusOr<Array> Factorization::Extract(Part part, bool allow_failed) const {
-  return Access::Create(pipeline_, "extract", ExtractResult(type_, part),
-                        [&](v1::Op& op, uint64_t handle) {
-                          v1::ExtractOp& extract = Between(handle_, handle, op.mutable_extract());
-                          extract.set_part(wire::ToWire(part));
-                          extract.set_allow_failed(allow_failed);
-                        });
+  return Access::Create(
+      pipeline_, "extract", ExtractResult(type_, part), [&](v1::Op& op, uint64_t handle) {
+        v1::ExtractOp& extract = SetHandles(handle_, handle, op.mutable_extract());
+        extract.set_part(wire::ToWire(part));
+        extract.set_allow_failed(allow_failed);
+      });
 }
 
 absl::StatusOr<Factorization::SignAndLog> Factorization::Logdet(bool allow_failed) const {
   LINALGD_ASSIGN_OR_RETURN(
       const Array both,
       Access::Create(pipeline_, "logdet", LogdetResult(type_), [&](v1::Op& op, uint64_t handle) {
-        Between(handle_, handle, op.mutable_logdet()).set_allow_failed(allow_failed);
+        SetHandles(handle_, handle, op.mutable_logdet()).set_allow_failed(allow_failed);
       }));
   LINALGD_ASSIGN_OR_RETURN(Array sign, both.Index(0, 0)->Copy());
   LINALGD_ASSIGN_OR_RETURN(Array log, both.Index(0, 1)->Copy());
@@ -67,7 +67,7 @@ absl::StatusOr<Factorization::SignAndLog> Factorization::Logdet(bool allow_faile
 
 absl::StatusOr<Array> Factorization::Rcond() const {
   return Access::Create(pipeline_, "rcond", RcondResult(type_), [&](v1::Op& op, uint64_t handle) {
-    Between(handle_, handle, op.mutable_rcond());
+    SetHandles(handle_, handle, op.mutable_rcond());
   });
 }
 

@@ -88,7 +88,7 @@ absl::StatusOr<std::unique_ptr<LocalServer>> LocalServer::Start(
   const bool piped = pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0;
   const absl::StatusOr<int> pid = piped ? Spawn(arguments, input[0], output[1])
                                         : absl::ErrnoToStatus(errno, "cannot make a pipe");
-  server->lifeline_ = input[1];
+  server->stdin_pipe_ = input[1];
   close(input[0]);
   close(output[1]);
   const bool ready = pid.ok() && AwaitReady(output[0]);
@@ -103,7 +103,7 @@ absl::Status LocalServer::Stop() {
   const int pid = std::exchange(pid_, -1);
   if (pid < 0) return absl::OkStatus();
   // A forked child may hold the pipe too, and a wrapper may keep the signal from the server.
-  close(std::exchange(lifeline_, -1));
+  close(std::exchange(stdin_pipe_, -1));
   kill(pid, SIGTERM);
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
@@ -115,7 +115,7 @@ absl::Status LocalServer::Stop() {
 
 LocalServer::~LocalServer() {
   Stop().IgnoreError();
-  if (lifeline_ >= 0) close(lifeline_);
+  if (stdin_pipe_ >= 0) close(stdin_pipe_);
   std::error_code ignored;
   std::filesystem::remove_all(directory_, ignored);
 }

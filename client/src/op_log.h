@@ -39,12 +39,12 @@ class OpLog {
  private:
   struct Sent {
     v1::StreamOpsRequest request;
-    size_t weight;
+    size_t cost;
   };
 
   // Reads one response, on a new stream if need be.
   absl::Status Receive();
-  void Absorb(v1::StreamOpsResponse& response);
+  void HandleResponse(v1::StreamOpsResponse& response);
   // Replaces a stream that is over, or opens the first, and sends what is not confirmed.
   absl::Status Resume();
   bool TryResume();
@@ -53,15 +53,15 @@ class OpLog {
   const std::string session_id_;
   const std::chrono::milliseconds lease_;
   std::unique_ptr<OpStream> stream_;
-  absl::Status health_;
+  absl::Status status_;  // Not OK once the session has failed or is closed.
 
   v1::StreamOpsRequest batch_;
-  size_t batch_weight_ = 0;
+  size_t batch_cost_ = 0;
   uint64_t next_sequence_ = 1;  // Of the batch's first op.
 
   std::deque<Sent> unconfirmed_;
-  size_t unconfirmed_weight_ = 0;
-  size_t weight_since_confirm_ = 0;
+  size_t unconfirmed_cost_ = 0;
+  size_t cost_since_confirm_ = 0;
   uint64_t accepted_ = 0;
   // The newest reply that nobody has taken. No reply follows an error until that is acknowledged.
   std::optional<v1::Reply> reply_;

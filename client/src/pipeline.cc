@@ -8,6 +8,23 @@
 #include "core/array/status_macros.h"
 
 namespace linalgd::internal {
+namespace {
+
+// A sleep that a stop request ends early.
+class InterruptibleSleep {
+ public:
+  // False if a stop was requested.
+  bool For(std::chrono::milliseconds duration, const std::stop_token& stop) {
+    const MutexLock lock(mutex_);
+    return !stopped_.wait_for(mutex_, stop, duration, [&] { return stop.stop_requested(); });
+  }
+
+ private:
+  Mutex mutex_;  // Guards nothing: a condition variable needs one.
+  std::condition_variable_any stopped_;
+};
+
+}  // namespace
 
 absl::StatusOr<std::shared_ptr<Pipeline>> Pipeline::Open(const ConnectOptions& options) {
   LINALGD_ASSIGN_OR_RETURN(auto connection, Connection::To(options));
@@ -21,24 +38,24 @@ Pipeline::Pipeline(std::unique_ptr<Connection> connection, v1::OpenSessionRespon
       session_(std::move(session)),
       options_(std::move(options)),
       log_(*connection_, session_),
-      attendant_([this](const std::stop_token& stop) { Attend(stop); }) {}
+      flusher_([this](const std::stop_token& stop) { RunFlusher(stop); }) {}
 
 absl::Status Pipeline::Enqueue(Build build) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   build(log_.Add());
-  Rouse();
+  ScheduleFlush();
   return log_.Commit();
 }
 
 absl::StatusOr<v1::Result> Pipeline::Call(Build build) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return CallLocked(build);
 }
 
 absl::StatusOr<v1::Result> Pipeline::CallLocked(Build build) {
   build(log_.Add());
   absl::StatusOr<v1::Result> result = log_.Await();
-  if (log_.has_unsent()) Rouse();
+  if (log_.has_unsent()) ScheduleFlush();
   return result;
 }
 
@@ -61,36 +78,34 @@ absl::Status Pipeline::Download(const v1::View& source, absl::Span<std::byte> by
 
 absl::Status Pipeline::Transfer(Build begin, int64_t size, Move move) {
   // Held throughout, since any other op would end the transfer.
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   LINALGD_ASSIGN_OR_RETURN(const v1::Result opened, CallLocked(begin));
-  const Patience patience(*connection_, std::chrono::milliseconds(session_.lease_ms()));
+  const RetryPolicy retry(*connection_, std::chrono::milliseconds(session_.lease_ms()));
   absl::Status status =
-      MoveInRanges(size, LanesFor(size, options_.max_connections), patience, options_.on_progress,
+      MoveInRanges(size, LanesFor(size, options_.max_connections), retry, options_.on_progress,
                    [&](int lane, int64_t offset, int64_t count) {
                      return move(opened.transfer_id(), lane, offset, count);
                    });
-  // An unanswering server has had its time.
+  // The retries have run out, so do not wait for this server again.
   if (absl::IsUnavailable(status)) return status;
   status.Update(CallLocked([](v1::Op& op) { op.mutable_end_transfer(); }).status());
   return status;
 }
 
-void Pipeline::Rouse() {
-  // Waking a thread costs more than an op, so a busy session's attendant only naps.
-  constexpr int kNaps = 20;
-  if (std::exchange(naps_left_, kNaps) == 0) roused_.notify_one();
+void Pipeline::ScheduleFlush() {
+  // Waking a thread costs more than an op, so the flusher of a busy session polls instead.
+  constexpr int kPolls = 20;
+  if (std::exchange(polls_left_, kPolls) == 0) flush_scheduled_.notify_one();
 }
 
-void Pipeline::Attend(const std::stop_token& stop) {
+void Pipeline::RunFlusher(const std::stop_token& stop) {
   using Clock = std::chrono::steady_clock;
-  // A caller who sends batches itself needs no help, so the naps then grow.
-  constexpr std::chrono::milliseconds kShortestNap(1);
-  constexpr std::chrono::milliseconds kLongestNap(8);
-  std::chrono::milliseconds nap = kShortestNap;
-  uint64_t seen = 0;
-  std::mutex bed;
-  std::unique_lock in_bed(bed);
-  std::condition_variable_any alarm;
+  // The pause between polls grows while a caller sends the batches itself.
+  constexpr std::chrono::milliseconds kShortestPause(1);
+  constexpr std::chrono::milliseconds kLongestPause(8);
+  std::chrono::milliseconds pause = kShortestPause;
+  uint64_t sequence_at_last_poll = 0;
+  InterruptibleSleep sleep;
   const std::chrono::milliseconds interval(session_.lease_ms() / 4 + 1);
   Clock::time_point renewal = Clock::now() + interval;
   while (!stop.stop_requested()) {
@@ -99,29 +114,32 @@ void Pipeline::Attend(const std::stop_token& stop) {
       connection_->RenewSession().IgnoreError();
       renewal = Clock::now() + interval;
     }
-    if (alarm.wait_for(in_bed, stop, nap, [&] { return stop.stop_requested(); })) return;
-    nap = std::min(2 * nap, kLongestNap);
-    std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock) continue;
-    if (naps_left_ == 0) {
-      roused_.wait_until(lock, stop, renewal, [&] { return naps_left_ > 0; });
-      nap = kShortestNap;
-    } else if (log_.next_sequence() == seen) {
-      --naps_left_;
+    if (!sleep.For(pause, stop)) return;
+    pause = std::min(2 * pause, kLongestPause);
+    // Never wait for a caller, or the lease could run out meanwhile.
+    if (!mutex_.try_lock()) continue;
+    if (polls_left_ == 0) {
+      flush_scheduled_.wait_until(
+          mutex_, stop, renewal,
+          [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return polls_left_ > 0; });
+      pause = kShortestPause;
+    } else if (log_.next_sequence() == sequence_at_last_poll) {
+      --polls_left_;
       log_.Flush().IgnoreError();
-      nap = kShortestNap;
+      pause = kShortestPause;
     }
-    seen = log_.next_sequence();
+    sequence_at_last_poll = log_.next_sequence();
+    mutex_.unlock();
   }
 }
 
 void Pipeline::Close() {
-  attendant_.request_stop();
-  // First, so that an attendant who waits for a busy server is let go. If this fails, the lease
+  flusher_.request_stop();
+  // First, so that a flusher that waits for a busy server returns. If this fails, the lease
   // ends the session.
   connection_->CloseSession().IgnoreError();
-  attendant_.join();
-  const std::lock_guard lock(mutex_);
+  flusher_.join();
+  const MutexLock lock(mutex_);
   log_.Close();
 }
 

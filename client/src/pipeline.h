@@ -5,21 +5,21 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <thread>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "client/src/connection.h"
 #include "client/src/op_log.h"
+#include "core/sync/mutex.h"
 #include "linalgd/client.h"
 
 namespace linalgd::internal {
 
 // An open session, as its arrays and factorizations share it. Callers send and receive in their own
-// thread. One of its own sends the ops that would else wait for more, and renews the lease.
+// thread. A background thread sends the batches that no caller fills, and renews the lease.
 //
-// Thread-safe, so that an owner can be dropped anywhere.
+// Thread-safe, so that any thread can drop an array.
 class Pipeline {
  public:
   using Build = absl::FunctionRef<void(v1::Op&)>;
@@ -35,38 +35,40 @@ class Pipeline {
   uint64_t NewHandle() { return ++last_handle_; }
 
   // Queues the op that `build` fills in.
-  absl::Status Enqueue(Build build);
+  absl::Status Enqueue(Build build) ABSL_LOCKS_EXCLUDED(mutex_);
   // The same, and waits for its result.
-  absl::StatusOr<v1::Result> Call(Build build);
+  absl::StatusOr<v1::Result> Call(Build build) ABSL_LOCKS_EXCLUDED(mutex_);
 
   // Move the row-major bytes of a view in chunks, and wait for that.
   absl::Status Upload(const v1::View& destination, absl::Span<const std::byte> bytes);
   absl::Status Download(const v1::View& source, absl::Span<std::byte> bytes);
 
   // Frees all that the session holds. Later calls fail.
-  void Close();
+  void Close() ABSL_LOCKS_EXCLUDED(mutex_);
 
  private:
   using Move =
       absl::FunctionRef<absl::Status(uint64_t transfer, int lane, int64_t offset, int64_t size)>;
 
-  // These two need the lock.
-  absl::StatusOr<v1::Result> CallLocked(Build build);
-  void Rouse();
+  absl::StatusOr<v1::Result> CallLocked(Build build) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Transfer(Build begin, int64_t size, Move move) ABSL_LOCKS_EXCLUDED(mutex_);
 
-  absl::Status Transfer(Build begin, int64_t size, Move move);
-  void Attend(const std::stop_token& stop);
+  // Has the background thread send the batch soon, unless a caller does so first.
+  void ScheduleFlush() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void RunFlusher(const std::stop_token& stop) ABSL_LOCKS_EXCLUDED(mutex_);
 
   const std::unique_ptr<Connection> connection_;
   const v1::OpenSessionResponse session_;
   const ConnectOptions options_;
   std::atomic<uint64_t> last_handle_ = 0;
 
-  std::mutex mutex_;
-  OpLog log_;
-  int naps_left_ = 0;  // Above 0 while the attendant looks at the log by itself.
-  std::condition_variable_any roused_;
-  std::jthread attendant_;
+  // A caller holds it for as long as it waits for the server.
+  Mutex mutex_;
+  OpLog log_ ABSL_GUARDED_BY(mutex_);
+  // Above 0 the flusher polls the log. At 0 it sleeps until `flush_scheduled_` is notified.
+  int polls_left_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::condition_variable_any flush_scheduled_;
+  std::jthread flusher_;
 };
 
 }  // namespace linalgd::internal

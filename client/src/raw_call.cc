@@ -43,12 +43,12 @@ bool RawCall::Receive(grpc::ByteBuffer& message) {
 }
 
 bool RawCall::ReceiveSoon(grpc::ByteBuffer& message) {
-  // Waking a thread is a quarter of a round trip on one host. Spinning saves that, so it is done
-  // while cores are plentiful: if the last answer came within a short spin, and after a pause, when
-  // everything is slower, for a hundredth of that pause.
+  // On one host, waking a thread takes a quarter of a round trip, and spinning avoids that. Spin
+  // only while few threads wait: briefly if the last answer came that quickly, and after an idle
+  // period, when everything is slower, for a hundredth of that period.
   constexpr Clock::duration kShortSpin = std::chrono::microseconds(250);
   constexpr Clock::duration kLongestSpin = std::chrono::milliseconds(2);
-  static const unsigned most_spinners = std::thread::hardware_concurrency() / 4;
+  static const unsigned max_spinners = std::thread::hardware_concurrency() / 4;
   static std::atomic<unsigned> waiters = 0;
 
   const Clock::time_point start = Clock::now();
@@ -59,12 +59,12 @@ bool RawCall::ReceiveSoon(grpc::ByteBuffer& message) {
   ++waiters;
   void* tag = nullptr;
   bool ok = false;
-  bool came = false;
-  while (!came && waiters <= most_spinners && Clock::now() < end) {
-    came = queue_.AsyncNext(&tag, &ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) ==
-           grpc::CompletionQueue::GOT_EVENT;
+  bool received = false;
+  while (!received && waiters <= max_spinners && Clock::now() < end) {
+    received = queue_.AsyncNext(&tag, &ok, gpr_inf_past(GPR_CLOCK_MONOTONIC)) ==
+               grpc::CompletionQueue::GOT_EVENT;
   }
-  if (!came) ok = Wait();
+  if (!received) ok = Wait();
   --waiters;
   last_answer_ = Clock::now();
   answers_quickly_ = last_answer_ - start < kShortSpin;

@@ -12,7 +12,7 @@ namespace {
 constexpr char kGone[] = "the session is gone";
 
 // Whether trying again can help.
-bool MayPass(const absl::Status& status) {
+bool IsTransient(const absl::Status& status) {
   // A server that stops, or has lost its device, says so itself.
   if (absl::StartsWith(status.message(), kGone)) return false;
   // A connection that breaks, or a proxy that resets the stream, can show as any of these.
@@ -22,21 +22,21 @@ bool MayPass(const absl::Status& status) {
 
 }  // namespace
 
-absl::Status Patience::After(const absl::Status& failure) {
+absl::Status RetryPolicy::WaitBeforeRetry(const absl::Status& failure) {
   using std::chrono::milliseconds;
-  if (!MayPass(failure)) return failure;
+  if (!IsTransient(failure)) return failure;
   if (failures_ > 0) {
     // A proxy can lose the status that ends a stream, but not that of a unary call.
     absl::Status cause = connection_->RenewSession();
-    if (!MayPass(cause) && !absl::IsDeadlineExceeded(cause)) return cause;
+    if (!IsTransient(cause) && !absl::IsDeadlineExceeded(cause)) return cause;
   }
   const std::string& address = connection_->address();
   const auto now = std::chrono::steady_clock::now();
-  if (failures_ == 0) since_ = now;
-  // No network lies before a Unix socket, so one that does not answer has lost its server.
+  if (failures_ == 0) first_failure_ = now;
+  // A Unix socket has no network outages: if it does not answer, its server is gone.
   const milliseconds limit =
       address.starts_with("unix:") ? std::min(lease_, milliseconds(500)) : lease_;
-  if (now - since_ > limit) {
+  if (now - first_failure_ > limit) {
     return absl::UnavailableError(absl::StrCat(kGone, ", with all that it held: linalgd at ",
                                                address, " did not answer for ", limit.count(),
                                                " ms (", failure.message(), ")"));

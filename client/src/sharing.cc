@@ -37,6 +37,7 @@ absl::StatusOr<uint64_t> Session::Publish(const std::string& name,
     LINALGD_RETURN_IF_ERROR(CheckText("key", key));
     v1::PublishOp::Member& member = *publish.add_members();
     member.set_key(key);
+    static_assert(std::variant_size_v<Publishable> == 2, "each alternative needs a branch");
     if (const auto* view = std::get_if<ArrayView>(&object)) {
       LINALGD_RETURN_IF_ERROR(Access::CheckSession("array", Access::PipelineOf(*view), pipeline_));
       Access::Describe(*view, *member.mutable_array());

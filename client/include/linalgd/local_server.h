@@ -33,7 +33,7 @@ class LocalServer {
   std::string directory_;
   std::string address_;
   int pid_ = -1;
-  int lifeline_ = -1;
+  int stdin_pipe_ = -1;  // The server stops when this is closed.
 };
 
 }  // namespace linalgd
