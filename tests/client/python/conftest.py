@@ -25,6 +25,7 @@ for variable in ("ADDRESS", "TOKEN", "TLS", "TLS_CA", "TLS_CERT", "TLS_KEY"):
 def server():
     """The server that tests share, on the device under test."""
     with Server(device=DEVICE) as shared:
+        assert all(device.id.startswith(DEVICE) for device in shared.status().devices)
         yield shared
 
 

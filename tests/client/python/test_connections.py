@@ -20,13 +20,27 @@ from servers import Server
 
 @pytest.fixture(params=["direct", "threaded"])
 def either_call(request, monkeypatch):
-    """Both ways in which the client can run a gRPC call."""
-    if request.param == "threaded":
-        monkeypatch.setattr(_call, "start", threaded_start)
+    """Both ways in which the client can run a gRPC call. Fails if any call took the other way."""
+    wanted = {"direct": _call._DirectCall, "threaded": _call._ThreadedCall}[request.param]
+    used = set()
+    start = _call.start
+
+    def recording_start(channel, method, metadata):
+        if request.param == "threaded":
+            # An intercepted channel lacks what a direct call needs, so the client must fall back.
+            channel = grpc.intercept_channel(channel, PassThrough())
+        call = start(channel, method, metadata)
+        used.add(type(call))
+        return call
+
+    monkeypatch.setattr(_call, "start", recording_start)
+    yield
+    assert used == {wanted}
 
 
-def threaded_start(channel, method, metadata):
-    return _call._ThreadedCall(channel, f"/linalgd.v1.LinalgService/{method}", metadata)
+class PassThrough(grpc.StreamStreamClientInterceptor):
+    def intercept_stream_stream(self, continuation, details, requests):
+        return continuation(details, requests)
 
 
 @pytest.mark.usefixtures("either_call")
