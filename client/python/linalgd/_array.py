@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from linalgd import _dtypes, _ops, _rules
 from linalgd._errors import bad_type, bad_value
 from linalgd._rules import ShapeLike
+from linalgd._tables import FUNCTIONS, REDUCTIONS
 from linalgd._view import View
 
 _Operator: TypeAlias = Callable[["Array", ArrayLike], "Array"]
@@ -254,7 +255,7 @@ class Array:
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Array:
         (out, *_) = options.pop("out", (None,))
-        if method == "__call__" and (ufunc in _ops.MAPS or ufunc in (np.matmul, np.square)):
+        if method == "__call__" and (ufunc in FUNCTIONS or ufunc in (np.matmul, np.square)):
             _refuse_options(ufunc.__name__, options)
             return self._apply(ufunc, inputs, out)
         if method == "reduce" and ufunc in _UFUNC_REDUCTIONS and unwrap(inputs[0]) is self._view:
@@ -266,9 +267,9 @@ class Array:
     def __array_function__(
         self, function: Any, types: object, arguments: tuple[Any, ...], options: Mapping[str, Any]
     ) -> Any:
-        if function not in _FUNCTIONS or not arguments or arguments[0] is not self:
+        if function not in _ARRAY_FUNCTIONS or not arguments or arguments[0] is not self:
             raise _not_remote(function.__name__)
-        return _FUNCTIONS[function](*arguments, **options)
+        return _ARRAY_FUNCTIONS[function](*arguments, **options)
 
 
 def _not_remote(name: str) -> Exception:
@@ -288,14 +289,9 @@ def _norm(x: Array, ord: object = None, axis: Any = None, keepdims: bool = False
     return x.norm(axis, keepdims=keepdims)
 
 
-_UFUNC_REDUCTIONS: dict[np.ufunc, str] = {np.add: "sum", np.minimum: "min", np.maximum: "max"}
-_FUNCTIONS: dict[object, Callable[..., object]] = {
-    np.sum: Array.sum,
-    np.mean: Array.mean,
-    np.min: Array.min,
-    np.amin: Array.min,
-    np.max: Array.max,
-    np.amax: Array.max,
+_UFUNC_REDUCTIONS = {row.ufunc: name for name, row in REDUCTIONS.items() if row.ufunc is not None}
+_ARRAY_FUNCTIONS: dict[object, Callable[..., object]] = {
+    **{f: getattr(Array, name) for name, row in REDUCTIONS.items() for f in row.functions},
     np.linalg.norm: _norm,
     np.copy: Array.copy,
     np.diagonal: Array.diagonal,

@@ -1,8 +1,8 @@
 """One streaming gRPC call, of messages that are already bytes.
 
 grpcio's public streams pass each message through two threads of their own. That doubles a round
-trip, and one of them blocks inside gRPC for ever, which makes a fork skip gRPC's fork handlers. So a
-call runs in its caller's thread, on the primitive beneath grpcio's blocking calls. That primitive
+trip, and one of them blocks inside gRPC for ever, which makes a fork skip gRPC's fork handlers. So
+a call runs in its caller's thread, on the primitive beneath grpcio's blocking calls. That primitive
 is not public. Where it is missing, as on an intercepted channel, the public streams are used.
 """
 

@@ -53,6 +53,19 @@ def status_code(number: int) -> grpc.StatusCode:
     return _CODES.get(number, grpc.StatusCode.UNKNOWN)
 
 
+# What a refusal by the server raises.
+CLASS_BY_REASON: dict[types_pb2.Reason, type[Error]] = {
+    types_pb2.REASON_UNSPECIFIED: Error,
+    types_pb2.REASON_UNKNOWN_SESSION: Error,
+    types_pb2.REASON_UNKNOWN_HANDLE: Error,
+    types_pb2.REASON_UNKNOWN_NAME: Error,
+    types_pb2.REASON_FAILED_FACTORIZATION: LinAlgError,
+    types_pb2.REASON_INCOMPLETE_TRANSFER: Error,
+    types_pb2.REASON_READ_ONLY: Error,
+    types_pb2.REASON_EARLIER_FAILURE: Error,
+}
+
+
 def from_wire(error: types_pb2.Error) -> Error:
-    kind = LinAlgError if error.reason == types_pb2.REASON_FAILED_FACTORIZATION else Error
-    return kind(status_code(error.code), error.message)
+    # A newer server may give a reason that has no row.
+    return CLASS_BY_REASON.get(error.reason, Error)(status_code(error.code), error.message)

@@ -1,6 +1,6 @@
 """Factorizations that live on the server."""
 
-from typing import Any, Literal, NoReturn, TypeAlias
+from typing import Any, Literal, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,20 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from linalgd import _dtypes, _ops, _rules
 from linalgd._array import Array, unwrap
 from linalgd._dtypes import DType
-from linalgd._errors import bad_type, bad_value
+from linalgd._errors import bad_type
 from linalgd._pipeline import Handle
 from linalgd._rules import Shape
+from linalgd._tables import PARTS, Method, Part
 from linalgd._view import View
 from linalgd.v1 import ops_pb2, types_pb2
 from linalgd.v1.ops_pb2 import Op
-
-Method: TypeAlias = Literal["lu", "cholesky", "qr"]
-
-METHODS: dict[Method, types_pb2.Method] = {
-    "lu": types_pb2.METHOD_LU,
-    "cholesky": types_pb2.METHOD_CHOLESKY,
-    "qr": types_pb2.METHOD_QR,
-}
 
 
 class Factorization:
@@ -122,28 +115,26 @@ class Factorization:
             b=operand.message,
             vectors=vectors,
             transpose=transpose,
-            factor=f"PART_{factor or 'UNSPECIFIED'}",
+            factor=ops_pb2.PART_UNSPECIFIED if factor is None else PARTS[factor].wire,
             allow_failed=bool(allow_failed),
         )
         op = Op(solve=solve)
         return self._result(op, op.solve.output, self.dtype, shape)
 
-    def extract(
-        self, part: Literal["L", "U", "P", "Q", "R"], *, allow_failed: bool = False
-    ) -> Array:
+    def extract(self, part: Part, *, allow_failed: bool = False) -> Array:
         """A factor as an array. P holds row numbers, with A[P] = L U. Q and R are reduced."""
         shape = _rules.extract_shape(self.method, self.shape, part)
+        row = PARTS[part]
         extract = ops_pb2.ExtractOp(
-            factorization=self._handle.number, part=f"PART_{part}", allow_failed=bool(allow_failed)
+            factorization=self._handle.number, part=row.wire, allow_failed=bool(allow_failed)
         )
         op = Op(extract=extract)
-        dtype = np.dtype(np.int64) if part == "P" else self.dtype
+        dtype = self.dtype if row.dtype is None else row.dtype
         return self._result(op, op.extract.output, dtype, shape)
 
     def logdet(self, *, allow_failed: bool = False) -> tuple[Array, Array]:
         """Per matrix, the sign of the determinant and the logarithm of its size. Not for QR."""
-        if self.method == "qr":
-            raise bad_value("logdet: this needs lu or cholesky, not qr")
+        _rules.check_logdet(self.method)
         number = self._handle.number
         op = Op(logdet=ops_pb2.LogdetOp(factorization=number, allow_failed=bool(allow_failed)))
         both = self._result(op, op.logdet.output, self.dtype, (2, *self.shape[:-2]))

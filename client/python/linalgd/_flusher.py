@@ -31,8 +31,8 @@ class BackgroundFlusher:
         self._connection = connection
         self._server = server
         self.log = OpLog(connection)
-        # Guards `log`, except `log.freed` and `log.has_unsent()`. A caller holds it for as long as it
-        # waits for the server.
+        # Guards `log`, except `log.freed` and `log.has_unsent()`. A caller holds it for as long as
+        # it waits for the server.
         self.lock = threading.Lock()
         # Not an Event, since only SimpleQueue.put is safe to call from a finalizer.
         self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()

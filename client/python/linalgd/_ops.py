@@ -17,6 +17,7 @@ from linalgd._dtypes import DType
 from linalgd._errors import bad_type, bad_value
 from linalgd._pipeline import Pipeline
 from linalgd._rules import Shape, ShapeLike
+from linalgd._tables import FUNCTIONS, REDUCTIONS
 from linalgd._view import View
 from linalgd.v1 import ops_pb2, types_pb2
 from linalgd.v1.ops_pb2 import Op
@@ -26,28 +27,6 @@ Input: TypeAlias = View | NDArray[Any]
 # Up to this size an array travels inside an op or its reply.
 _MAX_INLINE_BYTES = 512 << 10
 _AS_BYTES = types_pb2.Output(encoding=types_pb2.ENCODING_BYTES)
-
-MAPS: dict[np.ufunc, ops_pb2.MapKind] = {
-    np.add: ops_pb2.MAP_KIND_ADD,
-    np.subtract: ops_pb2.MAP_KIND_SUBTRACT,
-    np.multiply: ops_pb2.MAP_KIND_MULTIPLY,
-    np.divide: ops_pb2.MAP_KIND_DIVIDE,
-    np.minimum: ops_pb2.MAP_KIND_MINIMUM,
-    np.maximum: ops_pb2.MAP_KIND_MAXIMUM,
-    np.power: ops_pb2.MAP_KIND_POWER,
-    np.negative: ops_pb2.MAP_KIND_NEGATE,
-    np.absolute: ops_pb2.MAP_KIND_ABS,
-    np.sqrt: ops_pb2.MAP_KIND_SQRT,
-    np.exp: ops_pb2.MAP_KIND_EXP,
-    np.log: ops_pb2.MAP_KIND_LOG,
-}
-_REDUCTIONS = {
-    "sum": ops_pb2.REDUCE_KIND_SUM,
-    "mean": ops_pb2.REDUCE_KIND_MEAN,
-    "min": ops_pb2.REDUCE_KIND_MIN,
-    "max": ops_pb2.REDUCE_KIND_MAX,
-    "norm": ops_pb2.REDUCE_KIND_NORM,
-}
 
 
 def as_input(source: object) -> Input:
@@ -234,7 +213,7 @@ def elementwise(
     # As in NumPy, a square is a product, which is exact and far cheaper.
     square = ufunc is np.power and type(values[1]) in (int, float) and values[1] == 2
     a = Operand(pipeline, "map", "a", inputs[0], dtype)
-    op = Op(map=ops_pb2.MapOp(kind=MAPS[np.multiply if square else ufunc], a=a.message))
+    op = Op(map=ops_pb2.MapOp(kind=FUNCTIONS[np.multiply if square else ufunc], a=a.message))
     if len(inputs) == 2:
         b = a if square else Operand(pipeline, "map", "b", inputs[1], dtype)
         op.map.b.CopyFrom(b.message)
@@ -247,7 +226,7 @@ def elementwise(
 
 def matmul(pipeline: Pipeline, values: Sequence[object], out: View | None = None) -> View:
     dtype, (left, right) = _promoted(np.matmul, [as_input(value) for value in values])
-    _rules.check_wide_float("matmul", "a", dtype)
+    _rules.check_linalg_dtype("matmul", "a", dtype)
     shape = _rules.matmul_shape(left.shape, right.shape)
     if out is not None:
         _check_out("matmul", pipeline, out, dtype)
@@ -262,7 +241,7 @@ def reduce(kind: str, x: View, axis: ShapeLike | None, out: View | None, keepdim
     _rules.check_float(kind, "x", x.dtype)
     pipeline, full = x.handle.pipeline, x.shape
     axes = range(len(full)) if axis is None else sorted(_rules.axes(kind, axis, full))
-    if 0 in full and kind not in ("sum", "norm") and any(full[i] == 0 for i in axes):
+    if 0 in full and not REDUCTIONS[kind].takes_empty and any(full[i] == 0 for i in axes):
         raise bad_value(
             f"{kind}: x needs at least one element to reduce, but has shape {list(full)}"
         )
@@ -282,10 +261,11 @@ def reduce(kind: str, x: View, axis: ShapeLike | None, out: View | None, keepdim
         x = reshape(x, (*kept, math.prod(full[i] for i in axes)))
         along = len(kept)
     if kind == "mean":
+        # The one reduction that has an op of its own.
         op = Op(mean=ops_pb2.MeanOp(x=x.operand, axis=along))
         output = op.mean.output
     else:
-        op = Op(reduce=ops_pb2.ReduceOp(kind=_REDUCTIONS[kind], x=x.operand, axis=along))
+        op = Op(reduce=ops_pb2.ReduceOp(kind=REDUCTIONS[kind].wire, x=x.operand, axis=along))
         output = op.reduce.output
     result = View(pipeline.create(op, output), x.dtype, kept)
     return _copy_to_out(reshape(result, shape) if shape != kept else result, out)

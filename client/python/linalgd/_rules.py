@@ -12,8 +12,9 @@ from typing import SupportsIndex, TypeAlias
 import grpc
 
 from linalgd import _dtypes
-from linalgd._dtypes import DType
+from linalgd._dtypes import DTYPES, DType
 from linalgd._errors import Error, bad_type, bad_value
+from linalgd._tables import METHODS, PARTS, Method, Part
 
 Shape: TypeAlias = tuple[int, ...]
 ShapeLike: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
@@ -22,8 +23,12 @@ _MAX_RANK = 8
 _MAX_COUNT = (2**63 - 1) // 256
 _MAX_NAME_BYTES = 256
 _MAX_MEMBERS = 1024
-_PARTS = {"lu": ("L", "U", "P"), "cholesky": ("L",), "qr": ("Q", "R")}
-_PARTS_IN_WORDS = {"lu": "L, U and P", "cholesky": "only L", "qr": "Q and R"}
+
+
+def _listed(names: Iterable[str], conjunction: str) -> str:
+    """Such as "a, b or c"."""
+    *others, last = names
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def integers(what: str, values: ShapeLike) -> Shape:
@@ -51,12 +56,15 @@ def check_shape(op: str, shape: Shape) -> Shape:
 
 def check_float(op: str, name: str, dtype: DType) -> None:
     if not _dtypes.is_float(dtype):
-        raise bad_type(f"{op}: {name} must be f16, bf16, f32 or f64, not {_dtypes.name(dtype)}")
+        wanted = _listed((row.name for row in DTYPES.values() if row.category == "float"), "or")
+        raise bad_type(f"{op}: {name} must be {wanted}, not {_dtypes.name(dtype)}")
 
 
-def check_wide_float(op: str, name: str, dtype: DType) -> None:
-    if _dtypes.name(dtype) not in ("f32", "f64"):
-        raise bad_type(f"{op}: {name} must be f32 or f64, not {_dtypes.name(dtype)}")
+def check_linalg_dtype(op: str, name: str, dtype: DType) -> None:
+    given = _dtypes.find_row(dtype)
+    if given is None or not given.linalg:
+        wanted = _listed((row.name for row in DTYPES.values() if row.linalg), "or")
+        raise bad_type(f"{op}: {name} must be {wanted}, not {_dtypes.name(dtype)}")
 
 
 def check_text(what: str, text: str) -> None:
@@ -117,16 +125,18 @@ def matmul_shape(a: Shape, b: Shape) -> Shape:
     return check_shape("matmul", broadcast("matmul", a[:-2], b[:-2]) + a[-2:-1] + columns)
 
 
-def check_factorize(method: str, shape: Shape, tolerance: float | None) -> None:
-    if not isinstance(method, str) or method not in _PARTS:
-        raise bad_value(f"factorize: method must be 'lu', 'cholesky' or 'qr', not {method!r}")
+def check_factorize(method: Method, shape: Shape, tolerance: float | None) -> None:
+    if not isinstance(method, str) or method not in METHODS:
+        wanted = _listed(map(repr, METHODS), "or")
+        raise bad_value(f"factorize: method must be {wanted}, not {method!r}")
     if len(shape) < 2:
         raise bad_value(f"factorize: a must be a matrix or a batch [..., m, n], not {list(shape)}")
     rows, columns = shape[-2:]
-    if method != "qr" and rows != columns:
+    if METHODS[method].needs_square and rows != columns:
         raise bad_value(f"factorize: a must be square for {method}, but is {rows} x {columns}")
-    if tolerance is not None and method != "qr":
-        raise bad_value(f"factorize: tolerance is for qr only, not for {method}")
+    if tolerance is not None and not METHODS[method].takes_tolerance:
+        wanted = _listed((name for name, row in METHODS.items() if row.takes_tolerance), "and")
+        raise bad_value(f"factorize: tolerance is for {wanted} only, not for {method}")
     if tolerance is not None and not 0 <= tolerance < 1:
         raise bad_value(f"factorize: tolerance must be at least 0 and below 1, not {tolerance}")
 
@@ -140,20 +150,29 @@ def check_not_wide(op: str, shape: Shape) -> None:
         )
 
 
-def _check_has_part(op: str, method: str, part: str) -> None:
-    if part not in _PARTS[method]:
-        raise bad_value(f"{op}: {method} has {_PARTS_IN_WORDS[method]}, not {part}")
+def check_logdet(method: Method) -> None:
+    if not METHODS[method].has_logdet:
+        wanted = _listed((name for name, row in METHODS.items() if row.has_logdet), "or")
+        raise bad_value(f"logdet: this needs {wanted}, not {method}")
+
+
+def _check_has_part(op: str, method: Method, part: Part) -> None:
+    parts = METHODS[method].parts
+    if part not in parts:
+        only = "only " if len(parts) == 1 else ""
+        raise bad_value(f"{op}: {method} has {only}{_listed(parts, 'and')}, not {part}")
 
 
 def solve_shape(
-    method: str, a: Shape, b: Shape, *, vectors: bool, transpose: bool, factor: str | None
+    method: Method, a: Shape, b: Shape, *, vectors: bool, transpose: bool, factor: Part | None
 ) -> Shape:
     check_not_wide("solve", a)
     equations, unknowns = a[-2:]
     if factor is not None:
         _check_has_part("solve", method, factor)
-        if factor in ("P", "Q"):
-            raise bad_value(f"solve: factor must be triangular (L, U or R), not {factor}")
+        if not PARTS[factor].triangular:
+            wanted = _listed((name for name, row in PARTS.items() if row.triangular), "or")
+            raise bad_value(f"solve: factor must be triangular ({wanted}), not {factor}")
         equations = unknowns
     if transpose:
         equations, unknowns = unknowns, equations
@@ -165,10 +184,7 @@ def solve_shape(
     return check_shape("solve", (*batch, unknowns) if vectors else (*batch, unknowns, b[-1]))
 
 
-def extract_shape(method: str, a: Shape, part: str) -> Shape:
+def extract_shape(method: Method, a: Shape, part: Part) -> Shape:
     _check_has_part("extract", method, part)
-    rows, columns = a[-2:]
-    if part == "P":
-        return a[:-1]
-    steps = min(rows, columns)
-    return a[:-2] + ((rows, steps) if part in ("L", "Q") else (steps, columns))
+    extents = {"m": a[-2], "n": a[-1], "k": min(a[-2:])}
+    return (*a[:-2], *(extents[axis] for axis in PARTS[part].axes))

@@ -15,11 +15,12 @@ from linalgd._array import Array, unwrap
 from linalgd._connection import Connection
 from linalgd._endpoint import Endpoint, PathLike
 from linalgd._errors import Error, bad_type, bad_value
-from linalgd._factorization import METHODS, Factorization, Method
+from linalgd._factorization import Factorization
 from linalgd._flusher import EXIT_TIMEOUT_SECONDS
 from linalgd._local_server import LocalServer
 from linalgd._pipeline import Handle, Pipeline
 from linalgd._rules import ShapeLike
+from linalgd._tables import METHODS, Method
 from linalgd._view import View
 from linalgd.v1 import ops_pb2, types_pb2
 from linalgd.v1.ops_pb2 import Op
@@ -180,13 +181,13 @@ class Session:
         matrix = _ops.as_input(unwrap(a))
         integers = not isinstance(matrix, View) and matrix.dtype.kind in "biu"
         dtype = np.dtype(np.float64) if integers else matrix.dtype.newbyteorder("=")
-        _rules.check_wide_float("factorize", "a", dtype)
+        _rules.check_linalg_dtype("factorize", "a", dtype)
         if tolerance is not None:
             tolerance = _dtypes.real_number("factorize: tolerance", tolerance)
         _rules.check_factorize(method, matrix.shape, tolerance)
         operand = _ops.Operand(self._pipeline, "factorize", "a", matrix, dtype)
         factorize = ops_pb2.FactorizeOp(
-            a=operand.message, method=METHODS[method], tolerance=tolerance
+            a=operand.message, method=METHODS[method].wire, tolerance=tolerance
         )
         op = Op(factorize=factorize)
         return Factorization(self._pipeline.create(op, op.factorize), method, dtype, matrix.shape)
@@ -259,7 +260,7 @@ def _attached_object(handle: Handle, item: types_pb2.Object) -> Array | Factoriz
     dtype = _dtypes.from_wire(item.dtype, item.opaque_size_bytes)
     if item.method == types_pb2.METHOD_UNSPECIFIED:
         return Array(View(handle, dtype, tuple(item.shape)))
-    for method, code in METHODS.items():
-        if code == item.method:
+    for method, row in METHODS.items():
+        if row.wire == item.method:
             return Factorization(handle, method, dtype, tuple(item.shape))
     raise bad_type(f"the server's method number {item.method} is newer than this client")

@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import linalgd
+from linalgd import _dtypes
 from refusals import refused
 
-NUMBERS = ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]
 FORMS = {
     "row-major": lambda a: a,
     "column-major": np.asfortranarray,
@@ -32,11 +32,12 @@ def test_any_host_layout_round_trips(s, form, shape):
     assert_array_equal(back, host)
 
 
-@pytest.mark.parametrize("dtype", [*NUMBERS, "V3", "V256", "i4,>f8"])
+@pytest.mark.parametrize("dtype", [*_dtypes.DTYPES, "V3", "V256", "i4,>f8"])
 @pytest.mark.parametrize("count", [0, 5, 200_001])
 def test_every_dtype_keeps_its_bits(s, dtype, count):
-    count = min(count, (3 << 20) // np.dtype(dtype).itemsize)
-    bits = np.random.default_rng(0).bytes(count * np.dtype(dtype).itemsize)
+    dtype = _dtypes.resolve(dtype) if dtype in _dtypes.DTYPES else np.dtype(dtype)
+    count = min(count, (3 << 20) // dtype.itemsize)
+    bits = np.random.default_rng(0).bytes(count * dtype.itemsize)
     host = np.frombuffer(bits, dtype)
     remote = s.asarray(host[::-1])
     assert remote.dtype == host.dtype

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import linalgd
+from linalgd._tables import REDUCTIONS
 from refusals import refused
 from servers import ROOT
 
@@ -35,7 +36,7 @@ def on_factorization(s, op, a, b, options):
 
 
 def on_arrays(op, a, b, options):
-    if op in ("mean", "sum", "min", "max", "norm"):
+    if op in REDUCTIONS:
         return getattr(a, op)(axis=int(options["axis"]) if "axis" in options else None)
     result = {
         "zeros": lambda: a,

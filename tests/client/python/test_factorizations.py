@@ -6,6 +6,7 @@ import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
 
 import linalgd
+from linalgd._tables import METHODS
 from refusals import refused
 
 
@@ -18,7 +19,7 @@ def positive_definite(*shape):
     return a @ a.mT + shape[-1] * np.eye(shape[-1])
 
 
-@pytest.mark.parametrize("method", ["lu", "cholesky", "qr"])
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("shape", [(300, 300), (7, 5, 5)])
 def test_solves_agree_with_numpy(s, method, shape):
     a = positive_definite(*shape)

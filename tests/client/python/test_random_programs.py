@@ -13,10 +13,14 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 
 import linalgd
+from linalgd._dtypes import DTYPES
+from linalgd._tables import FUNCTIONS, REDUCTIONS
 
-FLOATS = [np.float16, np.float32, np.float64]
+# Without bfloat16, which NumPy cannot promote with float16. test_tables.py covers it.
+FLOATS = [np.dtype(n) for n, row in DTYPES.items() if row.category == "float" and n != "bfloat16"]
+# The functions of two operands that round correctly, and so must give NumPy's bits.
 EXACT = [np.add, np.subtract, np.multiply, np.divide, np.minimum, np.maximum]
-UNARY = [np.negative, np.absolute, np.sqrt, np.square, np.exp, np.log]
+POWERS = [np.square, lambda x: x**2, lambda x: x**3, lambda x: 1.5**x]
 OPERATORS = [operator.add, operator.sub, operator.mul, operator.truediv]
 IN_PLACE = [operator.iadd, operator.isub, operator.imul, operator.itruediv]
 NUMBERS = st.sampled_from([2, -3, 0.5, -0.0, 1.25, np.float32(1.5), np.float64(-2.5), np.int8(3)])
@@ -24,6 +28,10 @@ NUMBERS = st.sampled_from([2, -3, 0.5, -0.0, 1.25, np.float32(1.5), np.float64(-
 
 def eps(*arrays):
     return max(np.finfo(array.dtype).eps for array in arrays)
+
+
+def numpy_reduction(name):
+    return np.linalg.vector_norm if name == "norm" else getattr(np, name)
 
 
 class Program:
@@ -156,12 +164,14 @@ class Program:
         function(a[0], b[0], out=host)
         assert function(a[1], b[1], out=remote) is remote
 
-    def unary(self):
+    def function(self):
         host, remote = self.pick(self.views)
-        function = self.pick([*UNARY, lambda x: x**2, lambda x: x**3, lambda x: 1.5**x])
-        expected = function(host)
-        error = 8 * eps(host) * abs(expected.astype(float)) + np.finfo(host.dtype).tiny
-        self.adopt(expected, function(remote), error)
+        function = self.pick([*FUNCTIONS, *POWERS])
+        # Never 0.5, which as an exponent NumPy may replace by sqrt, with other special cases.
+        others = [self.values(host.shape) + 1 / 16 for _ in range(getattr(function, "nin", 1) - 1)]
+        expected = function(host, *others)
+        error = 8 * eps(expected) * abs(expected.astype(float)) + np.finfo(expected.dtype).tiny
+        self.adopt(expected, function(remote, *others), error)
 
     def reduce(self):
         host, remote = self.pick(self.views)
@@ -173,18 +183,15 @@ class Program:
         }
         if options["axis"] and len(options["axis"]) == 1:
             (options["axis"],) = options["axis"]
-        name = self.pick(["sum", "norm", "mean", "min", "max"] if host.size else ["sum", "norm"])
+        name = self.pick([name for name, row in REDUCTIONS.items() if host.size or row.takes_empty])
         wide = host.astype(float)
-        if name == "norm":
-            expected = np.sqrt(np.sum(wide**2, **options))
-        else:
-            expected = getattr(np, name)(wide, **options)
+        expected = numpy_reduction(name)(wide, **options)
         error = 8 * eps(host) * np.sum(abs(wide), **options) + np.finfo(host.dtype).tiny
         self.adopt(expected.astype(host.dtype), getattr(remote, name)(**options), error)
 
     def matmul(self):
         host, remote = self.pick(self.views)
-        if host.ndim == 0 or host.dtype == np.float16 or not np.all(abs(host) < 1e6):
+        if host.ndim == 0 or not DTYPES[host.dtype.name].linalg or not np.all(abs(host) < 1e6):
             return
         other = self.values(self.pick([host.shape[-1:], (host.shape[-1], 2)]))
         pairs = [(other, other), (host.mT, remote.mT) if host.ndim > 1 else (host, remote)]
@@ -193,7 +200,7 @@ class Program:
         self.adopt(host @ host_b, remote @ b, error)
 
 
-STEPS = ["create", "reshape", "fill", "scal", "cast", "binary", "unary", "reduce", "matmul"]
+STEPS = ["create", "reshape", "fill", "scal", "cast", "binary", "function", "reduce", "matmul"]
 STEPS += 2 * ["view", "assign", "in_place", "into"]
 
 

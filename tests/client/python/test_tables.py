@@ -1,0 +1,196 @@
+"""The client's tables have a row for each value of the wire's enums, and agree with the server."""
+
+import typing
+
+import grpc
+import numpy as np
+import pytest
+from google.protobuf import json_format
+from numpy.testing import assert_allclose, assert_array_equal
+
+import linalgd
+from linalgd import _dtypes, _errors, _tables
+from linalgd._dtypes import DTYPES
+from linalgd._tables import FUNCTIONS, METHODS, PARTS, REDUCTIONS
+from linalgd.v1 import ops_pb2, service_pb2, types_pb2, unary_pb2
+
+# The client asks only for bytes, so it has no such table. This gives the field that f64 fills.
+ENCODINGS = {types_pb2.ENCODING_NUMBERS: "values", types_pb2.ENCODING_BYTES: "data"}
+WIRE_VALUES = {
+    "DataType": [*(row.wire for row in DTYPES.values()), types_pb2.DATA_TYPE_OPAQUE],
+    "MapKind": list(FUNCTIONS.values()),
+    "ReduceKind": [row.wire for row in REDUCTIONS.values()],
+    "Method": [row.wire for row in METHODS.values()],
+    "Part": [row.wire for row in PARTS.values()],
+    "Encoding": list(ENCODINGS),
+    "Reason": [reason for reason in _errors.CLASS_BY_REASON if reason],
+}
+
+
+def enums_in(scope):
+    """Those of a file or a message, and of the messages inside it."""
+    yield from scope.enum_types_by_name.values()
+    is_file = hasattr(scope, "message_types_by_name")
+    for message in (
+        scope.message_types_by_name if is_file else scope.nested_types_by_name
+    ).values():
+        yield from enums_in(message)
+
+
+ENUMS = [e for m in (types_pb2, ops_pb2, unary_pb2, service_pb2) for e in enums_in(m.DESCRIPTOR)]
+
+
+@pytest.mark.parametrize("enum", ENUMS, ids=lambda enum: enum.name)
+def test_each_wire_value_has_one_row(enum):
+    in_rows = [enum.values_by_number[number].name for number in WIRE_VALUES[enum.name]]
+    assert sorted(in_rows) == sorted(value.name for value in enum.values if value.number != 0)
+
+
+def test_the_type_hints_list_the_rows():
+    assert set(typing.get_args(_tables.Method)) == set(METHODS)
+    assert set(typing.get_args(_tables.Part)) == set(PARTS)
+    assert {part for row in METHODS.values() for part in row.parts} == set(PARTS)
+    factor, _ = typing.get_args(typing.get_type_hints(linalgd.Factorization.solve)["factor"])
+    assert set(typing.get_args(factor)) == {name for name, row in PARTS.items() if row.triangular}
+
+
+def operand(array):
+    code, _ = _dtypes.to_wire(array.dtype)
+    tensor = types_pb2.Tensor(dtype=code, shape=array.shape, data=array.tobytes())
+    return json_format.MessageToDict(types_pb2.Operand(tensor=tensor))
+
+
+def run(server, *ops):
+    """The last result of `ops`, sent without the client's checks, or None if they are invalid."""
+    request = json_format.ParseDict({"ops": ops}, service_pb2.RunRequest())
+    try:
+        return server.call("Run", request).results[-1]
+    except grpc.RpcError as error:
+        if error.code() != grpc.StatusCode.INVALID_ARGUMENT:
+            raise
+        return None
+
+
+def type_of(result):
+    if result is None:
+        return None
+    tensor = result.tensor
+    return _dtypes.from_wire(tensor.dtype, tensor.opaque_size_bytes), tuple(tensor.shape)
+
+
+def predicted_type(function, *arguments, **options):
+    """The client's own answer, which it gives without waiting: a type, or None for a refusal."""
+    try:
+        result = function(*arguments, **options)
+    except (_errors.BadTypeError, _errors.BadValueError):
+        return None
+    return result.dtype, result.shape
+
+
+def sample(name, values=((3, 1), (1, 2))):
+    return np.array(values).astype(_dtypes.resolve(name))
+
+
+@pytest.mark.parametrize("name", DTYPES)
+def test_a_dtype_has_the_servers_name_numbers_and_uses(server, s, name):
+    row, host = DTYPES[name], sample(name)
+    assert types_pb2.DataType.Name(row.wire) == f"DATA_TYPE_{row.name.upper()}"
+    negated = sample(name, [-1, 2])
+    assert_array_equal(s.asarray(negated).astype(float).numpy(), negated.astype(float))
+    x = operand(host)
+    assert (run(server, {"matmul": {"a": x, "b": x}}) is not None) == row.linalg
+    for method in METHODS.values():
+        factorized = run(server, {"factorize": {"a": x, "method": method.wire}})
+        assert (factorized is not None) == row.linalg
+
+
+@pytest.mark.parametrize("name", DTYPES)
+def test_fill_has_the_servers_range(server, s, name):
+    row, dtype = DTYPES[name], _dtypes.resolve(name)
+    edges = {
+        "float": lambda: [row.overflow - max(row.overflow >> 52, 1), row.overflow],
+        "integer": lambda: [np.iinfo(dtype).max, np.iinfo(dtype).max + 1],
+    }
+    inside, outside = edges[row.category]()
+    assert np.isfinite(s.full((), inside, dtype).numpy().astype(float))
+    assert predicted_type(s.full, (), outside, dtype) is None
+    if outside < 2**1000:
+        create = {"create_buffer": {"dtype": row.wire, "new_handle": 1}}
+        fill = {"fill": {"x": {"handle": 1}, "value": {"number": float(outside)}}}
+        assert run(server, create, fill) is None
+
+
+@pytest.mark.parametrize("ufunc", FUNCTIONS, ids=lambda ufunc: ufunc.__name__)
+def test_a_function_has_the_servers_arity_and_types_and_numpys_values(server, s, ufunc):
+    def on_server(*arrays):
+        operands = dict(zip("ab", map(operand, arrays), strict=False))
+        return type_of(run(server, {"map": {"kind": FUNCTIONS[ufunc], **operands}}))
+
+    assert [n for n in (1, 2) if on_server(*[sample("float64")] * n)] == [ufunc.nin]
+    for name in DTYPES:
+        hosts = [sample(name, [3, 2, 5]), sample(name, [2, 4, 1])][: ufunc.nin]
+        if DTYPES[name].category == "float":
+            hosts[0][-1] = -0.75
+        remotes = [s.asarray(host) for host in hosts]
+        with np.errstate(all="ignore"):
+            expected = ufunc(*hosts)
+        # The client first casts the operands to the dtype that NumPy computes in.
+        predicted = predicted_type(ufunc, *remotes)
+        assert predicted == on_server(*(host.astype(expected.dtype) for host in hosts))
+        if predicted:
+            actual = ufunc(*remotes).numpy()
+            assert actual.dtype == expected.dtype
+            assert_allclose(actual.astype(float), expected.astype(float), rtol=2**-7)
+
+
+@pytest.mark.parametrize("kind", REDUCTIONS)
+def test_a_reduction_has_the_servers_types_and_numpys_values(server, s, kind):
+    row = REDUCTIONS[kind]
+    assert ops_pb2.ReduceKind.Name(row.wire) == f"REDUCE_KIND_{kind.upper()}"
+    for host in (*map(sample, DTYPES), np.zeros((0, 2))):
+        result = run(server, {"reduce": {"kind": row.wire, "x": operand(host), "axis": 0}})
+        assert predicted_type(getattr(s.asarray(host), kind), axis=0) == type_of(result)
+    host = sample("float64")
+    for function in (*row.functions, *([row.ufunc.reduce] if row.ufunc else [])):
+        assert_array_equal(function(s.asarray(host)).numpy(), function(host), strict=True)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("shape", [(3, 3), (4, 3), (3, 4)])
+@pytest.mark.parametrize("dtype", [name for name, row in DTYPES.items() if row.linalg])
+def test_a_method_has_the_servers_parts_and_options(server, s, method, shape, dtype):
+    assert types_pb2.Method.Name(METHODS[method].wire) == f"METHOD_{method.upper()}"
+    a = np.stack([np.eye(*shape, dtype=dtype)] * 2)
+    fields = {"a": operand(a), "method": METHODS[method].wire, "new_handle": 1}
+    for options in ({"tolerance": 0.5}, {}):
+        accepted = run(server, {"factorize": {**fields, **options}}) is not None
+        assert (predicted_type(s.factorize, a, method, **options) is not None) == accepted
+    if not accepted:
+        return
+
+    def on_server(op, **options):
+        return type_of(run(server, {"factorize": fields}, {op: {"factorization": 1, **options}}))
+
+    f = s.factorize(a, method)
+    b = np.ones(3, dtype)
+    assert predicted_type(f.solve, b) == on_server("solve", b=operand(b))
+    assert predicted_type(f.rcond) == on_server("rcond")
+    assert (on_server("logdet") is not None) == METHODS[method].has_logdet
+    assert (predicted_type(lambda: f.logdet()[0]) is not None) == METHODS[method].has_logdet
+    for part, row in PARTS.items():
+        assert ops_pb2.Part.Name(row.wire) == f"PART_{part}"
+        assert predicted_type(f.extract, part) == on_server("extract", part=row.wire)
+        solved = on_server("solve", b=operand(b), factor=row.wire)
+        assert predicted_type(f.solve, b, factor=part) == solved
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_an_encoding_fills_its_field(server, encoding):
+    copy = {"source": operand(np.ones(2)), "output": {"encoding": encoding}}
+    fields = {field.name for field, _ in run(server, {"copy": copy}).tensor.ListFields()}
+    assert fields == {"dtype", "shape", ENCODINGS[encoding]}
+
+
+def test_a_reason_of_a_newer_server_is_a_plain_error():
+    error = _errors.from_wire(types_pb2.Error(code=9, message="why", reason=1000))
+    assert (type(error), str(error)) == (linalgd.Error, "FAILED_PRECONDITION: why")
