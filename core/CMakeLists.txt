@@ -6,7 +6,7 @@ target_link_libraries(linalgd_array PUBLIC
   absl::inlined_vector absl::span absl::status absl::statusor absl::str_format absl::strings)
 
 add_library(linalgd_core
-  ops/array_ops.cc runtime/bridge.cc runtime/buffer.cc linalg/rcond.cc linalg/logdet.cc linalg/factorization.cc ops/matmul.cc runtime/memory.cc
+  ops/elementwise.cc runtime/bridge.cc runtime/buffer.cc linalg/rcond.cc linalg/logdet.cc linalg/factorization.cc ops/matmul.cc runtime/memory.cc
   linalg/solve.cc)
 target_link_libraries(linalgd_core PUBLIC linalgd_array Threads::Threads)
 

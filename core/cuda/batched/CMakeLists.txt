@@ -13,7 +13,7 @@ add_custom_command(
 
 add_library(linalgd_batched
   batched_kernels.cc ../jit/compiler.cc ../jit/disk_cache.cc ../jit/kernel_cache.cc kernel_spec.cc kernel_table.cc
-  launcher.cc ${CMAKE_CURRENT_BINARY_DIR}/embedded_sources.cc)
+  ../jit/jit.cc ${CMAKE_CURRENT_BINARY_DIR}/embedded_sources.cc)
 target_link_libraries(linalgd_batched
   PUBLIC linalgd_core CUDA::cudart_static
   PRIVATE CUDA::nvrtc ZLIB::ZLIB)

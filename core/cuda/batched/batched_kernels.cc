@@ -5,7 +5,7 @@
 
 #include "core/array/status_macros.h"
 #include "core/cuda/batched/kernel_table.h"
-#include "core/cuda/batched/launcher.h"
+#include "core/cuda/jit/jit.h"
 
 namespace linalgd::core {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "core/cuda/runtime/cuda_status.h"
 #include "core/cuda/runtime/cuda_stream.h"
-#include "core/cuda/runtime/loops.h"
+#include "core/cuda/ops/loops.h"
 
 namespace linalgd::core {
 namespace {

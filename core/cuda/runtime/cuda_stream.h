@@ -11,7 +11,7 @@
 #include "core/array/status_macros.h"
 #include "core/cuda/batched/batched_kernels.h"
 #include "core/cuda/runtime/queue.h"
-#include "core/cuda/runtime/staging.h"
+#include "core/cuda/ops/staging.h"
 #include "core/cuda/vendor/handle_pool.h"
 #include "core/runtime/device.h"
 

@@ -1,4 +1,4 @@
-#include "core/cuda/runtime/loops.h"
+#include "core/cuda/ops/loops.h"
 
 #include "core/array/loop_nest.h"
 

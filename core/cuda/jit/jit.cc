@@ -1,4 +1,4 @@
-#include "core/cuda/batched/launcher.h"
+#include "core/cuda/jit/jit.h"
 
 #include <algorithm>
 #include <thread>

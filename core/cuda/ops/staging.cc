@@ -1,4 +1,4 @@
-#include "core/cuda/runtime/staging.h"
+#include "core/cuda/ops/staging.h"
 
 #include <algorithm>
 #include <cstring>
@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/cuda/runtime/cuda_status.h"
-#include "core/cuda/runtime/loops.h"
+#include "core/cuda/ops/loops.h"
 
 namespace linalgd::core {
 namespace {
