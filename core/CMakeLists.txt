@@ -5,10 +5,20 @@ target_include_directories(linalgd_array PUBLIC $<BUILD_INTERFACE:${PROJECT_SOUR
 target_link_libraries(linalgd_array PUBLIC
   absl::inlined_vector absl::span absl::status absl::statusor absl::str_format absl::strings)
 
-add_library(linalgd_core
-  ops/elementwise.cc runtime/bridge.cc runtime/buffer.cc linalg/rcond.cc linalg/logdet.cc linalg/factorization.cc ops/matmul.cc runtime/memory.cc
-  linalg/solve.cc)
-target_link_libraries(linalgd_core PUBLIC linalgd_array Threads::Threads)
+add_library(linalgd_runtime runtime/bridge.cc runtime/buffer.cc runtime/memory.cc)
+target_link_libraries(linalgd_runtime PUBLIC linalgd_array Threads::Threads)
+
+add_library(linalgd_ops ops/elementwise.cc ops/host_copy.cc ops/matmul.cc ops/reduce.cc)
+target_link_libraries(linalgd_ops PUBLIC linalgd_runtime)
+
+add_library(linalgd_linalg
+  linalg/cholesky.cc linalg/factorization.cc linalg/factors.cc linalg/logdet.cc linalg/lu.cc
+  linalg/qr.cc linalg/rcond.cc linalg/solve.cc)
+target_link_libraries(linalgd_linalg PUBLIC linalgd_ops)
+
+# All operations, without a back end.
+add_library(linalgd_core INTERFACE)
+target_link_libraries(linalgd_core INTERFACE linalgd_linalg)
 
 add_subdirectory(cpu)
 if(LINALGD_HAS_CUDA)

@@ -10,9 +10,13 @@
 
 #include "core/array/status_macros.h"
 #include "core/bench/vendor_solver.h"
+#include "core/cuda/ops/matrix_batch.h"
 #include "core/cuda/vendor/vendor.h"
 #include "core/linalg/factorization.h"
-#include "core/ops/array_ops.h"
+#include "core/ops/elementwise.h"
+#include "core/ops/host_copy.h"
+#include "core/ops/matmul.h"
+#include "core/ops/reduce.h"
 
 namespace linalgd::bench {
 namespace {

@@ -11,7 +11,8 @@
 #include "core/cuda/cuda_device.h"
 #include "core/cuda/runtime/cuda_stream.h"
 #include "core/cuda/vendor/vendor.h"
-#include "core/ops/array_ops.h"
+#include "core/ops/host_copy.h"
+#include "core/ops/reduce.h"
 
 namespace linalgd::bench {
 namespace {

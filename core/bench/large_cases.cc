@@ -7,7 +7,9 @@
 #include "core/array/status_macros.h"
 #include "core/bench/vendor_solver.h"
 #include "core/linalg/factorization.h"
-#include "core/ops/array_ops.h"
+#include "core/ops/elementwise.h"
+#include "core/ops/matmul.h"
+#include "core/ops/reduce.h"
 
 namespace linalgd::bench {
 namespace {

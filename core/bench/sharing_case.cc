@@ -8,7 +8,9 @@
 
 #include "core/array/status_macros.h"
 #include "core/linalg/factorization.h"
-#include "core/ops/array_ops.h"
+#include "core/ops/elementwise.h"
+#include "core/ops/host_copy.h"
+#include "core/ops/reduce.h"
 
 namespace linalgd::bench {
 namespace {

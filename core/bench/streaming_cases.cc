@@ -5,7 +5,9 @@
 
 #include "core/bench/device_code.h"
 #include "core/cuda/vendor/vendor.h"
-#include "core/ops/array_ops.h"
+#include "core/ops/elementwise.h"
+#include "core/ops/host_copy.h"
+#include "core/ops/reduce.h"
 
 namespace linalgd::bench {
 namespace {

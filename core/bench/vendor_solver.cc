@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "core/cuda/vendor/vendor.h"
-#include "core/ops/array_ops.h"
+#include "core/ops/elementwise.h"
 
 namespace linalgd::bench {
 namespace {

@@ -1,2 +1,2 @@
-add_library(linalgd_cpu cpu_device.cc elementwise.cc factor.cc reduce.cc)
+add_library(linalgd_cpu blas.cc cpu_device.cc elementwise.cc factor.cc matmul.cc reduce.cc solve.cc)
 target_link_libraries(linalgd_cpu PUBLIC linalgd_core PRIVATE PkgConfig::OpenBLAS)

@@ -8,6 +8,7 @@
 #include <new>
 
 #include "core/array/status_macros.h"
+#include "core/cpu/blas.h"
 #include "core/cpu/cpu_stream.h"
 
 namespace linalgd::core {
@@ -65,6 +66,11 @@ absl::Status CpuStream::Upload(absl::Span<const std::byte> source, std::byte* de
 
 absl::Status CpuStream::Download(const std::byte* source, absl::Span<std::byte> destination) {
   std::memcpy(destination.data(), source, destination.size());
+  return absl::OkStatus();
+}
+
+absl::Status CpuStream::Clear(const Memory& memory) {
+  std::memset(memory.data(), 0, memory.size());
   return absl::OkStatus();
 }
 

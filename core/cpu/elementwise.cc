@@ -1,5 +1,5 @@
-// The CPU primitives that treat each element, or each row, by itself. They are plain loops:
-// OpenBLAS's scal, for one, turns 0 * NaN into 0.
+// The CPU primitives that treat each element by itself. They are plain loops: OpenBLAS's scal, for
+// one, turns 0 * NaN into 0.
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "core/array/loop_nest.h"
-#include "core/cpu/cpu_stream.h"
+#include "core/cpu/cpu_primitives.h"
+#include "core/ops/function_table.h"
 
 namespace linalgd::core {
 namespace {
@@ -67,37 +68,6 @@ To Cast(From value) {
 template <typename T>
 using Arithmetic = std::conditional_t<std::is_same_v<T, double>, double, float>;
 
-template <typename T>
-T Apply(MapKind kind, T a, T b) {
-  switch (kind) {
-    case MapKind::kAdd:
-      return a + b;
-    case MapKind::kSubtract:
-      return a - b;
-    case MapKind::kMultiply:
-      return a * b;
-    case MapKind::kDivide:
-      return a / b;
-    case MapKind::kMinimum:
-      return a < b || std::isnan(a) ? a : b;
-    case MapKind::kMaximum:
-      return a > b || std::isnan(a) ? a : b;
-    case MapKind::kPower:
-      return std::pow(a, b);
-    case MapKind::kNegate:
-      return -a;
-    case MapKind::kAbs:
-      return std::abs(a);
-    case MapKind::kSqrt:
-      return std::sqrt(a);
-    case MapKind::kExp:
-      return std::exp(a);
-    case MapKind::kLog:
-      break;
-  }
-  return std::log(a);
-}
-
 // Copies the elements of `run.a` as they are.
 template <typename Size>
 void MoveRun(const Run& run, Size size) {
@@ -130,7 +100,7 @@ void Move(const View& source, const MutableView& destination) {
 
 }  // namespace
 
-absl::Status CpuStream::Fill(const MutableView& x, const std::byte* element) {
+absl::Status CpuElementwise::Fill(const MutableView& x, const std::byte* element) {
   const int64_t size = x.dtype.size();
   if (x.layout.IsContiguous() && std::count(element, element + size, *element) == size) {
     std::fill_n(x.data(), x.layout.count() * size, *element);
@@ -140,7 +110,7 @@ absl::Status CpuStream::Fill(const MutableView& x, const std::byte* element) {
   return absl::OkStatus();
 }
 
-absl::Status CpuStream::Scal(const MutableView& x, double alpha) {
+absl::Status CpuElementwise::Scal(const MutableView& x, double alpha) {
   VisitFloat(x.dtype, [&]<typename T>(T) {
     const auto scale = static_cast<Arithmetic<T>>(alpha);
     Transform<T, T>(x, x, x,
@@ -149,7 +119,7 @@ absl::Status CpuStream::Scal(const MutableView& x, double alpha) {
   return absl::OkStatus();
 }
 
-absl::Status CpuStream::Copy(const View& source, const MutableView& destination) {
+absl::Status CpuElementwise::Copy(const View& source, const MutableView& destination) {
   if (source.dtype == destination.dtype) {
     Move(source, destination);
     return absl::OkStatus();
@@ -163,39 +133,15 @@ absl::Status CpuStream::Copy(const View& source, const MutableView& destination)
   return absl::OkStatus();
 }
 
-absl::Status CpuStream::Map(MapKind kind, const View& a, const View& b, const MutableView& out) {
+absl::Status CpuElementwise::Map(MapKind kind, const View& a, const View& b,
+                                 const MutableView& out) {
   VisitFloat(out.dtype, [&]<typename T>(T) {
-    Transform<T, T>(out, a, b, [=](T first, T second) {
-      return Cast<T>(Apply(kind, Cast<Arithmetic<T>>(first), Cast<Arithmetic<T>>(second)));
+    VisitFunction(kind, [&]<typename Function>(Function) {
+      Transform<T, T>(out, a, b, [](T first, T second) {
+        return Cast<T>(Function::Apply(Cast<Arithmetic<T>>(first), Cast<Arithmetic<T>>(second)));
+      });
     });
   });
-  return absl::OkStatus();
-}
-
-absl::Status CpuStream::CopyTriangle(const Triangle& triangle, const MutableView& out) {
-  Move(triangle.matrices, out);
-  const int64_t rows = out.shape()[1];
-  const int64_t columns = out.shape()[2];
-  VisitFloat(out.dtype, [&]<typename T>(T) {
-    T* row = reinterpret_cast<T*>(out.data());
-    for (int64_t i = 0; i < out.shape()[0] * rows; ++i, row += columns) {
-      const int64_t diagonal = i % rows;
-      std::fill(triangle.lower ? row + std::min(diagonal + 1, columns) : row,
-                triangle.lower ? row + columns : row + std::min(diagonal, columns), T(0));
-      if (triangle.unit_diagonal && diagonal < columns) row[diagonal] = T(1);
-    }
-  });
-  return absl::OkStatus();
-}
-
-absl::Status CpuStream::Permute(const Factors& lu, bool inverse, const View& in,
-                                const MutableView& out) {
-  const int64_t row_size = in.shape()[2] * in.dtype.size();
-  for (int64_t row = 0; row < lu.count * lu.rows; ++row) {
-    const int64_t other = row - row % lu.rows + lu.permutation.as<int32_t>()[row];
-    std::memcpy(out.data() + (inverse ? other : row) * row_size,
-                in.data() + (inverse ? row : other) * row_size, row_size);
-  }
   return absl::OkStatus();
 }
 

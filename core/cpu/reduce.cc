@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
+#include <functional>
 #include <limits>
 
 #include "core/array/loop_nest.h"
-#include "core/cpu/cpu_stream.h"
+#include "core/cpu/cpu_primitives.h"
 
 namespace linalgd::core {
 namespace {
@@ -53,27 +55,39 @@ T ReduceOne(ReduceKind kind, const T* x, const LoopNest& nest, int64_t count) {
     });
   };
 
-  Wide result = static_cast<double>(*x);
-  if (kind == ReduceKind::kMin || kind == ReduceKind::kMax) {
+  const auto extreme = [&](auto beyond) {
+    Wide result = static_cast<double>(*x);
     for_each([&](Wide value) {
-      if (std::isnan(value) || (kind == ReduceKind::kMin ? value < result : value > result)) {
-        result = value;
-      }
+      if (std::isnan(value) || beyond(value, result)) result = value;
     });
-  } else {
+    return result;
+  };
+  const auto total = [&](bool squares) {
     TreeSum<Wide> sum;
-    for_each([&](Wide value) { sum.Add(kind == ReduceKind::kNorm ? value * value : value); });
-    result = sum.Total();
-    if (kind == ReduceKind::kMean) result /= count;
-    if (kind == ReduceKind::kNorm) result = std::sqrt(result);
+    for_each([&](Wide value) { sum.Add(squares ? value * value : value); });
+    return sum.Total();
+  };
+  const auto rounded = [](Wide value) { return static_cast<T>(static_cast<double>(value)); };
+
+  switch (kind) {
+    case ReduceKind::kSum:
+      return rounded(total(false));
+    case ReduceKind::kMean:
+      return rounded(total(false) / count);
+    case ReduceKind::kMin:
+      return rounded(extreme(std::less()));
+    case ReduceKind::kMax:
+      return rounded(extreme(std::greater()));
+    case ReduceKind::kNorm:
+      return rounded(std::sqrt(total(true)));
   }
-  return static_cast<T>(static_cast<double>(result));
+  std::abort();
 }
 
 }  // namespace
 
-absl::Status CpuStream::Reduce(ReduceKind kind, const View& x, int kept_rank,
-                               const MutableView& out) {
+absl::Status CpuReductions::Reduce(ReduceKind kind, const View& x, int kept_rank,
+                                   const MutableView& out) {
   const auto& [offset, shape, strides] = x.layout;
   const Layout kept{offset, out.shape(), {strides.begin(), strides.begin() + kept_rank}};
   const Layout reduced{

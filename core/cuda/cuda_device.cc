@@ -2,12 +2,17 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 #include <utility>
 
+#include "core/cuda/jit/jit.h"
+#include "core/cuda/linalg/cuda_linalg.h"
 #include "core/cuda/linalg/lu/lu_panel.h"
+#include "core/cuda/ops/cuda_ops.h"
+#include "core/cuda/ops/staging.h"
 #include "core/cuda/runtime/cuda_status.h"
-#include "core/cuda/runtime/cuda_stream.h"
 #include "core/cuda/runtime/registry.h"
+#include "core/cuda/vendor/handle_pool.h"
 #include "core/cuda/warm_up.h"
 
 namespace linalgd::core {
@@ -23,6 +28,38 @@ int HandleCount(const cudaDeviceProp& gpu) {
 // What is left for kernels that are loaded later, and for the pool's rounding.
 int64_t Reserve(int64_t free) { return std::min(free / 8, kGiB); }
 
+// Puts the families of primitives together.
+class GpuStream final : public CudaStream {
+ public:
+  GpuStream(const GpuResources& gpu, Staging& staging, std::shared_ptr<Queue> queue,
+            std::shared_ptr<Allocator> allocator)
+      : CudaStream(gpu, std::move(queue), std::move(allocator)), staging_(staging) {}
+
+  absl::Status Upload(absl::Span<const std::byte> source, std::byte* destination) override {
+    return staging_.Upload(owner(), source, destination);
+  }
+  absl::Status Download(const std::byte* source, absl::Span<std::byte> destination) override {
+    return staging_.Download(owner(), source, destination);
+  }
+  absl::Status Clear(const Memory& memory) override {
+    const std::byte zero{0};
+    return elementwise_.Fill({memory.data(), DType::kU8, Layout::Contiguous({memory.size()})},
+                             &zero);
+  }
+
+  ElementwisePrimitives& elementwise() override { return elementwise_; }
+  ReducePrimitives& reductions() override { return reductions_; }
+  MatmulPrimitives& products() override { return products_; }
+  LinalgPrimitives& linalg() override { return linalg_; }
+
+ private:
+  Staging& staging_;
+  CudaElementwise elementwise_{*this};
+  CudaReductions reductions_{*this};
+  CudaProducts products_{*this};
+  CudaLinalg linalg_{*this};
+};
+
 class CudaDevice final : public Device {
  public:
   explicit CudaDevice(int ordinal) : ordinal_(ordinal) {}
@@ -37,10 +74,11 @@ class CudaDevice final : public Device {
     LINALGD_RETURN_IF_CUDA_ERROR(kernels::LoadKernels());
     gpu_.largest_cluster = kernels::LargestPanelCluster();
     LINALGD_ASSIGN_OR_RETURN(probe_, NewCudaStream(false));
-    LINALGD_ASSIGN_OR_RETURN(gpu_.staging, Staging::Create());
-    LINALGD_ASSIGN_OR_RETURN(gpu_.blas, BlasPool::Create(HandleCount(gpu_.properties)));
-    LINALGD_ASSIGN_OR_RETURN(gpu_.solvers, SolverPool::Create(HandleCount(gpu_.properties)));
-    LINALGD_ASSIGN_OR_RETURN(gpu_.batched, NewBatchedKernels(gpu_.properties));
+    LINALGD_ASSIGN_OR_RETURN(staging_, Staging::Create());
+    LINALGD_ASSIGN_OR_RETURN(vendor_.blas, BlasPool::Create(HandleCount(gpu_.properties)));
+    LINALGD_ASSIGN_OR_RETURN(vendor_.solvers, SolverPool::Create(HandleCount(gpu_.properties)));
+    gpu_.vendor = &vendor_;
+    gpu_.jit = &jit_.emplace(gpu_.properties);
 
     size_t free = 0;
     size_t total = 0;
@@ -72,11 +110,14 @@ class CudaDevice final : public Device {
     for (const std::shared_ptr<Quota>& quota : quotas) {
       allocator = WithQuota(std::move(allocator), quota);
     }
-    return std::make_unique<CudaStream>(gpu_, std::move(queue), std::move(allocator));
+    return std::make_unique<GpuStream>(gpu_, *staging_, std::move(queue), std::move(allocator));
   }
 
  private:
   const int ordinal_;
+  std::unique_ptr<Staging> staging_;
+  VendorHandles vendor_;
+  std::optional<Jit> jit_;
   GpuResources gpu_;
   OwnedStream probe_;
   OwnedPool pool_;

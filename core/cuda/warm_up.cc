@@ -2,7 +2,8 @@
 
 #include "core/array/status_macros.h"
 #include "core/linalg/factorization.h"
-#include "core/ops/array_ops.h"
+#include "core/ops/elementwise.h"
+#include "core/ops/matmul.h"
 
 namespace linalgd::core {
 namespace {
@@ -19,8 +20,8 @@ absl::Status WarmUp(Stream& stream, DType dtype) {
     LINALGD_RETURN_IF_ERROR(Matmul(stream, a, columns(count)).status());
     LINALGD_RETURN_IF_ERROR(Matmul(stream, a.With(a.layout.Transposed()), columns(count)).status());
   }
-  for (const Method method : {Method::kLu, Method::kCholesky, Method::kQr}) {
-    LINALGD_ASSIGN_OR_RETURN(const auto factors, Factorization::Compute(stream, method, a));
+  for (const MethodRow& method : kMethods) {
+    LINALGD_ASSIGN_OR_RETURN(const auto factors, Factorization::Compute(stream, method.kind, a));
     LINALGD_RETURN_IF_ERROR(factors->Solve(stream, columns(1)).status());
     LINALGD_RETURN_IF_ERROR(factors->Solve(stream, a).status());
   }

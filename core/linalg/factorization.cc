@@ -8,40 +8,21 @@
 #include <utility>
 
 #include "core/array/status_macros.h"
-#include "core/ops/array_ops.h"
-#include "core/runtime/bridge.h"
+#include "core/linalg/primitives.h"
+#include "core/ops/elementwise.h"
+#include "core/ops/host_copy.h"
+#include "core/ops/reduce.h"
 
 namespace linalgd::core {
 namespace {
 
-absl::StatusOr<Factors> AllocateFactors(Stream& stream, const FactorizationType& type) {
-  Factors f{type.method, type.input.dtype, ElementCount(type.batch()), type.rows(), type.columns()};
-  LINALGD_ASSIGN_OR_RETURN(f.packed, stream.Allocate(ByteCount(f.dtype, type.input.shape)));
-  LINALGD_ASSIGN_OR_RETURN(f.info, stream.Allocate(ByteCount(DType::kI32, {f.count})));
-  if (f.method == Method::kLu) {
-    LINALGD_ASSIGN_OR_RETURN(f.permutation,
-                             stream.Allocate(ByteCount(DType::kI32, {f.count, f.rows})));
-  }
-  if (f.method == Method::kQr) {
-    LINALGD_ASSIGN_OR_RETURN(f.tau, stream.Allocate(ByteCount(f.dtype, {f.count, f.steps()})));
-  }
-  return f;
-}
-
 double DefaultTolerance(const Factors& f) {
-  const double eps = std::ldexp(1.0, f.dtype == DType::kF32 ? -24 : -53);
-  return 16 * std::sqrt(static_cast<double>(f.rows)) * eps;
+  return 16 * std::sqrt(static_cast<double>(f.rows)) * f.dtype.epsilon();
 }
 
 std::string DescribeFailure(Method method, int32_t info) {
-  if (info == kInfoNotFinite) {
-    return "holds NaN or an infinity, or numbers too large or too small to factorize";
-  }
-  if (method == Method::kLu) return absl::StrCat("is singular: pivot ", info, " is zero");
-  if (method == Method::kCholesky) {
-    return absl::StrCat("is not positive definite: its leading minor ", info, " is not positive");
-  }
-  return absl::StrCat("is rank deficient: column ", info, " depends on those before it");
+  if (info != kInfoNotFinite) return AlgorithmOf(method).DescribeFailure(info);
+  return "holds NaN or an infinity, or numbers too large or too small to factorize";
 }
 
 absl::StatusOr<bool> IsAllZero(Stream& stream, const View& integers) {
@@ -56,7 +37,8 @@ absl::StatusOr<bool> IsAllZero(Stream& stream, const View& integers) {
 absl::StatusOr<std::unique_ptr<Factorization>> Factorization::Compute(
     Stream& stream, Method method, const View& a, const FactorizeOptions& options) {
   LINALGD_ASSIGN_OR_RETURN(FactorizationType type, FactorizeResult(method, a.type(), options));
-  LINALGD_ASSIGN_OR_RETURN(Factors factors, AllocateFactors(stream, type));
+  Factors factors{method, a.dtype, ElementCount(type.batch()), type.rows(), type.columns()};
+  LINALGD_RETURN_IF_ERROR(factors.Allocate(stream));
   if (a.layout.count() == 0) {
     const MutableView info{factors.info.data(), DType::kI32, Layout::Contiguous({factors.count})};
     LINALGD_RETURN_IF_ERROR(Fill(stream, info, 0));
@@ -68,14 +50,14 @@ absl::StatusOr<std::unique_ptr<Factorization>> Factorization::Compute(
       LINALGD_ASSIGN_OR_RETURN(held, Clone(stream, a));
     }
     const double tolerance = options.tolerance.value_or(DefaultTolerance(factors));
-    LINALGD_RETURN_IF_ERROR(
-        stream.Factor(layout ? a.With(*layout) : View(held->view(flat)), tolerance, factors));
+    LINALGD_RETURN_IF_ERROR(stream.linalg().Factor(
+        layout ? a.With(*layout) : View(held->view(flat)), tolerance, factors));
   }
   return std::unique_ptr<Factorization>(new Factorization(std::move(type), std::move(factors)));
 }
 
 absl::StatusOr<std::unique_ptr<Factorization>> Factorization::CopyOver(const Bridge& bridge) const {
-  LINALGD_ASSIGN_OR_RETURN(Factors factors, bridge.Copy(factors_));
+  LINALGD_ASSIGN_OR_RETURN(Factors factors, factors_.CopyOver(bridge));
   return std::unique_ptr<Factorization>(new Factorization(type_, std::move(factors)));
 }
 
@@ -100,16 +82,16 @@ absl::StatusOr<bool> Factorization::CheckFailures(Stream& stream, Singular singu
                                                   bool allow_failed) const {
   // Fetching the `info` of a million matrices takes longer than solving with them.
   constexpr int64_t kMostFetched = 8192;
-  if (!flawless_ && factors_.count > kMostFetched) {
-    LINALGD_ASSIGN_OR_RETURN(flawless_, IsAllZero(stream, Info()));
+  if (!none_failed_ && factors_.count > kMostFetched) {
+    LINALGD_ASSIGN_OR_RETURN(none_failed_, IsAllZero(stream, Info()));
   }
-  if (flawless_) return false;
-  bool flawless = true;
+  if (none_failed_) return false;
+  bool none_failed = true;
   int64_t unusable = 0;
   std::string cause;
   const auto count = [&](int64_t first, absl::Span<const int32_t> info) {
     for (size_t i = 0; i < info.size(); ++i) {
-      flawless = flawless && info[i] == 0;
+      none_failed = none_failed && info[i] == 0;
       if (!IsUnusable(info[i], singular) || unusable++ > 0) continue;
       cause =
           absl::StrCat(type_.batch().empty() ? "the matrix" : absl::StrCat("matrix ", first + i),
@@ -118,14 +100,15 @@ absl::StatusOr<bool> Factorization::CheckFailures(Stream& stream, Singular singu
     return absl::OkStatus();
   };
   LINALGD_RETURN_IF_ERROR(ForEachSlab(stream, 1, count));
-  flawless_ = flawless;
+  none_failed_ = none_failed;
   if (unusable == 0 || allow_failed) return unusable > 0;
   if (type_.batch().empty()) return FailedPrecondition(cause);
   return FailedPrecondition(unusable, " of ", factors_.count, " matrices failed; the first, ",
                             cause, "; set allow_failed to get NaN for them");
 }
 
-absl::Status Factorization::Poison(Stream& stream, Singular singular, const MutableView& x) const {
+absl::Status Factorization::SetFailedToNan(Stream& stream, Singular singular,
+                                           const MutableView& x) const {
   return ForEachSlab(stream, 1, [&](int64_t first, absl::Span<const int32_t> info) {
     std::vector<double> scales;
     for (const int32_t value : info) {
@@ -139,32 +122,22 @@ absl::Status Factorization::Poison(Stream& stream, Singular singular, const Muta
   });
 }
 
-Triangle Factorization::TriangleOf(Part part) const {
-  const View packed = factors_.packed_view();
-  return {packed.With(packed.layout.Sliced(1, 0, factors_.steps())), part == Part::kL,
-          part == Part::kL && type_.method == Method::kLu};
-}
-
 absl::StatusOr<Buffer> Factorization::Extract(Stream& stream, Part part, bool allow_failed) const {
   LINALGD_ASSIGN_OR_RETURN(const ArrayType type, ExtractResult(type_, part));
-  LINALGD_ASSIGN_OR_RETURN(const bool poison,
-                           CheckFailures(stream, Singular::kServes, allow_failed));
-  if (part == Part::kP) {
-    const View rows{factors_.permutation.data(), DType::kI32, Layout::Contiguous(type.shape)};
-    return Clone(stream, rows, type.dtype);
-  }
+  LINALGD_ASSIGN_OR_RETURN(const bool any_failed,
+                           CheckFailures(stream, Singular::kAccepted, allow_failed));
   LINALGD_ASSIGN_OR_RETURN(Buffer result, Buffer::Uninitialized(stream, type));
   if (ElementCount(type.shape) == 0) return result;
-  const MutableView out =
-      result.view({factors_.count, type.shape[type.shape.size() - 2], type.shape.back()});
-  if (part == Part::kQ) {
-    LINALGD_RETURN_IF_ERROR(Fill(stream, out, 0));
-    LINALGD_RETURN_IF_ERROR(Fill(stream, out.With(out.layout.Diagonal()), 1));
-    LINALGD_RETURN_IF_ERROR(stream.ApplyQ(factors_, false, out));
-  } else {
-    LINALGD_RETURN_IF_ERROR(stream.CopyTriangle(TriangleOf(part), out));
+  const Shape each(type.shape.begin() + std::ssize(type_.batch()), type.shape.end());
+  const MutableView out = result.view(Concat({factors_.count}, each));
+  const std::span<const Part> triangles = RowOf(type_.method).triangles;
+  LINALGD_RETURN_IF_ERROR(
+      std::ranges::count(triangles, part) > 0
+          ? stream.linalg().CopyTriangle(algorithm().TriangleOf(factors_, part), out)
+          : algorithm().Extract(stream, factors_, part, out));
+  if (any_failed && type.dtype.is_float()) {
+    LINALGD_RETURN_IF_ERROR(SetFailedToNan(stream, Singular::kAccepted, out));
   }
-  if (poison) LINALGD_RETURN_IF_ERROR(Poison(stream, Singular::kServes, out));
   return result;
 }
 

@@ -7,13 +7,14 @@
 
 #include "absl/status/statusor.h"
 #include "core/array/op_rules.h"
+#include "core/linalg/algorithm.h"
 #include "core/linalg/factors.h"
 #include "core/runtime/buffer.h"
 #include "core/runtime/device.h"
 
 namespace linalgd::core {
 
-// LU, Cholesky or QR of a matrix or a batch. Immutable and thread-safe. Once the stream that
+// The factorization of a matrix or a batch. Immutable and thread-safe. Once the stream that
 // computed it has been synchronized, any stream of the device may use it.
 //
 // A matrix that fails is data, not an error: Info() tells which did. The other calls refuse a
@@ -44,35 +45,35 @@ class Factorization {
   absl::StatusOr<Buffer> Rcond(Stream& stream) const;
 
  private:
-  // What a call can make of a singular LU or QR.
-  enum class Singular { kFails, kServes };
+  // Whether an operation accepts singular factors.
+  enum class Singular { kRefused, kAccepted };
   using SlabVisitor = std::function<absl::Status(int64_t first, absl::Span<const int32_t> info)>;
 
   Factorization(FactorizationType type, Factors factors)
       : type_(std::move(type)), factors_(std::move(factors)) {}
 
+  const Algorithm& algorithm() const { return AlgorithmOf(type_.method); }
+
   bool IsUnusable(int32_t info, Singular singular) const {
     return info < 0 ||
-           (info > 0 && (singular == Singular::kFails || type_.method == Method::kCholesky));
+           (info > 0 && (singular == Singular::kRefused || !algorithm().FactorizesSingular()));
   }
   // Visits the batch with its `info`, in pieces that keep the host's share of the work small.
   absl::Status ForEachSlab(Stream& stream, int64_t elements_per_matrix,
                            const SlabVisitor& visit) const;
   // Whether any matrix is unusable, which is refused unless `allow_failed`. Waits for the
-  // factorization, except when an earlier call has found it flawless.
+  // factorization, except when an earlier call has found no failure.
   absl::StatusOr<bool> CheckFailures(Stream& stream, Singular singular, bool allow_failed) const;
   // Turns the unusable matrices' share of x [count, rows, columns] into NaN.
-  absl::Status Poison(Stream& stream, Singular singular, const MutableView& x) const;
+  absl::Status SetFailedToNan(Stream& stream, Singular singular, const MutableView& x) const;
 
-  // The triangle that holds L, U or R.
-  Triangle TriangleOf(Part part) const;
   // Solves from contiguous b [count, equations, k] into x [count, unknowns, k], failures or not.
   absl::Status SolveColumns(Stream& stream, const SolveOptions& options, const View& b,
                             const MutableView& x) const;
 
   const FactorizationType type_;
   const Factors factors_;
-  mutable std::atomic<bool> flawless_ = false;
+  mutable std::atomic<bool> none_failed_ = false;
 };
 
 }  // namespace linalgd::core

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <memory>
 
+#include "absl/status/statusor.h"
 #include "core/array/op_kinds.h"
+#include "core/runtime/device.h"
 #include "core/runtime/memory.h"
 #include "core/runtime/view.h"
 
@@ -17,7 +19,7 @@ class Bridge;
 inline constexpr int32_t kInfoNotFinite = -1;
 
 // The factorizations of `count` matrices as a back end stores them. Immutable once computed, so any
-// stream of the device may read them.
+// stream of the device may read them. Algorithm::Arrays lists the arrays that a method has.
 struct Factors {
   // Whatever else a back end keeps, to solve faster.
   struct Extra {
@@ -45,6 +47,11 @@ struct Factors {
   Memory info;
   std::unique_ptr<Extra> extra;
 
+  // Gives memory to each of the method's arrays that has none, by the sizes above.
+  absl::Status Allocate(Stream& stream);
+  // The same factors on another device.
+  absl::StatusOr<Factors> CopyOver(const Bridge& bridge) const;
+
   int64_t steps() const { return std::min(rows, columns); }
 
   MutableView packed_view() const {
@@ -52,6 +59,18 @@ struct Factors {
         column_major ? Shape{rows * columns, 1, rows} : Shape{rows * columns, columns, 1};
     return {packed.data(), dtype, {0, {count, rows, columns}, strides}};
   }
+  // The rows of `packed` that hold a triangle.
+  View top() const {
+    const View all = packed_view();
+    return all.With(all.layout.Sliced(1, 0, steps()));
+  }
+};
+
+// One of the arrays of a Factors.
+struct FactorArray {
+  const char* name;
+  Memory Factors::* memory;
+  ArrayType type;
 };
 
 // One triangle of each matrix of a batch.

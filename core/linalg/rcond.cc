@@ -9,7 +9,10 @@
 
 #include "core/array/status_macros.h"
 #include "core/linalg/factorization.h"
-#include "core/ops/array_ops.h"
+#include "core/linalg/primitives.h"
+#include "core/ops/elementwise.h"
+#include "core/ops/host_copy.h"
+#include "core/ops/matmul.h"
 
 namespace linalgd::core {
 namespace {
@@ -95,7 +98,7 @@ absl::StatusOr<std::vector<double>> RcondOfProduct(Stream& stream,
   std::vector<Buffer> dense;
   for (const Triangle& factor : factors) {
     LINALGD_ASSIGN_OR_RETURN(Buffer copy, Buffer::Uninitialized(stream, type));
-    LINALGD_RETURN_IF_ERROR(stream.CopyTriangle(factor, copy.view()));
+    LINALGD_RETURN_IF_ERROR(stream.linalg().CopyTriangle(factor, copy.view()));
     dense.push_back(std::move(copy));
   }
   // Sums of n elements near the top of the range must not overflow.
@@ -117,7 +120,8 @@ absl::StatusOr<std::vector<double>> RcondOfProduct(Stream& stream,
     const size_t per_matrix = x.size() / count;
     for (size_t i = 0; i < x.size(); ++i) x[i] *= scales[i / per_matrix];
     return chain(x, !transpose, [&](size_t i, Buffer& y) {
-      return stream.TriangularSolve(transpose ? factors[i].Transposed() : factors[i], y.view());
+      return stream.linalg().TriangularSolve(transpose ? factors[i].Transposed() : factors[i],
+                                             y.view());
     });
   };
   LINALGD_ASSIGN_OR_RETURN(std::vector<double> result, OneNorms(divide, count, n));
@@ -137,19 +141,15 @@ absl::StatusOr<Buffer> Factorization::Rcond(Stream& stream) const {
 
   const auto compute = [&](int64_t first, absl::Span<const int32_t> info) {
     const int64_t count = std::ssize(info);
-    const auto slab = [&](Part part) {
-      Triangle triangle = TriangleOf(part);
-      triangle.matrices.layout = triangle.matrices.layout.Sliced(0, first, count);
-      return triangle;
-    };
-    std::vector<Triangle> factors = {slab(type_.method == Method::kQr ? Part::kR : Part::kL)};
-    if (type_.method == Method::kLu) factors.push_back(slab(Part::kU));
-    if (type_.method == Method::kCholesky) factors.push_back(slab(Part::kL).Transposed());
+    std::vector<Triangle> factors = algorithm().Triangles(factors_);
+    for (Triangle& factor : factors) {
+      factor.matrices.layout = factor.matrices.layout.Sliced(0, first, count);
+    }
     LINALGD_ASSIGN_OR_RETURN(std::vector<double> values, RcondOfProduct(stream, factors));
     for (int64_t i = 0; i < count; ++i) {
       if (info[i] == 0) continue;
       values[i] =
-          IsUnusable(info[i], Singular::kServes) ? std::numeric_limits<double>::quiet_NaN() : 0;
+          IsUnusable(info[i], Singular::kAccepted) ? std::numeric_limits<double>::quiet_NaN() : 0;
     }
     LINALGD_ASSIGN_OR_RETURN(const Buffer piece,
                              FromDoubles(stream, {type.dtype, {count}}, values));

@@ -4,7 +4,8 @@
 
 #include "core/array/status_macros.h"
 #include "core/linalg/factorization.h"
-#include "core/ops/array_ops.h"
+#include "core/linalg/primitives.h"
+#include "core/ops/elementwise.h"
 
 namespace linalgd::core {
 namespace {
@@ -29,8 +30,8 @@ Shape ColumnOrder(const Shape& factor_batch, int batch_rank, int rank) {
 absl::StatusOr<Buffer> Factorization::Solve(Stream& stream, const View& b,
                                             const SolveOptions& options) const {
   LINALGD_ASSIGN_OR_RETURN(const ArrayType type, SolveResult(type_, b.type(), options));
-  LINALGD_ASSIGN_OR_RETURN(const bool poison,
-                           CheckFailures(stream, Singular::kFails, options.allow_failed));
+  LINALGD_ASSIGN_OR_RETURN(const bool any_failed,
+                           CheckFailures(stream, Singular::kRefused, options.allow_failed));
   if (ElementCount(type.shape) == 0 || b.layout.count() == 0) return Buffer::Zeros(stream, type);
 
   const int rank = static_cast<int>(type.shape.size());
@@ -55,61 +56,26 @@ absl::StatusOr<Buffer> Factorization::Solve(Stream& stream, const View& b,
   LINALGD_ASSIGN_OR_RETURN(Buffer solution, Buffer::Uninitialized(stream, type));
   const MutableView x = solution.view({factors_.count, unknowns, columns});
   LINALGD_RETURN_IF_ERROR(SolveColumns(stream, options, sides, x));
-  if (poison) LINALGD_RETURN_IF_ERROR(Poison(stream, Singular::kFails, x));
+  if (any_failed) LINALGD_RETURN_IF_ERROR(SetFailedToNan(stream, Singular::kRefused, x));
 
   const Layout reordered = Layout::Contiguous(type.shape).Permuted(order);
   if (reordered.IsContiguous()) return solution;
   LINALGD_ASSIGN_OR_RETURN(Buffer result, Buffer::Uninitialized(stream, type));
   LINALGD_RETURN_IF_ERROR(
-      stream.Copy(solution.view(reordered.shape), result.view().With(reordered)));
+      stream.elementwise().Copy(solution.view(reordered.shape), result.view().With(reordered)));
   return result;
 }
 
 absl::Status Factorization::SolveColumns(Stream& stream, const SolveOptions& options, const View& b,
                                          const MutableView& x) const {
-  const bool transpose = options.transpose;
-  const auto substitute = [&](Part part, bool transposed, const MutableView& y) {
-    const Triangle triangle = TriangleOf(part);
-    return stream.TriangularSolve(transposed ? triangle.Transposed() : triangle, y);
-  };
-  const auto top = [&](const MutableView& y) {
-    return y.With(y.layout.Sliced(1, 0, factors_.columns));
-  };
-
   if (options.factor) {
-    LINALGD_RETURN_IF_ERROR(stream.Copy(b, x));
-    return substitute(*options.factor, transpose, x);
+    const Triangle triangle = algorithm().TriangleOf(factors_, *options.factor);
+    LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(b, x));
+    return stream.linalg().TriangularSolve(options.transpose ? triangle.Transposed() : triangle, x);
   }
-  LINALGD_ASSIGN_OR_RETURN(const bool fused, stream.FusedSolve(factors_, transpose, b, x));
-  if (fused) return absl::OkStatus();
-
-  if (type_.method == Method::kQr && transpose) {
-    LINALGD_RETURN_IF_ERROR(Fill(stream, x, 0));
-    LINALGD_RETURN_IF_ERROR(stream.Copy(b, top(x)));
-    LINALGD_RETURN_IF_ERROR(substitute(Part::kR, true, top(x)));
-    return stream.ApplyQ(factors_, false, x);
-  }
-  if (type_.method == Method::kQr) {
-    LINALGD_ASSIGN_OR_RETURN(const Buffer work, Clone(stream, b));
-    LINALGD_RETURN_IF_ERROR(stream.ApplyQ(factors_, true, work.view()));
-    LINALGD_RETURN_IF_ERROR(stream.Copy(top(work.view()), x));
-    return substitute(Part::kR, false, x);
-  }
-
-  if (type_.method == Method::kCholesky) {
-    LINALGD_RETURN_IF_ERROR(stream.Copy(b, x));
-    LINALGD_RETURN_IF_ERROR(substitute(Part::kL, false, x));
-    return substitute(Part::kL, true, x);
-  }
-  if (!transpose) {
-    LINALGD_RETURN_IF_ERROR(stream.Permute(factors_, false, b, x));
-    LINALGD_RETURN_IF_ERROR(substitute(Part::kL, false, x));
-    return substitute(Part::kU, false, x);
-  }
-  LINALGD_ASSIGN_OR_RETURN(const Buffer work, Clone(stream, b));
-  LINALGD_RETURN_IF_ERROR(substitute(Part::kU, true, work.view()));
-  LINALGD_RETURN_IF_ERROR(substitute(Part::kL, true, work.view()));
-  return stream.Permute(factors_, true, work.view(), x);
+  LINALGD_ASSIGN_OR_RETURN(const bool fused,
+                           stream.linalg().FusedSolve(factors_, options.transpose, b, x));
+  return fused ? absl::OkStatus() : algorithm().Solve(stream, factors_, options.transpose, b, x);
 }
 
 }  // namespace linalgd::core

@@ -1,4 +1,4 @@
-#include "core/ops/array_ops.h"
+#include "core/ops/elementwise.h"
 
 #include <string>
 #include <utility>
@@ -22,7 +22,7 @@ absl::StatusOr<View> OperandFor(Stream& stream, const MutableView& out, const Vi
   if (!Clobbers(out, in.With(layout))) return in.With(std::move(layout));
   LINALGD_ASSIGN_OR_RETURN(held, Buffer::Uninitialized(stream, in.type()));
   const View copy = held->view();
-  LINALGD_RETURN_IF_ERROR(stream.Copy(in, held->view()));
+  LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(in, held->view()));
   LINALGD_ASSIGN_OR_RETURN(layout, copy.layout.BroadcastTo(out.shape()));
   return copy.With(std::move(layout));
 }
@@ -36,13 +36,13 @@ absl::StatusOr<ArrayType> MapType(MapKind kind, const View& a, const std::option
 absl::Status Fill(Stream& stream, const MutableView& x, const Scalar& value) {
   LINALGD_ASSIGN_OR_RETURN(const std::string element, value.Encode(x.dtype));
   if (x.layout.count() == 0) return absl::OkStatus();
-  return stream.Fill(x, reinterpret_cast<const std::byte*>(element.data()));
+  return stream.elementwise().Fill(x, reinterpret_cast<const std::byte*>(element.data()));
 }
 
 absl::Status Scal(Stream& stream, const MutableView& x, double alpha) {
   LINALGD_RETURN_IF_ERROR(CheckScal(x.type()));
   if (x.layout.count() == 0 || alpha == 1) return absl::OkStatus();
-  return stream.Scal(x, alpha);
+  return stream.elementwise().Scal(x, alpha);
 }
 
 absl::Status Copy(Stream& stream, const View& source, const MutableView& destination) {
@@ -51,14 +51,15 @@ absl::Status Copy(Stream& stream, const View& source, const MutableView& destina
   std::optional<Buffer> held;
   LINALGD_ASSIGN_OR_RETURN(const View from, OperandFor(stream, destination, source, held));
   if (from.base == destination.base && from.layout == destination.layout) return absl::OkStatus();
-  return stream.Copy(from, destination);
+  return stream.elementwise().Copy(from, destination);
 }
 
 absl::StatusOr<Buffer> Clone(Stream& stream, const View& source, std::optional<DType> dtype) {
   const ArrayType type{dtype.value_or(source.dtype), source.shape()};
   LINALGD_RETURN_IF_ERROR(CheckCopy(source.type(), type));
   LINALGD_ASSIGN_OR_RETURN(Buffer result, Buffer::Uninitialized(stream, type));
-  if (source.layout.count() > 0) LINALGD_RETURN_IF_ERROR(stream.Copy(source, result.view()));
+  if (source.layout.count() > 0)
+    LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(source, result.view()));
   return result;
 }
 
@@ -71,7 +72,7 @@ absl::Status MapInto(Stream& stream, MapKind kind, const View& a, const std::opt
   std::optional<Buffer> held_b;
   LINALGD_ASSIGN_OR_RETURN(const View first, OperandFor(stream, out, a, held_a));
   LINALGD_ASSIGN_OR_RETURN(const View second, b ? OperandFor(stream, out, *b, held_b) : first);
-  return stream.Map(kind, first, second, out);
+  return stream.elementwise().Map(kind, first, second, out);
 }
 
 absl::StatusOr<Buffer> Map(Stream& stream, MapKind kind, const View& a,
@@ -80,45 +81,6 @@ absl::StatusOr<Buffer> Map(Stream& stream, MapKind kind, const View& a,
   LINALGD_ASSIGN_OR_RETURN(Buffer result, Buffer::Uninitialized(stream, type));
   LINALGD_RETURN_IF_ERROR(MapInto(stream, kind, a, b, result.view()));
   return result;
-}
-
-absl::StatusOr<Buffer> Reduce(Stream& stream, ReduceKind kind, const View& x,
-                              std::optional<int64_t> axis) {
-  LINALGD_ASSIGN_OR_RETURN(const ArrayType type, ReduceResult(kind, x.type(), axis));
-  if (x.layout.count() == 0) return Buffer::Zeros(stream, type);
-  Layout layout = x.layout;
-  if (axis) {
-    LINALGD_ASSIGN_OR_RETURN(const int reduced, ResolveAxis(*axis, x.shape()));
-    layout = layout.Indexed(reduced, 0);
-    layout.shape.push_back(x.layout.shape[reduced]);
-    layout.strides.push_back(x.layout.strides[reduced]);
-  }
-  LINALGD_ASSIGN_OR_RETURN(Buffer result, Buffer::Uninitialized(stream, type));
-  const int kept_rank = static_cast<int>(type.shape.size());
-  LINALGD_RETURN_IF_ERROR(stream.Reduce(kind, x.With(layout), kept_rank, result.view()));
-  return result;
-}
-
-absl::Status ToHost(Stream& stream, const View& x, absl::Span<std::byte> destination) {
-  if (destination.empty()) return stream.Synchronize();
-  if (x.layout.IsContiguous()) return stream.Download(x.data(), destination);
-  LINALGD_ASSIGN_OR_RETURN(const Buffer packed, Clone(stream, x));
-  return stream.Download(packed.view().data(), destination);
-}
-
-absl::StatusOr<HostArray> ToHost(Stream& stream, const View& x) {
-  LINALGD_ASSIGN_OR_RETURN(HostArray result, HostArray::Zeros(x.dtype, x.shape()));
-  LINALGD_RETURN_IF_ERROR(ToHost(stream, x, result.bytes()));
-  return result;
-}
-
-absl::StatusOr<Buffer> FromDoubles(Stream& stream, const ArrayType& type,
-                                   absl::Span<const double> values) {
-  const absl::Span bytes(reinterpret_cast<const std::byte*>(values.data()),
-                         values.size() * sizeof(double));
-  LINALGD_ASSIGN_OR_RETURN(Buffer wide, Buffer::FromHost(stream, {DType::kF64, type.shape}, bytes));
-  if (type.dtype == DType::kF64) return wide;
-  return Clone(stream, wide.view(), type.dtype);
 }
 
 }  // namespace linalgd::core

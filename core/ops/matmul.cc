@@ -1,10 +1,12 @@
 // Brings the operands of a product into the form that BLAS takes.
 
+#include "core/ops/matmul.h"
+
 #include <algorithm>
 #include <optional>
 
 #include "core/array/status_macros.h"
-#include "core/ops/array_ops.h"
+#include "core/ops/elementwise.h"
 
 namespace linalgd::core {
 namespace {
@@ -71,7 +73,7 @@ absl::StatusOr<Buffer> Matmul(Stream& stream, const View& a, const View& b) {
   LINALGD_ASSIGN_OR_RETURN(const View second, BlasOperand(stream, right, batch, held_b));
   LINALGD_ASSIGN_OR_RETURN(Buffer result, Buffer::Uninitialized(stream, type));
   const Shape product = {ElementCount(batch), first.shape()[1], second.shape()[2]};
-  LINALGD_RETURN_IF_ERROR(stream.Matmul(first, second, result.view(product)));
+  LINALGD_RETURN_IF_ERROR(stream.products().Matmul(first, second, result.view(product)));
   return result;
 }
 

@@ -19,16 +19,4 @@ absl::StatusOr<Memory> Bridge::Copy(const Memory& source) const {
   return copy;
 }
 
-absl::StatusOr<Factors> Bridge::Copy(const Factors& source) const {
-  Factors copy{source.method, source.dtype, source.count, source.rows, source.columns};
-  copy.column_major = source.column_major;
-  for (const auto part : {&Factors::packed, &Factors::permutation, &Factors::tau, &Factors::info}) {
-    LINALGD_ASSIGN_OR_RETURN(copy.*part, Copy(source.*part));
-  }
-  if (source.extra) {
-    LINALGD_ASSIGN_OR_RETURN(copy.extra, source.extra->CopyOver(*this));
-  }
-  return copy;
-}
-
 }  // namespace linalgd::core

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "core/linalg/factors.h"
 #include "core/runtime/device.h"
 #include "core/runtime/memory.h"
 
@@ -14,7 +13,6 @@ class Bridge {
   Bridge(Stream& from, Stream& to) : from_(from), to_(to) {}
 
   absl::StatusOr<Memory> Copy(const Memory& source) const;
-  absl::StatusOr<Factors> Copy(const Factors& source) const;
 
  private:
   Stream& from_;

@@ -14,11 +14,7 @@ absl::StatusOr<Buffer> Buffer::Uninitialized(Stream& stream, const ArrayType& ty
 
 absl::StatusOr<Buffer> Buffer::Zeros(Stream& stream, const ArrayType& type) {
   LINALGD_ASSIGN_OR_RETURN(Buffer buffer, Uninitialized(stream, type));
-  if (const int64_t size = buffer.memory_.size(); size > 0) {
-    const std::byte zero{0};
-    LINALGD_RETURN_IF_ERROR(
-        stream.Fill({buffer.memory_.data(), DType::kU8, Layout::Contiguous({size})}, &zero));
-  }
+  if (buffer.memory_.size() > 0) LINALGD_RETURN_IF_ERROR(stream.Clear(buffer.memory_));
   return buffer;
 }
 

@@ -10,6 +10,8 @@
 
 namespace linalgd::core {
 
+class Bridge;
+
 // Owns a row-major array in device memory.
 class Buffer {
  public:

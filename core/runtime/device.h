@@ -4,25 +4,28 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "core/array/op_kinds.h"
-#include "core/linalg/factors.h"
 #include "core/runtime/memory.h"
-#include "core/runtime/view.h"
 
 namespace linalgd::core {
 
-// An ordered queue of work on one device. Calls return once the work is queued.
+// One interface for each family of operations, declared beside that family.
 //
-// These are primitives. The operations above them have checked dtypes, shapes and limits, have
-// dealt with empty arrays, and have made sure that an output overlaps no input unless said
-// otherwise. The same call gives the same bits. A lost device is UNAVAILABLE.
+// The operations above a primitive have checked dtypes, shapes and limits, have dealt with empty
+// arrays, and have made sure that an output overlaps no input unless said otherwise. The same call
+// gives the same bits.
+class ElementwisePrimitives;
+class ReducePrimitives;
+class MatmulPrimitives;
+class LinalgPrimitives;
+
+// An ordered queue of work on one device. Calls return once the work is queued. A lost device is
+// UNAVAILABLE.
 //
 // Not thread-safe, except for Upload and Download: a session uses its stream from one thread at a
 // time.
@@ -43,71 +46,18 @@ class Stream {
   virtual absl::Status Upload(absl::Span<const std::byte> source, std::byte* destination) = 0;
   virtual absl::Status Download(const std::byte* source, absl::Span<std::byte> destination) = 0;
 
-  // Sets every element of `x` to the dtype.size() bytes at `element`, in host memory.
-  virtual absl::Status Fill(const MutableView& x, const std::byte* element) = 0;
+  // Sets every byte of `memory`, which is not empty, to zero.
+  virtual absl::Status Clear(const Memory& memory) = 0;
 
-  // Multiplies every element of `x` by `alpha`. Follows IEEE 754, so 0 * NaN is NaN. Except in f64,
-  // `alpha` is rounded to f32 and the product is taken in f32.
-  virtual absl::Status Scal(const MutableView& x, double alpha) = 0;
-
-  // Copies between views of one shape; within one dtype, bit for bit. A cast to a float rounds
-  // once, to nearest. One to an integer wraps an integer; a float it truncates and clamps, with NaN
-  // as 0.
-  virtual absl::Status Copy(const View& source, const MutableView& destination) = 0;
-
-  // out = kind(a, b), for floats of one dtype and shape. A unary kind gets `a` as `b` too. `out`
-  // may be exactly `a` or `b`. f16 and bf16 compute in f32.
-  virtual absl::Status Map(MapKind kind, const View& a, const View& b, const MutableView& out) = 0;
-
-  // Reduces the axes of `x` from `kept_rank` on, into contiguous `out` of the shape of the others.
-  // Sums go through a fixed tree, in a wider type where there is one. A mean or a norm that the
-  // dtype can hold neither overflows nor underflows on the way.
-  virtual absl::Status Reduce(ReduceKind kind, const View& x, int kept_rank,
-                              const MutableView& out) = 0;
-
-  // c = a b, for a [count, m, k], b [count, k, n] and contiguous c [count, m, n], at full
-  // precision. In each matrix of `a` and `b` one stride is 1, and the other, the pitch, is at least
-  // the extent of that axis and below 2^31; see Pitch(). Their batch strides are 0 or more.
-  virtual absl::Status Matmul(const View& a, const View& b, const MutableView& c) = 0;
-
-  // Factorizes `a` [count, rows, columns], which has any strides, into `factors`, whose sizes are
-  // set and whose memory is allocated. Cholesky reads the lower triangle only. `tolerance` is QR's.
-  virtual absl::Status Factor(const View& a, double tolerance, Factors& factors) = 0;
-
-  // Writes `triangle` to contiguous `out` of the same shape, with zeros in the other triangle.
-  virtual absl::Status CopyTriangle(const Triangle& triangle, const MutableView& out) = 0;
-
-  // x = triangle^-1 x, for a square triangle and x [count, n, k] with strides [any, k, 1].
-  virtual absl::Status TriangularSolve(const Triangle& triangle, const MutableView& x) = 0;
-
-  // Row i of `out` is row P[i] of `in`, or with `inverse` row P[i] of `out` is row i of `in`.
-  // Both are contiguous [count, rows, k].
-  virtual absl::Status Permute(const Factors& lu, bool inverse, const View& in,
-                               const MutableView& out) = 0;
-
-  // x = Q x or Q^T x, with the full Q, for contiguous x [count, rows, k].
-  virtual absl::Status ApplyQ(const Factors& qr, bool transpose, const MutableView& x) = 0;
-
-  // May do a whole solve, from contiguous b [count, equations, k] into contiguous x [count,
-  // unknowns, k], and then returns true. After false the solve is put together from the primitives
-  // above.
-  virtual absl::StatusOr<bool> FusedSolve(const Factors& /*factors*/, bool /*transpose*/,
-                                          const View& /*b*/, const MutableView& /*x*/) {
-    return false;
-  }
+  // The back end's primitives, which queue their work on this stream.
+  virtual ElementwisePrimitives& elementwise() = 0;
+  virtual ReducePrimitives& reductions() = 0;
+  virtual MatmulPrimitives& products() = 0;
+  virtual LinalgPrimitives& linalg() = 0;
 
  private:
   const std::shared_ptr<Allocator> allocator_;
 };
-
-// The order and the pitch of each matrix in a layout [count, rows, columns], as BLAS wants them.
-struct MatrixPitch {
-  bool column_major = false;
-  int64_t pitch = 0;
-};
-
-// Nothing if BLAS cannot take the matrices as they lie.
-std::optional<MatrixPitch> Pitch(const Layout& matrices);
 
 // A GPU, or the host's cores. Thread-safe. Its streams and their memory must not outlive it.
 class Device {

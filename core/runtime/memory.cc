@@ -43,7 +43,7 @@ absl::StatusOr<Memory> Memory::Allocate(std::shared_ptr<Allocator> allocator, in
 }
 
 absl::Status Quota::Charge(int64_t size) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (size > limit_ - used_) {
     return ResourceExhausted("needs ", size, " bytes of device memory, but ", name_, " is ", limit_,
                              " bytes, of which ", std::max<int64_t>(limit_ - used_, 0),
@@ -54,22 +54,22 @@ absl::Status Quota::Charge(int64_t size) {
 }
 
 void Quota::Refund(int64_t size) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   used_ -= size;
 }
 
 int64_t Quota::used() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return used_;
 }
 
 int64_t Quota::limit() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return limit_;
 }
 
 void Quota::set_limit(int64_t limit) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   limit_ = limit;
 }
 

@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/sync/mutex.h"
 
 namespace linalgd::core {
 
@@ -67,9 +67,9 @@ class Quota {
 
  private:
   const std::string name_;
-  mutable std::mutex mutex_;
-  int64_t limit_;
-  int64_t used_ = 0;
+  mutable Mutex mutex_;
+  int64_t limit_ ABSL_GUARDED_BY(mutex_);
+  int64_t used_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 // An allocator that charges `quota` for every block of `upstream`, rounded up to the alignment.

@@ -5,7 +5,9 @@
 
 #include "core/array/op_rules.h"
 #include "core/array/status_macros.h"
-#include "core/ops/array_ops.h"
+#include "core/ops/elementwise.h"
+#include "core/ops/matmul.h"
+#include "core/ops/reduce.h"
 #include "proto/convert.h"
 
 namespace linalgd::server {

@@ -4,7 +4,7 @@
 
 #include "core/array/op_rules.h"
 #include "core/array/status_macros.h"
-#include "core/ops/array_ops.h"
+#include "core/ops/elementwise.h"
 #include "proto/convert.h"
 
 namespace linalgd::server {

@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "core/array/status_macros.h"
-#include "core/ops/array_ops.h"
+#include "core/ops/elementwise.h"
+#include "core/ops/host_copy.h"
 #include "proto/convert.h"
 #include "proto/wire.h"
 

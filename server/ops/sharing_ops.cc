@@ -6,7 +6,7 @@
 #include "absl/strings/escaping.h"
 #include "core/array/op_rules.h"
 #include "core/array/status_macros.h"
-#include "core/ops/array_ops.h"
+#include "core/ops/elementwise.h"
 #include "proto/convert.h"
 #include "proto/wire.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/substitute.h"
 
 namespace linalgd::core::batched {
@@ -30,6 +30,15 @@ constexpr Family kTiledSolve = {"solve/tiled_solve",
                                 "TiledSolve<$0, System($2), bool($3), $4, $1>"};
 constexpr Family kWideSolve = {"solve/wide_solve", "WideSolve<$0, System($2), bool($3)>"};
 constexpr Family kPanelQr = {"factor/panel_qr", "PanelQr<$0, $2, $3, $1>"};
+
+constexpr char kEntryPoint[] = R"(
+#include "core/cuda/batched/$0.cuh"
+using namespace linalgd::core::batched;
+using Kernel = $1;
+extern "C" __global__ void __launch_bounds__($2, $3) $4(const Kernel::Args args) {
+  Kernel::Run(args);
+}
+)";
 
 int DivideUp(int a, int b) { return (a + b - 1) / b; }
 
@@ -84,15 +93,21 @@ KernelSpec WithSides(int rhs_per_block, KernelSpec spec) {
 
 }  // namespace
 
-std::string KernelSpec::Type() const {
-  return absl::Substitute(family->pattern, element == DType::kF32 ? "float" : "double", warps,
-                          arguments[0], arguments[1], arguments[2], arguments[3]);
-}
-
-std::string KernelSpec::Name() const {
-  return absl::StrCat(
-      absl::StrReplaceAll(Type(), {{"<", "_"}, {", ", "_"}, {">", "_"}, {"(", ""}, {")", ""}}),
-      resident_blocks);
+KernelSource KernelSpec::Source() const {
+  const char* const element_type = VisitReal(
+      element, []<typename T>(T) { return std::is_same_v<T, float> ? "float" : "double"; });
+  const std::string type = absl::Substitute(family->pattern, element_type, warps, arguments[0],
+                                            arguments[1], arguments[2], arguments[3]);
+  // The instance as an identifier, for profilers.
+  std::string name;
+  for (const char c : type) {
+    if (c == '<' || c == ',' || c == '>') name += '_';
+    if (absl::ascii_isalnum(c)) name += c;
+  }
+  absl::StrAppend(&name, resident_blocks);
+  std::string text =
+      absl::Substitute(kEntryPoint, family->source, type, warps * kWarpSize, resident_blocks, name);
+  return {std::move(name), std::move(text), dynamic_shared_bytes};
 }
 
 KernelSpec SmallLu(DType dtype, int n, int group, bool through_shared) {

@@ -2,15 +2,14 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <string>
 
 #include "core/array/dtype.h"
 #include "core/cuda/batched/args.h"
+#include "core/cuda/jit/kernel_source.h"
 
 namespace linalgd::core::batched {
 
-// Made for every call, so it holds no strings until a compile asks for them.
 struct KernelSpec {
   // Where a template is defined, and how to name an instance of it.
   struct Family {
@@ -18,12 +17,7 @@ struct KernelSpec {
     const char* pattern;  // $0 is the element type, $1 the warps, and $2 on are the `arguments`.
   };
 
-  // Such as "SmallCholesky<float, 8, 4, 4>".
-  std::string Type() const;
-  // An identifier that differs between any two specs that compile differently.
-  std::string Name() const;
-
-  auto operator<=>(const KernelSpec&) const = default;
+  KernelSource Source() const;
 
   const Family* family = nullptr;
   DType::Kind element = DType::kF32;

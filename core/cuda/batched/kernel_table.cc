@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-
-#include "absl/types/span.h"
+#include <span>
 
 namespace linalgd::core::batched {
 namespace {
@@ -99,18 +98,44 @@ constexpr Rule kQrF64[] = {
 };
 // clang-format on
 
-// Null above the largest order.
+struct RuleSet {
+  Method method;
+  DType dtype;
+  std::span<const Rule> rules;
+};
+
+constexpr RuleSet kRuleSets[] = {
+    {Method::kLu, DType::kF32, kLuF32},
+    {Method::kLu, DType::kF64, kLuF64},
+    {Method::kCholesky, DType::kF32, kCholeskyF32},
+    {Method::kCholesky, DType::kF64, kCholeskyF64},
+    {Method::kQr, DType::kF32, kQrF32},
+    {Method::kQr, DType::kF64, kQrF64},
+};
+
+// Null above the largest order, and for a method or a dtype that has no rules.
 const Rule* FindRule(Method method, DType dtype, int64_t order) {
-  const bool f32 = dtype == DType::kF32;
-  using Rules = absl::Span<const Rule>;
-  Rules rules = f32 ? Rules(kLuF32) : kLuF64;
-  if (method == Method::kCholesky) rules = f32 ? Rules(kCholeskyF32) : kCholeskyF64;
-  if (method == Method::kQr) rules = f32 ? Rules(kQrF32) : kQrF64;
-  const auto found = std::ranges::lower_bound(rules, order, {}, &Rule::order);
-  return found == rules.end() ? nullptr : &*found;
+  for (const RuleSet& set : kRuleSets) {
+    if (set.method != method || set.dtype != dtype) continue;
+    const auto found = std::ranges::lower_bound(set.rules, order, {}, &Rule::order);
+    if (found != set.rules.end()) return &*found;
+  }
+  return nullptr;
 }
 
 int PowerOfTwoFrom(int64_t n) { return std::bit_ceil<uint64_t>(n); }
+
+KernelSpec ChooseLu(DType dtype, int n, const Rule& rule) {
+  if (rule.kind == Kind::kBlocked) return TiledLu(dtype, n, rule.registers);
+  if (rule.kind == Kind::kShared) return SharedLu(dtype, n, rule.group);
+  return SmallLu(dtype, n, rule.group, rule.through_shared && n % 4 == 0);
+}
+
+KernelSpec ChooseCholesky(DType dtype, int n, const Rule& rule) {
+  if (rule.kind == Kind::kBlocked) return TiledCholesky(dtype, n, rule.registers);
+  if (rule.kind == Kind::kShared) return SharedCholesky(dtype, n);
+  return SmallCholesky(dtype, n, rule.group);
+}
 
 // The rules are for squares. A taller matrix needs more threads, or a narrower panel, to fit.
 std::optional<KernelSpec> ChooseQr(const Factors& f, const Rule& square) {
@@ -170,25 +195,30 @@ KernelSpec ChooseLargeSolve(const Factors& f, const SolveForm& form, int64_t rhs
 std::optional<KernelSpec> ChooseFactorKernel(const Factors& factors) {
   const Rule* const rule = FindRule(factors.method, factors.dtype, factors.columns);
   if (rule == nullptr || factors.count < rule->fewest) return std::nullopt;
-  if (factors.method == Method::kQr) return ChooseQr(factors, *rule);
-  const bool lu = factors.method == Method::kLu;
-  const int n = factors.columns;
-  if (rule->kind == Kind::kBlocked) {
-    return (lu ? TiledLu : TiledCholesky)(factors.dtype, n, rule->registers);
+  switch (factors.method) {
+    case Method::kLu:
+      return ChooseLu(factors.dtype, factors.columns, *rule);
+    case Method::kCholesky:
+      return ChooseCholesky(factors.dtype, factors.columns, *rule);
+    case Method::kQr:
+      return ChooseQr(factors, *rule);
   }
-  if (rule->kind == Kind::kShared) {
-    return lu ? SharedLu(factors.dtype, n, rule->group) : SharedCholesky(factors.dtype, n);
-  }
-  if (!lu) return SmallCholesky(factors.dtype, n, rule->group);
-  return SmallLu(factors.dtype, n, rule->group, rule->through_shared && n % 4 == 0);
+  return std::nullopt;
 }
 
 std::optional<KernelSpec> ChooseSolveKernel(const Factors& factors, bool transpose, int64_t rhs) {
   if (FindRule(factors.method, factors.dtype, factors.columns) == nullptr) return std::nullopt;
-  if (factors.method == Method::kQr) return transpose ? std::nullopt : ChooseQrSolve(factors, rhs);
-  SolveForm form{transpose ? System::kLuTransposed : System::kLu, factors.column_major};
-  if (factors.method == Method::kCholesky) form.system = System::kCholesky;
-  return (factors.columns <= kSmall ? ChooseSmallSolve : ChooseLargeSolve)(factors, form, rhs);
+  const auto choose = factors.columns <= kSmall ? ChooseSmallSolve : ChooseLargeSolve;
+  switch (factors.method) {
+    case Method::kLu:
+      return choose(factors,
+                    {transpose ? System::kLuTransposed : System::kLu, factors.column_major}, rhs);
+    case Method::kCholesky:
+      return choose(factors, {System::kCholesky, factors.column_major}, rhs);
+    case Method::kQr:
+      return transpose ? std::nullopt : ChooseQrSolve(factors, rhs);
+  }
+  return std::nullopt;
 }
 
 }  // namespace linalgd::core::batched

@@ -9,21 +9,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/substitute.h"
 #include "core/array/status_macros.h"
 #include "core/cuda/jit/embedded_sources.h"
 
-namespace linalgd::core::batched {
+namespace linalgd::core {
 namespace {
-
-constexpr char kEntryPoint[] = R"(
-#include "core/cuda/batched/$0.cuh"
-using namespace linalgd::core::batched;
-using Kernel = $1;
-extern "C" __global__ void __launch_bounds__($2, $3) $4(const Kernel::Args args) {
-  Kernel::Run(args);
-}
-)";
 
 // Subnormals, division and square roots keep NVRTC's defaults, which are IEEE's.
 std::vector<std::string> Options(int architecture) {
@@ -41,10 +31,7 @@ struct DestroyProgram {
 };
 using Program = std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, DestroyProgram>;
 
-absl::StatusOr<Program> NewProgram(const KernelSpec& spec) {
-  const std::string source =
-      absl::Substitute(kEntryPoint, spec.family->source, spec.Type(), spec.warps * kWarpSize,
-                       spec.resident_blocks, spec.Name());
+absl::StatusOr<Program> NewProgram(const KernelSource& source) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const EmbeddedSource& header : EmbeddedSources()) {
@@ -53,7 +40,7 @@ absl::StatusOr<Program> NewProgram(const KernelSpec& spec) {
   }
   nvrtcProgram program = nullptr;
   LINALGD_RETURN_IF_ERROR(NvrtcStatus(nvrtcCreateProgram(
-      &program, source.c_str(), "entry_point.cu", names.size(), texts.data(), names.data())));
+      &program, source.text.c_str(), "entry_point.cu", names.size(), texts.data(), names.data())));
   return Program(program);
 }
 
@@ -74,14 +61,14 @@ bool CanCompileFor(int architecture) {
          std::ranges::find(supported, architecture) != supported.end();
 }
 
-absl::StatusOr<std::string> Compile(const KernelSpec& spec, int architecture) {
-  LINALGD_ASSIGN_OR_RETURN(const Program program, NewProgram(spec));
+absl::StatusOr<std::string> Compile(const KernelSource& source, int architecture) {
+  LINALGD_ASSIGN_OR_RETURN(const Program program, NewProgram(source));
   const std::vector<std::string> options = Options(architecture);
   std::vector<const char*> words(options.size());
   std::ranges::transform(options, words.begin(), &std::string::c_str);
   const nvrtcResult result = nvrtcCompileProgram(program.get(), words.size(), words.data());
   if (result != NVRTC_SUCCESS) {
-    return absl::InternalError(absl::StrCat("compiling ", spec.Type(), ": ",
+    return absl::InternalError(absl::StrCat("compiling ", source.name, ": ",
                                             nvrtcGetErrorString(result), "\n", Log(program.get())));
   }
   size_t size = 0;
@@ -96,7 +83,7 @@ std::string CompilerVersion(int architecture) {
   int minor = 0;
   nvrtcVersion(&major, &minor);
   return absl::StrCat("NVRTC ", major, ".", minor, " ", absl::StrJoin(Options(architecture), " "),
-                      " ", EmbeddedSourcesDigest(), kEntryPoint);
+                      " ", EmbeddedSourcesDigest());
 }
 
-}  // namespace linalgd::core::batched
+}  // namespace linalgd::core

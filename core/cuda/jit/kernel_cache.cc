@@ -1,50 +1,88 @@
 #include "core/cuda/jit/kernel_cache.h"
 
+#include <algorithm>
 #include <optional>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/array/status_macros.h"
 
-namespace linalgd::core::batched {
+namespace linalgd::core {
 
-absl::StatusOr<cudaKernel_t> KernelCache::Get(const KernelSpec& spec) {
-  std::unique_lock lock(mutex_);
-  if (const auto found = kernels_.find(spec); found != kernels_.end()) {
-    const auto kernel = found->second;
-    lock.unlock();
-    return kernel.get();
+absl::StatusOr<KernelCache::Kernel> KernelCache::Get(const KernelSource& source) {
+  {
+    const MutexLock lock(mutex_);
+    for (auto found = entries_.find(source); found != entries_.end();
+         found = entries_.find(source)) {
+      if (Entry& entry = found->second; entry.kernel) {
+        entry.last_use = ++uses_;
+        return entry.kernel;
+      }
+      build_ended_.Wait(mutex_);
+    }
+    // Copied first: a map that fails to construct a key keeps the slot.
+    KernelSource key = source;
+    entries_.try_emplace(std::move(key));
   }
-  std::promise<absl::StatusOr<cudaKernel_t>> promise;
-  kernels_.emplace(spec, promise.get_future());
-  lock.unlock();
-
-  absl::StatusOr<cudaKernel_t> kernel = Build(spec);
-  if (!kernel.ok()) {
-    const std::lock_guard relock(mutex_);
-    kernels_.erase(spec);
+  Entry built;
+  {
+    const absl::Cleanup settle = [&] {
+      const MutexLock lock(mutex_);
+      if (built.kernel) {
+        built.last_use = ++uses_;
+        bytes_ += built.bytes;
+        entries_.find(source)->second = built;
+      } else {
+        entries_.erase(source);
+      }
+      build_ended_.NotifyAll();
+    };
+    LINALGD_ASSIGN_OR_RETURN(built, Build(source));
   }
-  promise.set_value(kernel);
-  return kernel;
+  Trim();
+  return built.kernel;
 }
 
-absl::StatusOr<cudaKernel_t> KernelCache::Build(const KernelSpec& spec) {
-  if (const std::optional<std::string> stored = disk_.Read(spec.Name())) {
-    if (absl::StatusOr<cudaKernel_t> kernel = load_(spec, *stored); kernel.ok()) return kernel;
+absl::StatusOr<KernelCache::Entry> KernelCache::Build(const KernelSource& source) {
+  const auto load = [&](const std::string& code) -> absl::StatusOr<Entry> {
+    LINALGD_ASSIGN_OR_RETURN(Kernel kernel, load_(source, code));
+    return Entry{std::move(kernel), std::ssize(code) + std::ssize(source.text)};
+  };
+  if (const std::optional<std::string> stored = disk_.Read(source)) {
+    if (absl::StatusOr<Entry> entry = load(*stored); entry.ok()) return entry;
   }
-  LINALGD_ASSIGN_OR_RETURN(const std::string code, CompileInTurn(spec));
-  disk_.Write(spec.Name(), code);
-  return load_(spec, code);
+  LINALGD_ASSIGN_OR_RETURN(const std::string code, CompileInTurn(source));
+  disk_.Write(source, code);
+  return load(code);
 }
 
-absl::StatusOr<std::string> KernelCache::CompileInTurn(const KernelSpec& spec) {
-  std::unique_lock lock(mutex_);
-  compiler_freed_.wait(lock, [&] { return free_compilers_ > 0; });
-  --free_compilers_;
-  lock.unlock();
-  absl::StatusOr<std::string> code = compile_(spec);
-  lock.lock();
-  ++free_compilers_;
-  compiler_freed_.notify_one();
-  return code;
+absl::StatusOr<std::string> KernelCache::CompileInTurn(const KernelSource& source) {
+  {
+    const MutexLock lock(mutex_);
+    while (compiles_ == limits_.compiles) compile_ended_.Wait(mutex_);
+    ++compiles_;
+  }
+  const absl::Cleanup leave = [this] {
+    const MutexLock lock(mutex_);
+    --compiles_;
+    compile_ended_.NotifyOne();
+  };
+  return compile_(source);
 }
 
-}  // namespace linalgd::core::batched
+void KernelCache::Trim() {
+  while (true) {
+    // Unloading waits for the GPU, so this is dropped after the lock.
+    Kernel evicted;
+    const MutexLock lock(mutex_);
+    if (bytes_ <= limits_.bytes) return;
+    const auto oldest = std::ranges::min_element(entries_, {}, [](const auto& pair) {
+      return pair.second.kernel ? pair.second.last_use : UINT64_MAX;
+    });
+    if (oldest->second.last_use == uses_) return;
+    evicted = std::move(oldest->second.kernel);
+    bytes_ -= oldest->second.bytes;
+    entries_.erase(oldest);
+  }
+}
+
+}  // namespace linalgd::core

@@ -3,49 +3,67 @@
 
 #include <cuda_runtime_api.h>
 
-#include <condition_variable>
+#include <cstdint>
 #include <functional>
-#include <future>
-#include <map>
-#include <mutex>
+#include <memory>
 #include <string>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
-#include "core/cuda/batched/kernel_spec.h"
 #include "core/cuda/jit/disk_cache.h"
+#include "core/cuda/jit/kernel_source.h"
+#include "core/sync/mutex.h"
 
-namespace linalgd::core::batched {
+namespace linalgd::core {
 
 // Thread-safe. Callers that want the same kernel share one compile, which runs on the first one's
 // thread. A caller whose kernel is in memory or on disk waits for no compile.
 class KernelCache {
  public:
-  using Compiler = std::function<absl::StatusOr<std::string>(const KernelSpec&)>;
-  using Loader = std::function<absl::StatusOr<cudaKernel_t>(const KernelSpec&, const std::string&)>;
+  // Stays loaded while it is held, also once it is evicted.
+  using Kernel = std::shared_ptr<CUkern_st>;
+  using Compiler = std::function<absl::StatusOr<std::string>(const KernelSource&)>;
+  using Loader = std::function<absl::StatusOr<Kernel>(const KernelSource&, const std::string&)>;
 
-  // At most `max_compiles` calls of `compile` run at once.
-  KernelCache(DiskCache disk, Compiler compile, Loader load, int max_compiles)
+  struct Limits {
+    int compiles;   // That run at once.
+    int64_t bytes;  // Of code and source in memory. Above it, the least recently used go.
+  };
+
+  KernelCache(DiskCache disk, Compiler compile, Loader load, Limits limits)
       : disk_(std::move(disk)),
         compile_(std::move(compile)),
         load_(std::move(load)),
-        free_compilers_(max_compiles) {}
+        limits_(limits) {}
 
   // A failure is not remembered: the next call tries again.
-  absl::StatusOr<cudaKernel_t> Get(const KernelSpec& spec);
+  absl::StatusOr<Kernel> Get(const KernelSource& source);
 
  private:
-  absl::StatusOr<cudaKernel_t> Build(const KernelSpec& spec);
-  absl::StatusOr<std::string> CompileInTurn(const KernelSpec& spec);
+  struct Entry {
+    Kernel kernel;  // Null while a caller builds it.
+    int64_t bytes = 0;
+    uint64_t last_use = 0;
+  };
+
+  absl::StatusOr<Entry> Build(const KernelSource& source);
+  absl::StatusOr<std::string> CompileInTurn(const KernelSource& source);
+  // Evicts until the rest is within the limit, but never the kernel that was used last.
+  void Trim() ABSL_LOCKS_EXCLUDED(mutex_);
 
   const DiskCache disk_;
   const Compiler compile_;
   const Loader load_;
+  const Limits limits_;
 
-  std::mutex mutex_;
-  std::condition_variable compiler_freed_;
-  int free_compilers_;
-  std::map<KernelSpec, std::shared_future<absl::StatusOr<cudaKernel_t>>> kernels_;
+  Mutex mutex_;
+  ConditionVariable build_ended_;
+  ConditionVariable compile_ended_;
+  int compiles_ ABSL_GUARDED_BY(mutex_) = 0;
+  int64_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t uses_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::flat_hash_map<KernelSource, Entry> entries_ ABSL_GUARDED_BY(mutex_);
 };
 
-}  // namespace linalgd::core::batched
+}  // namespace linalgd::core

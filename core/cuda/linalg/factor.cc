@@ -1,24 +1,25 @@
 // Chooses who factorizes, and puts the checks around those that have none of their own.
 
+#include "core/cuda/batched/batched_kernels.h"
+#include "core/cuda/linalg/cuda_linalg.h"
 #include "core/cuda/linalg/factor_checks.h"
 #include "core/cuda/linalg/lu/blocked_lu.h"
 #include "core/cuda/linalg/qr/tall_qr.h"
 #include "core/cuda/linalg/triangular/triangular.h"
 #include "core/cuda/linalg/vendor_factor.h"
-#include "core/cuda/runtime/cuda_stream.h"
 #include "core/cuda/vendor/vendor.h"
+#include "core/ops/elementwise.h"
 
 namespace linalgd::core {
 namespace {
 
-// The batched kernels give a matrix one block, where panels spread it over many.
-bool IsFewLargeLu(const GpuResources& gpu, const Factors& factors) {
-  return factors.method == Method::kLu && factors.rows > 320 && factors.count <= 16 &&
-         CanFactorInPanels(gpu, factors.rows);
-}
+using Routine = absl::Status (*)(CudaStream&, const Factors&);
 
+// Runs `factorize` on a copy of `a` in `factors.packed`, and then writes `info`. A column-major one
+// is the vendor's, whose input must be inspected and scaled first.
 template <typename T>
-absl::Status FactorChecked(CudaStream& stream, const View& a, double tolerance, Factors& factors) {
+absl::Status FactorChecked(CudaStream& stream, const View& a, double tolerance, Factors& factors,
+                           Routine factorize) {
   const int64_t columns = factors.count * factors.columns;
   LINALGD_ASSIGN_OR_RETURN(const Memory notes,
                            stream.Allocate((columns + factors.count) * sizeof(uint32_t)));
@@ -26,40 +27,59 @@ absl::Status FactorChecked(CudaStream& stream, const View& a, double tolerance, 
   LINALGD_RETURN_IF_CUDA_ERROR(cudaMemsetAsync(notes.data(), 0, notes.size(), queue));
   const kernels::CheckedBatch<T> batch = {factors.method, factors.packed.as<T>(), BatchShapeOf(a),
                                           notes.as<uint32_t>(), notes.as<uint32_t>() + columns};
-  const bool in_panels =
-      factors.method == Method::kLu && CanFactorInPanels(stream.gpu(), factors.rows);
-  factors.column_major = !in_panels;
-  LINALGD_RETURN_IF_ERROR(stream.Copy(a, factors.packed_view()));
-  if (in_panels) {
-    LINALGD_RETURN_IF_ERROR(BlockedLu(stream, factors));
-  } else {
-    LINALGD_RETURN_IF_CUDA_ERROR(batch.Prepare(queue));
-    LINALGD_RETURN_IF_ERROR(VendorFactor(stream, factors));
-  }
+  LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(a, factors.packed_view()));
+  if (factors.column_major) LINALGD_RETURN_IF_CUDA_ERROR(batch.Prepare(queue));
+  LINALGD_RETURN_IF_ERROR(factorize(stream, factors));
   LINALGD_RETURN_IF_CUDA_ERROR(batch.Judge(queue, tolerance, factors.info.as<int32_t>()));
   return absl::OkStatus();
 }
 
-absl::Status FactorAndPrepare(CudaStream& stream, const View& a, double tolerance,
-                              Factors& factors) {
-  if (IsTallQr(factors)) return FactorTall(stream, a, tolerance, factors);
-  bool done = false;
-  if (!IsFewLargeLu(stream.gpu(), factors)) {
-    LINALGD_ASSIGN_OR_RETURN(
-        done, stream.gpu().batched->Factor(stream, stream.queue(), a, tolerance, factors));
+absl::Status FactorWith(Routine factorize, bool column_major, CudaStream& stream, const View& a,
+                        double tolerance, Factors& factors) {
+  factors.column_major = column_major;
+  return VisitReal(a.dtype, [&]<typename T>(T) {
+    return FactorChecked<T>(stream, a, tolerance, factors, factorize);
+  });
+}
+
+absl::Status BatchedOrVendor(Routine vendor, CudaStream& stream, const View& a, double tolerance,
+                             Factors& factors) {
+  LINALGD_ASSIGN_OR_RETURN(const bool done, batched::Factor(stream, a, tolerance, factors));
+  return done ? absl::OkStatus() : FactorWith(vendor, true, stream, a, tolerance, factors);
+}
+
+absl::Status Lu(CudaStream& stream, const View& a, Factors& factors) {
+  if (!CanFactorInPanels(stream.gpu(), factors.rows)) {
+    return BatchedOrVendor(VendorLu, stream, a, 0, factors);
   }
-  if (!done) {
-    LINALGD_RETURN_IF_ERROR(VisitReal(
-        a.dtype, [&]<typename T>(T) { return FactorChecked<T>(stream, a, tolerance, factors); }));
+  // The batched kernels give a matrix one block, where panels spread it over many.
+  if (factors.rows <= 320 || factors.count > 16) {
+    LINALGD_ASSIGN_OR_RETURN(const bool done, batched::Factor(stream, a, 0, factors));
+    if (done) return absl::OkStatus();
   }
-  return PrepareSolves(stream, factors);
+  return FactorWith(BlockedLu, false, stream, a, 0, factors);
+}
+
+absl::Status FactorByMethod(CudaStream& stream, const View& a, double tolerance, Factors& factors) {
+  switch (factors.method) {
+    case Method::kLu:
+      LINALGD_RETURN_IF_ERROR(Lu(stream, a, factors));
+      return PrepareSolves(stream, factors);
+    case Method::kCholesky:
+      LINALGD_RETURN_IF_ERROR(BatchedOrVendor(VendorCholesky, stream, a, 0, factors));
+      return PrepareSolves(stream, factors);
+    case Method::kQr:
+      return IsTallQr(factors) ? FactorTall(stream, a, tolerance, factors)
+                               : BatchedOrVendor(VendorQr, stream, a, tolerance, factors);
+  }
+  std::abort();
 }
 
 }  // namespace
 
-absl::Status CudaStream::Factor(const View& a, double tolerance, Factors& factors) {
-  return Weighed({factors.count, factors.rows, factors.columns, factors.steps()},
-                 [&] { return FactorAndPrepare(*this, a, tolerance, factors); });
+absl::Status CudaLinalg::Factor(const View& a, double tolerance, Factors& factors) {
+  return stream_.RunAtPriorityFor({factors.count, factors.rows, factors.columns, factors.steps()},
+                                  [&] { return FactorByMethod(stream_, a, tolerance, factors); });
 }
 
 }  // namespace linalgd::core

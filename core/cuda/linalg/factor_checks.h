@@ -6,7 +6,7 @@
 
 namespace linalgd::core::kernels {
 
-// A contiguous batch of column-major matrices that is factorized in place.
+// A contiguous batch of column-major matrices that LU, Cholesky or QR factorizes in place.
 template <typename T>
 struct CheckedBatch {
   // Notes input that is not finite. For LU and QR it also clears such columns, and scales those

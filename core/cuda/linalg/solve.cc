@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "core/cuda/batched/batched_kernels.h"
+#include "core/cuda/linalg/cuda_linalg.h"
 #include "core/cuda/linalg/qr/reflect.h"
 #include "core/cuda/linalg/qr/tall_qr.h"
 #include "core/cuda/linalg/triangular/triangular.h"
-#include "core/cuda/runtime/cuda_stream.h"
+#include "core/cuda/ops/matrix_batch.h"
 #include "core/cuda/vendor/vendor.h"
+#include "core/ops/elementwise.h"
 #include "core/runtime/buffer.h"
 
 namespace linalgd::core {
@@ -28,7 +31,7 @@ absl::Status VendorApplyQ(CudaStream& stream, const Factors& qr, int64_t index, 
   const T* const a = qr.packed.as<T>() + index * qr.rows * qr.columns;
   const T* const tau = qr.tau.as<T>() + index * steps;
   const cublasOperation_t op = transpose ? CUBLAS_OP_T : CUBLAS_OP_N;
-  LINALGD_ASSIGN_OR_RETURN(const SolverPool::Lease solver, stream.LeaseSolver());
+  LINALGD_ASSIGN_OR_RETURN(const SolverPool::Lease solver, LeaseSolver(stream));
   int elements = 0;
   LINALGD_RETURN_IF_ERROR(
       VendorStatus(Vendor<T>::kOrmqrWorkspace(solver.get(), CUBLAS_SIDE_LEFT, op, m, k, steps, a, m,
@@ -60,10 +63,10 @@ absl::Status Reflect(CudaStream& stream, const Factors& qr, bool transpose, cons
       const int64_t k = std::min(width, shape.columns - first);
       const MutableView slab = x.With(x.layout.Indexed(0, i).Sliced(1, first, k).Transposed());
       const MutableView work = turned.view(slab.shape());
-      LINALGD_RETURN_IF_ERROR(stream.Copy(slab, work));
+      LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(slab, work));
       LINALGD_RETURN_IF_ERROR(VendorApplyQ(stream, qr, i, transpose,
                                            reinterpret_cast<T*>(work.data()), static_cast<int>(k)));
-      LINALGD_RETURN_IF_ERROR(stream.Copy(work, slab));
+      LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(work, slab));
     }
   }
   return absl::OkStatus();
@@ -71,38 +74,37 @@ absl::Status Reflect(CudaStream& stream, const Factors& qr, bool transpose, cons
 
 }  // namespace
 
-absl::Status CudaStream::CopyTriangle(const Triangle& triangle, const MutableView& out) {
-  LINALGD_RETURN_IF_ERROR(Copy(triangle.matrices, out));
+absl::Status CudaLinalg::CopyTriangle(const Triangle& triangle, const MutableView& out) {
+  LINALGD_RETURN_IF_ERROR(stream_.elementwise().Copy(triangle.matrices, out));
   const cudaError_t error = VisitReal(out.dtype, [&]<typename T>(T) {
-    return kernels::MatrixBatch<T>::KeepTriangle(queue(), MatricesOf<T>(out).data,
+    return kernels::MatrixBatch<T>::KeepTriangle(stream_.queue(), MatricesOf<T>(out).data,
                                                  BatchShapeOf(out), triangle.lower,
                                                  triangle.unit_diagonal);
   });
   return CudaStatus(error, "copying a triangle");
 }
 
-absl::Status CudaStream::Permute(const Factors& lu, bool inverse, const View& in,
+absl::Status CudaLinalg::Permute(const Factors& lu, bool inverse, const View& in,
                                  const MutableView& out) {
   const cudaError_t error = VisitReal(out.dtype, [&]<typename T>(T) {
-    return kernels::MatrixBatch<T>::Permute(queue(), lu.permutation.as<int32_t>(), inverse,
+    return kernels::MatrixBatch<T>::Permute(stream_.queue(), lu.permutation.as<int32_t>(), inverse,
                                             MatricesOf<const T>(in).data, MatricesOf<T>(out).data,
                                             BatchShapeOf(out));
   });
   return CudaStatus(error, "permuting rows");
 }
 
-absl::Status CudaStream::ApplyQ(const Factors& qr, bool transpose, const MutableView& x) {
-  return Weighed({x.layout.count(), qr.steps()}, [&] {
-    if (qr.extra) return ApplyTallQ(*this, qr, transpose, x);
-    return VisitReal(x.dtype, [&]<typename T>(T) { return Reflect<T>(*this, qr, transpose, x); });
+absl::Status CudaLinalg::ApplyQ(const Factors& qr, bool transpose, const MutableView& x) {
+  return stream_.RunAtPriorityFor({x.layout.count(), qr.steps()}, [&] {
+    if (qr.extra) return ApplyTallQ(stream_, qr, transpose, x);
+    return VisitReal(x.dtype, [&]<typename T>(T) { return Reflect<T>(stream_, qr, transpose, x); });
   });
 }
 
-absl::StatusOr<bool> CudaStream::FusedSolve(const Factors& factors, bool transpose, const View& b,
+absl::StatusOr<bool> CudaLinalg::FusedSolve(const Factors& factors, bool transpose, const View& b,
                                             const MutableView& x) {
-  if (factors.extra && factors.method == Method::kQr) return false;
-  if (factors.extra) return SolvePrepared(*this, factors, transpose, b, x);
-  return gpu_.batched->FusedSolve(*this, queue(), factors, transpose, b, x);
+  if (!factors.extra) return batched::FusedSolve(stream_, factors, transpose, b, x);
+  return HasInvertedTiles(factors) ? SolvePrepared(stream_, factors, transpose, b, x) : false;
 }
 
 }  // namespace linalgd::core

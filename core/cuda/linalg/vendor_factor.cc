@@ -1,10 +1,11 @@
 #include "core/cuda/linalg/vendor_factor.h"
 
 #include <algorithm>
-#include <vector>
 
 #include "core/cuda/linalg/factor_checks.h"
 #include "core/cuda/linalg/lu/plain_lu.h"
+#include "core/cuda/ops/matrix_batch.h"
+#include "core/cuda/vendor/solver_call.h"
 #include "core/cuda/vendor/vendor.h"
 
 namespace linalgd::core {
@@ -13,21 +14,12 @@ namespace {
 // The batched routines put a batch on a grid axis that ends at 65,535.
 constexpr int64_t kMostPerCall = 1 << 15;
 
-// A batched routine gives each matrix one block, so it beats a call for each only on many of them.
-bool WantsBatchedRoutine(const Factors& f) {
-  if (f.method == Method::kQr) return f.count > 1 + f.rows * f.columns / 1024;
-  if (f.method == Method::kLu) return f.rows <= 512 && f.count > 1 + f.rows / 32;
-  return f.count > 1 + f.rows / 256;
-}
+constexpr cublasFillMode_t kLower = CUBLAS_FILL_MODE_LOWER;
 
+// Calls `routine(matrices, taus, info, count)` on parts of the batch, with lists of pointers. A
+// batched routine gives each matrix one block, so it beats a call for each only on many of them.
 template <typename T>
-absl::Status FactorTogether(CudaStream& stream, const Factors& f, int32_t* pivots) {
-  const int m = static_cast<int>(f.rows);
-  const int n = static_cast<int>(f.columns);
-  if (f.method == Method::kLu) {
-    return CudaStatus(kernels::LaunchPlainLu(stream.queue(), f.packed.as<T>(), f.count, n, pivots),
-                      "lu");
-  }
+absl::Status FactorTogether(CudaStream& stream, const Factors& f, const auto& routine) {
   const int64_t most = std::min(f.count, kMostPerCall);
   LINALGD_ASSIGN_OR_RETURN(const Memory pointers, stream.Allocate(2 * most * sizeof(T*)));
   T** const matrices = pointers.as<T*>();
@@ -39,85 +31,108 @@ absl::Status FactorTogether(CudaStream& stream, const Factors& f, int32_t* pivot
                                                    stride, count, out);
     };
     LINALGD_RETURN_IF_CUDA_ERROR(list(f.packed, f.rows * f.columns, matrices));
-    int32_t* const info = f.info.as<int32_t>() + first;
-    if (f.method == Method::kCholesky) {
-      LINALGD_ASSIGN_OR_RETURN(const SolverPool::Lease solver, stream.LeaseSolver());
-      LINALGD_RETURN_IF_ERROR(
-          VendorStatus(Vendor<T>::kPotrfBatched(solver.get(), CUBLAS_FILL_MODE_LOWER, n, matrices,
-                                                n, info, count),
-                       "potrfBatched"));
-      continue;
-    }
-    LINALGD_ASSIGN_OR_RETURN(const BlasPool::Lease blas, stream.LeaseBlas());
-    LINALGD_RETURN_IF_CUDA_ERROR(list(f.tau, f.steps(), taus));
-    int bad_argument = 0;
-    LINALGD_RETURN_IF_ERROR(VendorStatus(
-        Vendor<T>::kGeqrfBatched(blas.get(), m, n, matrices, m, taus, &bad_argument, count),
-        "geqrfBatched"));
+    if (f.tau.size() > 0) LINALGD_RETURN_IF_CUDA_ERROR(list(f.tau, f.steps(), taus));
+    LINALGD_RETURN_IF_ERROR(routine(matrices, taus, f.info.as<int32_t>() + first, count));
   }
   return absl::OkStatus();
 }
 
 template <typename T>
-absl::Status FactorInTurn(CudaStream& stream, const Factors& f, int32_t* pivots) {
+T* MatrixAt(const Factors& f, int64_t index) {
+  return f.packed.as<T>() + index * f.rows * f.columns;
+}
+
+template <typename T>
+absl::Status Lu(CudaStream& stream, const Factors& f, int32_t* pivots) {
+  const int n = static_cast<int>(f.rows);
+  if (n <= 512 && f.count > 1 + n / 32) {
+    return CudaStatus(kernels::LaunchPlainLu(stream.queue(), f.packed.as<T>(), f.count, n, pivots),
+                      "lu");
+  }
+  const auto query = [&](cusolverDnHandle_t solver, SolverWork& work) {
+    int elements = 0;
+    const auto status = Vendor<T>::kGetrfWorkspace(solver, n, n, f.packed.as<T>(), n, &elements);
+    work.device_bytes = elements * sizeof(T);
+    return status;
+  };
+  return CallSolver(stream, "lu", f.count, query,
+                    [&](cusolverDnHandle_t solver, const SolverWork& work, int64_t i) {
+                      return Vendor<T>::kGetrf(solver, n, n, MatrixAt<T>(f, i), n,
+                                               static_cast<T*>(work.device), pivots + i * n,
+                                               f.info.as<int32_t>() + i);
+                    });
+}
+
+template <typename T>
+absl::Status Cholesky(CudaStream& stream, const Factors& f) {
   constexpr cudaDataType kType = Vendor<T>::kType;
-  constexpr cublasFillMode_t kLower = CUBLAS_FILL_MODE_LOWER;
+  const int n = static_cast<int>(f.rows);
+  if (f.count > 1 + n / 256) {
+    return FactorTogether<T>(stream, f, [&](T** matrices, T** /*taus*/, int32_t* info, int count) {
+      LINALGD_ASSIGN_OR_RETURN(const SolverPool::Lease solver, LeaseSolver(stream));
+      return VendorStatus(
+          Vendor<T>::kPotrfBatched(solver.get(), kLower, n, matrices, n, info, count),
+          "potrfBatched");
+    });
+  }
+  const auto query = [&](cusolverDnHandle_t solver, SolverWork& work) {
+    return cusolverDnXpotrf_bufferSize(solver, nullptr, kLower, n, kType, f.packed.data(), n, kType,
+                                       &work.device_bytes, &work.host_bytes);
+  };
+  return CallSolver(stream, "cholesky", f.count, query,
+                    [&](cusolverDnHandle_t solver, const SolverWork& work, int64_t i) {
+                      return cusolverDnXpotrf(solver, nullptr, kLower, n, kType, MatrixAt<T>(f, i),
+                                              n, kType, work.device, work.device_bytes, work.host,
+                                              work.host_bytes, f.info.as<int32_t>() + i);
+                    });
+}
+
+template <typename T>
+absl::Status Qr(CudaStream& stream, const Factors& f) {
+  constexpr cudaDataType kType = Vendor<T>::kType;
   const int m = static_cast<int>(f.rows);
   const int n = static_cast<int>(f.columns);
-  LINALGD_ASSIGN_OR_RETURN(const SolverPool::Lease lease, stream.LeaseSolver());
-  cusolverDnHandle_t solver = lease.get();
-
-  T* a = f.packed.as<T>();
-  size_t device_bytes = 0;
-  size_t host_bytes = 0;
-  cusolverStatus_t status = CUSOLVER_STATUS_SUCCESS;
-  if (f.method == Method::kLu) {
-    int elements = 0;
-    status = Vendor<T>::kGetrfWorkspace(solver, n, n, a, n, &elements);
-    device_bytes = elements * sizeof(T);
-  } else if (f.method == Method::kCholesky) {
-    status = cusolverDnXpotrf_bufferSize(solver, nullptr, kLower, n, kType, a, n, kType,
-                                         &device_bytes, &host_bytes);
-  } else {
-    status = cusolverDnXgeqrf_bufferSize(solver, nullptr, m, n, kType, a, m, kType, f.tau.data(),
-                                         kType, &device_bytes, &host_bytes);
+  if (f.count > 1 + f.rows * f.columns / 1024) {
+    return FactorTogether<T>(stream, f, [&](T** matrices, T** taus, int32_t* /*info*/, int count) {
+      LINALGD_ASSIGN_OR_RETURN(const BlasPool::Lease blas, LeaseBlas(stream));
+      int bad_argument = 0;
+      return VendorStatus(
+          Vendor<T>::kGeqrfBatched(blas.get(), m, n, matrices, m, taus, &bad_argument, count),
+          "geqrfBatched");
+    });
   }
-  LINALGD_RETURN_IF_ERROR(VendorStatus(status, "cuSOLVER's workspace query"));
-  LINALGD_ASSIGN_OR_RETURN(const Memory work, stream.Allocate(device_bytes));
-  std::vector<std::byte> host_work(host_bytes);
-
-  for (int64_t i = 0; i < f.count; ++i, a += f.rows * f.columns) {
-    int32_t* const info = f.info.as<int32_t>() + i;
-    if (f.method == Method::kLu) {
-      status = Vendor<T>::kGetrf(solver, n, n, a, n, work.as<T>(), pivots + i * n, info);
-    } else if (f.method == Method::kCholesky) {
-      status = cusolverDnXpotrf(solver, nullptr, kLower, n, kType, a, n, kType, work.data(),
-                                device_bytes, host_work.data(), host_bytes, info);
-    } else {
-      status =
-          cusolverDnXgeqrf(solver, nullptr, m, n, kType, a, m, kType, f.tau.as<T>() + i * f.steps(),
-                           kType, work.data(), device_bytes, host_work.data(), host_bytes, info);
-    }
-    LINALGD_RETURN_IF_ERROR(VendorStatus(status, absl::StrCat("cuSOLVER's ", Name(f.method))));
-  }
-  // A routine that wants host memory may still be using it.
-  return host_work.empty() ? absl::OkStatus() : stream.Synchronize();
+  const auto query = [&](cusolverDnHandle_t solver, SolverWork& work) {
+    return cusolverDnXgeqrf_bufferSize(solver, nullptr, m, n, kType, f.packed.data(), m, kType,
+                                       f.tau.data(), kType, &work.device_bytes, &work.host_bytes);
+  };
+  return CallSolver(stream, "qr", f.count, query,
+                    [&](cusolverDnHandle_t solver, const SolverWork& work, int64_t i) {
+                      return cusolverDnXgeqrf(solver, nullptr, m, n, kType, MatrixAt<T>(f, i), m,
+                                              kType, f.tau.as<T>() + i * f.steps(), kType,
+                                              work.device, work.device_bytes, work.host,
+                                              work.host_bytes, f.info.as<int32_t>() + i);
+                    });
 }
 
 }  // namespace
 
-absl::Status VendorFactor(CudaStream& stream, const Factors& factors) {
+absl::Status VendorLu(CudaStream& stream, const Factors& factors) {
   LINALGD_ASSIGN_OR_RETURN(const Memory exchanges, stream.Allocate(factors.permutation.size()));
   auto* const pivots = exchanges.as<int32_t>();
-  LINALGD_RETURN_IF_ERROR(VisitReal(factors.dtype, [&]<typename T>(T) {
-    return WantsBatchedRoutine(factors) ? FactorTogether<T>(stream, factors, pivots)
-                                        : FactorInTurn<T>(stream, factors, pivots);
-  }));
-  if (factors.method != Method::kLu) return absl::OkStatus();
+  LINALGD_RETURN_IF_ERROR(
+      VisitReal(factors.dtype, [&]<typename T>(T) { return Lu<T>(stream, factors, pivots); }));
   return CudaStatus(kernels::LaunchPermutationFromPivots(stream.queue(), pivots, factors.count,
                                                          static_cast<int>(factors.rows),
                                                          factors.permutation.as<int32_t>()),
                     "lu");
+}
+
+absl::Status VendorCholesky(CudaStream& stream, const Factors& factors) {
+  return VisitReal(factors.dtype, [&]<typename T>(T) { return Cholesky<T>(stream, factors); });
+}
+
+absl::Status VendorQr(CudaStream& stream, const Factors& factors) {
+  return VisitReal(factors.dtype, [&]<typename T>(T) { return Qr<T>(stream, factors); });
 }
 
 }  // namespace linalgd::core

@@ -1,11 +1,14 @@
+// The vendor's factorizations of column-major `factors.packed`, in place. They trust their input,
+// and their `info` is not to be believed: see CheckedBatch.
 #pragma once
 
 #include "core/cuda/runtime/cuda_stream.h"
+#include "core/linalg/factors.h"
 
 namespace linalgd::core {
 
-// Factorizes column-major `factors.packed` in place, with cuSOLVER or cuBLAS, and fills in the
-// permutation or tau. Leaves the vendor's own `info`, which CheckedBatch must judge.
-absl::Status VendorFactor(CudaStream& stream, const Factors& factors);
+absl::Status VendorLu(CudaStream& stream, const Factors& factors);
+absl::Status VendorCholesky(CudaStream& stream, const Factors& factors);
+absl::Status VendorQr(CudaStream& stream, const Factors& factors);
 
 }  // namespace linalgd::core

@@ -6,11 +6,11 @@
 #include <cstring>
 #include <optional>
 
+#include "core/cuda/ops/cuda_ops.h"
 #include "core/cuda/ops/fill.h"
+#include "core/cuda/ops/loops.h"
 #include "core/cuda/ops/transpose.h"
 #include "core/cuda/runtime/cuda_status.h"
-#include "core/cuda/runtime/cuda_stream.h"
-#include "core/cuda/ops/loops.h"
 
 namespace linalgd::core {
 namespace {
@@ -124,7 +124,7 @@ std::optional<kernels::TransposePlan> AsTranspose(const Pass& pass) {
 
 }  // namespace
 
-absl::Status CudaStream::Fill(const MutableView& x, const std::byte* element) {
+absl::Status CudaElementwise::Fill(const MutableView& x, const std::byte* element) {
   constexpr int64_t kSlot = kernels::FillPlan::kSlot;
   const int64_t size = x.dtype.size();
   Loops loops = Loops::Over({{&x.layout, size}});
@@ -141,26 +141,28 @@ absl::Status CudaStream::Fill(const MutableView& x, const std::byte* element) {
   plan.grain = static_cast<int>(PowerOfTwoIn(plan.run_bytes | alignment, 8));
   plan.period = kernels::Divisor(size);
   for (int64_t i = 0; i < size + kSlot; ++i) plan.pattern[i] = element[i % size];
-  return CudaStatus(kernels::LaunchFill(queue(), plan), "fill");
+  return CudaStatus(kernels::LaunchFill(stream_.queue(), plan), "fill");
 }
 
-absl::Status CudaStream::Scal(const MutableView& x, double alpha) {
+absl::Status CudaElementwise::Scal(const MutableView& x, double alpha) {
   return VisitFloat(x.dtype, [&]<typename T>(T) {
     return Run(PassOver(x, x), "scal", [&](const ElementwisePlan& plan) {
-      return kernels::LaunchScal<T>(queue(), plan, alpha);
+      return kernels::LaunchScal<T>(stream_.queue(), plan, alpha);
     });
   });
 }
 
-absl::Status CudaStream::Map(MapKind kind, const View& a, const View& b, const MutableView& out) {
+absl::Status CudaElementwise::Map(MapKind kind, const View& a, const View& b,
+                                  const MutableView& out) {
   return VisitFloat(out.dtype, [&]<typename T>(T) {
-    return Run(
-        PassOver(out, a, IsBinary(kind) ? &b : nullptr), "map",
-        [&](const ElementwisePlan& plan) { return kernels::LaunchMap<T>(queue(), plan, kind); });
+    return Run(PassOver(out, a, IsBinary(kind) ? &b : nullptr), "map",
+               [&](const ElementwisePlan& plan) {
+                 return kernels::LaunchMap<T>(stream_.queue(), plan, kind);
+               });
   });
 }
 
-absl::Status CudaStream::Copy(const View& source, const MutableView& destination) {
+absl::Status CudaElementwise::Copy(const View& source, const MutableView& destination) {
   Pass pass = PassOver(destination, source);
   const DType from = source.dtype;
   const DType to = destination.dtype;
@@ -169,20 +171,20 @@ absl::Status CudaStream::Copy(const View& source, const MutableView& destination
     pass.loops.SplitElements(to.size(), word, 2);
     pass.out_size = pass.in_size = word;
     if (const std::optional<kernels::TransposePlan> plan = AsTranspose(pass)) {
-      return CudaStatus(kernels::LaunchTranspose(queue(), *plan, word), "copy");
+      return CudaStatus(kernels::LaunchTranspose(stream_.queue(), *plan, word), "copy");
     }
     return Run(pass, "copy", [&](const ElementwisePlan& plan) {
-      return kernels::LaunchMove(queue(), plan, word);
+      return kernels::LaunchMove(stream_.queue(), plan, word);
     });
   }
   const bool widen = from == DType::kF32 && to == DType::kF64;
   if (widen || (from == DType::kF64 && to == DType::kF32)) {
     return Run(pass, "cast", [&](const ElementwisePlan& plan) {
-      return kernels::LaunchFloatCast(queue(), plan, widen);
+      return kernels::LaunchFloatCast(stream_.queue(), plan, widen);
     });
   }
-  return CudaStatus(kernels::LaunchCast(queue(), pass.Plan(false), FormatOf(from), FormatOf(to)),
-                    "cast");
+  return CudaStatus(
+      kernels::LaunchCast(stream_.queue(), pass.Plan(false), FormatOf(from), FormatOf(to)), "cast");
 }
 
 }  // namespace linalgd::core

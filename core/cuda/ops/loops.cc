@@ -60,9 +60,16 @@ kernels::Indexer Loops::ToIndexer() const {
 kernels::NumberFormat FormatOf(DType dtype) {
   using Format = kernels::NumberFormat;
   const int bytes = static_cast<int>(dtype.size());
-  if (dtype == DType::kBF16) return {Format::kBrainFloat, bytes};
-  if (dtype.is_float()) return {Format::kFloat, bytes};
-  return {dtype.kind() < DType::kU8 ? Format::kSigned : Format::kUnsigned, bytes};
+  switch (dtype.row().category) {
+    case DType::Category::kFloat:
+      return {dtype == DType::kBF16 ? Format::kBrainFloat : Format::kFloat, bytes};
+    case DType::Category::kSigned:
+      return {Format::kSigned, bytes};
+    case DType::Category::kUnsigned:
+    case DType::Category::kBytes:
+      return {Format::kUnsigned, bytes};
+  }
+  std::abort();
 }
 
 }  // namespace linalgd::core

@@ -1,5 +1,6 @@
 // Scal and the elementwise arithmetic, on the loop of elementwise.cuh.
 #include "core/cuda/ops/elementwise.cuh"
+#include "core/ops/function_table.h"
 
 namespace linalgd::core::kernels {
 namespace {
@@ -18,55 +19,38 @@ struct Scale {
   Wide<T> alpha;
 };
 
-template <typename W>
-__device__ W Arithmetic(MapKind kind, W a, W b) {
-  switch (kind) {
-    case MapKind::kAdd:
-      return a + b;
-    case MapKind::kSubtract:
-      return a - b;
-    case MapKind::kMultiply:
-      return a * b;
-    case MapKind::kDivide:
-      return a / b;
-    case MapKind::kMinimum:
-      return a < b || a != a ? a : b;
-    case MapKind::kMaximum:
-      return a > b || a != a ? a : b;
-    case MapKind::kNegate:
-      return -a;
-    default:
-      return fabs(a);
+// The function `kind`, which is one of the long or of the short ones from `kRow` on.
+template <bool kLong, size_t kRow = 0, typename W>
+__device__ W Evaluate(MapKind kind, W a, W b) {
+  if constexpr (kRow == kFunctionCount) {
+    return NAN;
+  } else {
+    using Function = FunctionAt<kRow>;
+    if constexpr (Function::kIsLong == kLong) {
+      if (kind == Function::kKind) return Function::Apply(a, b);
+    }
+    return Evaluate<kLong, kRow + 1>(kind, a, b);
   }
 }
 
-// Not inlined, since each is long and a thread has up to eight elements.
+// Not inlined, since a thread has up to eight elements.
 template <typename W>
-__device__ __noinline__ W Function(MapKind kind, W a, W b) {
-  switch (kind) {
-    case MapKind::kPower:
-      return pow(a, b);
-    case MapKind::kSqrt:
-      return sqrt(a);
-    case MapKind::kExp:
-      return exp(a);
-    default:
-      return log(a);
-  }
+__device__ __noinline__ W EvaluateLong(MapKind kind, W a, W b) {
+  return Evaluate<true>(kind, a, b);
 }
 
-// The functions have a kernel of their own, so that their registers do not slow the arithmetic.
-template <typename T, bool kFunction>
+// The long functions have a kernel of their own, so that their registers do not slow the others.
+template <typename T, bool kLong>
 struct Apply {
   using In = T;
   using Out = T;
   static constexpr int kInputs = 2;
 
   __device__ T operator()(T a, T b) const {
-    if constexpr (kFunction) {
-      return Narrow<T>(Function(kind, Widen(a), Widen(b)));
+    if constexpr (kLong) {
+      return Narrow<T>(EvaluateLong(kind, Widen(a), Widen(b)));
     } else {
-      return Narrow<T>(Arithmetic(kind, Widen(a), Widen(b)));
+      return Narrow<T>(Evaluate<false>(kind, Widen(a), Widen(b)));
     }
   }
 
@@ -82,10 +66,9 @@ cudaError_t LaunchScal(cudaStream_t queue, const ElementwisePlan& plan, double a
 
 template <typename T>
 cudaError_t LaunchMap(cudaStream_t queue, const ElementwisePlan& plan, MapKind kind) {
-  const bool function = kind == MapKind::kPower || kind == MapKind::kSqrt ||
-                        kind == MapKind::kExp || kind == MapKind::kLog;
-  return function ? LaunchElementwise(queue, plan, Apply<T, true>{kind})
-                  : LaunchElementwise(queue, plan, Apply<T, false>{kind});
+  return VisitFunction(kind, [&](auto function) {
+    return LaunchElementwise(queue, plan, Apply<T, decltype(function)::kIsLong>{kind});
+  });
 }
 
 template cudaError_t LaunchScal<Float16>(cudaStream_t, const ElementwisePlan&, double);

@@ -1,4 +1,5 @@
-#include "core/cuda/runtime/cuda_stream.h"
+#include "core/cuda/ops/cuda_ops.h"
+#include "core/cuda/ops/matrix_batch.h"
 #include "core/cuda/vendor/gemm.h"
 
 namespace linalgd::core {
@@ -20,16 +21,16 @@ absl::Status Multiply(CudaStream& stream, const View& a, const View& b, const Mu
                                                         static_cast<int>(depth)),
                       "matmul");
   }
-  LINALGD_ASSIGN_OR_RETURN(const BlasPool::Lease blas, stream.LeaseBlas());
+  LINALGD_ASSIGN_OR_RETURN(const BlasPool::Lease blas, LeaseBlas(stream));
   return Gemm<T>(blas.get(), 1, left, right, 0, {out, shape.rows * shape.columns, shape.columns, 1},
                  shape, depth);
 }
 
 }  // namespace
 
-absl::Status CudaStream::Matmul(const View& a, const View& b, const MutableView& c) {
-  return Weighed({c.layout.count(), a.shape()[2]}, [&] {
-    return VisitReal(c.dtype, [&]<typename T>(T) { return Multiply<T>(*this, a, b, c); });
+absl::Status CudaProducts::Matmul(const View& a, const View& b, const MutableView& c) {
+  return stream_.RunAtPriorityFor({c.layout.count(), a.shape()[2]}, [&] {
+    return VisitReal(c.dtype, [&]<typename T>(T) { return Multiply<T>(stream_, a, b, c); });
   });
 }
 

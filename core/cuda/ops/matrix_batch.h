@@ -6,20 +6,13 @@
 
 namespace linalgd::core::kernels {
 
-// The extents of a contiguous batch.
-struct BatchShape {
-  int64_t count = 0;
-  int64_t rows = 0;
-  int64_t columns = 0;
-};
-
 template <typename T>
 struct MatrixBatch {
   // Zeroes the other triangle of each matrix, and with `unit_diagonal` sets the diagonal to 1.
   static cudaError_t KeepTriangle(cudaStream_t queue, T* x, BatchShape shape, bool lower,
                                   bool unit_diagonal);
 
-  // As Stream::Permute.
+  // As LinalgPrimitives::Permute.
   static cudaError_t Permute(cudaStream_t queue, const int32_t* permutation, bool inverse,
                              const T* in, T* out, BatchShape shape);
 

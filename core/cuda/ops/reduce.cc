@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/cuda/runtime/cuda_status.h"
-#include "core/cuda/runtime/cuda_stream.h"
+#include "core/cuda/ops/cuda_ops.h"
 #include "core/cuda/ops/loops.h"
+#include "core/cuda/runtime/cuda_status.h"
 
 namespace linalgd::core {
 namespace {
@@ -85,22 +85,24 @@ ReducePass PlanSecondPass(const ReducePass& first) {
 
 }  // namespace
 
-absl::Status CudaStream::Reduce(ReduceKind kind, const View& x, int kept_rank,
-                                const MutableView& out) {
+absl::Status CudaReductions::Reduce(ReduceKind kind, const View& x, int kept_rank,
+                                    const MutableView& out) {
   ReducePass pass = PlanFirstPass(x, kept_rank);
   const kernels::ReduceTarget target = {
       kind, out.data(), FormatOf(out.dtype),
       kind == ReduceKind::kMean ? static_cast<double>(pass.length) : 1};
   const int64_t partial_count = pass.splits == 1 ? 0 : pass.outputs * pass.splits;
   Memory held;
-  LINALGD_ASSIGN_OR_RETURN(std::byte* const work, Workspace(partial_count * sizeof(Partial), held));
+  LINALGD_ASSIGN_OR_RETURN(std::byte* const work,
+                           stream_.Workspace(partial_count * sizeof(Partial), held));
   pass.partials = reinterpret_cast<Partial*>(work);
-  const cudaError_t error = VisitFloat(
-      x.dtype, [&]<typename T>(T) { return kernels::LaunchReduce<T>(queue(), pass, target); });
+  const cudaError_t error = VisitFloat(x.dtype, [&]<typename T>(T) {
+    return kernels::LaunchReduce<T>(stream_.queue(), pass, target);
+  });
   if (error != cudaSuccess || pass.splits == 1) return CudaStatus(error, "reduce");
   ReducePass second = PlanSecondPass(pass);
-  second.early = gpu_.largest_cluster > 0;
-  return CudaStatus(kernels::LaunchReduce<Partial>(queue(), second, target), "reduce");
+  second.early = stream_.gpu().largest_cluster > 0;
+  return CudaStatus(kernels::LaunchReduce<Partial>(stream_.queue(), second, target), "reduce");
 }
 
 }  // namespace linalgd::core

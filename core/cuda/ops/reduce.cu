@@ -235,10 +235,18 @@ cudaError_t LaunchWith(cudaStream_t queue, const ReducePass& pass, const ReduceT
 
 template <typename T>
 cudaError_t LaunchReduce(cudaStream_t queue, const ReducePass& pass, const ReduceTarget& target) {
-  if (target.kind == ReduceKind::kNorm) return LaunchWith<T>(queue, pass, target, Norm());
-  if (target.kind == ReduceKind::kMin) return LaunchWith<T>(queue, pass, target, Extremum{-1});
-  if (target.kind == ReduceKind::kMax) return LaunchWith<T>(queue, pass, target, Extremum{1});
-  return LaunchWith<T>(queue, pass, target, Sum());
+  switch (target.kind) {
+    case ReduceKind::kSum:
+    case ReduceKind::kMean:
+      return LaunchWith<T>(queue, pass, target, Sum());
+    case ReduceKind::kMin:
+      return LaunchWith<T>(queue, pass, target, Extremum{-1});
+    case ReduceKind::kMax:
+      return LaunchWith<T>(queue, pass, target, Extremum{1});
+    case ReduceKind::kNorm:
+      return LaunchWith<T>(queue, pass, target, Norm());
+  }
+  return cudaErrorInvalidValue;
 }
 
 template cudaError_t LaunchReduce<Float16>(cudaStream_t, const ReducePass&, const ReduceTarget&);

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
-#include <mutex>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include "core/cuda/runtime/cuda_status.h"
 #include "core/cuda/ops/loops.h"
+#include "core/cuda/runtime/cuda_status.h"
+#include "core/sync/mutex.h"
 
 namespace linalgd::core {
 namespace {
@@ -50,25 +50,26 @@ absl::Status QueueTinyDownload(cudaStream_t stream, const std::byte* from, int64
 }  // namespace
 
 // Buffers of one size. They are handed back while their copies are still queued.
-class Staging::Shelf {
+class Staging::BufferPool {
  public:
   struct HandBack {
     void operator()(Slot* slot) const {
-      const std::lock_guard lock(shelf->mutex_);
+      const MutexLock lock(pool->mutex_);
       if (slot->busy) {
-        shelf->returned_.push_back(slot);
+        pool->returned_.push_back(slot);
       } else {
-        shelf->idle_.push_back(slot);
+        pool->idle_.push_back(slot);
       }
     }
-    Shelf* shelf;
+    BufferPool* pool;
   };
-  using Loan = std::unique_ptr<Slot, HandBack>;
+  using Lease = std::unique_ptr<Slot, HandBack>;
 
-  absl::Status Stock(size_t bytes, int count) {
+  absl::Status Allocate(size_t bytes, int count) {
     void* pinned = nullptr;
     LINALGD_RETURN_IF_CUDA_ERROR(cudaHostAlloc(&pinned, bytes * count, cudaHostAllocDefault));
     pinned_.reset(pinned);
+    const MutexLock lock(mutex_);
     slots_.resize(count);
     for (int i = 0; i < count; ++i) {
       slots_[i].data = static_cast<std::byte*>(pinned) + i * bytes;
@@ -79,9 +80,9 @@ class Staging::Shelf {
   }
 
   // Null if none is free. Prefers a buffer that was used lately, which is still in the cache.
-  Loan TryTake() {
+  Lease TryTake() {
     constexpr size_t kMostQueries = 2;
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     for (size_t i = 0; i < std::min(returned_.size(), kMostQueries); ++i) {
       Slot* const slot = returned_.front();
       returned_.pop_front();
@@ -99,9 +100,9 @@ class Staging::Shelf {
   }
 
   // The caller holds no other buffer.
-  Loan Take() {
+  Lease Take() {
     while (true) {
-      if (Loan loan = TryTake()) return loan;
+      if (Lease lease = TryTake()) return lease;
       std::this_thread::yield();
     }
   }
@@ -109,19 +110,20 @@ class Staging::Shelf {
  private:
   std::unique_ptr<void, Destroyer<cudaFreeHost>> pinned_;
   std::vector<Slot> slots_;
-  std::mutex mutex_;
-  std::vector<Slot*> idle_;
-  std::deque<Slot*> returned_;
+  Mutex mutex_;
+  std::vector<Slot*> idle_ ABSL_GUARDED_BY(mutex_);
+  std::deque<Slot*> returned_ ABSL_GUARDED_BY(mutex_);
 };
 
-Staging::Staging() : small_(std::make_unique<Shelf>()), large_(std::make_unique<Shelf>()) {}
+Staging::Staging()
+    : small_(std::make_unique<BufferPool>()), large_(std::make_unique<BufferPool>()) {}
 
 Staging::~Staging() = default;
 
 absl::StatusOr<std::unique_ptr<Staging>> Staging::Create() {
   std::unique_ptr<Staging> staging(new Staging());
-  LINALGD_RETURN_IF_ERROR(staging->small_->Stock(kSmallBytes, kSmallCount));
-  LINALGD_RETURN_IF_ERROR(staging->large_->Stock(kLargeBytes, kLargeCount));
+  LINALGD_RETURN_IF_ERROR(staging->small_->Allocate(kSmallBytes, kSmallCount));
+  LINALGD_RETURN_IF_ERROR(staging->large_->Allocate(kLargeBytes, kLargeCount));
   return staging;
 }
 
@@ -135,7 +137,7 @@ absl::Status Staging::Upload(const Queue& queue, absl::Span<const std::byte> sou
     return QueueCopy(stream, destination + offset, slot.data, size, cudaMemcpyHostToDevice, slot);
   };
   if (source.size() <= kSmallBytes) {
-    if (const Shelf::Loan loan = small_->TryTake()) return send(*loan, 0);
+    if (const BufferPool::Lease lease = small_->TryTake()) return send(*lease, 0);
   }
   LINALGD_RETURN_IF_ERROR(queue.Wait());
   for (size_t offset = 0; offset < source.size(); offset += kLargeBytes) {
@@ -162,17 +164,17 @@ absl::Status Staging::Download(const Queue& queue, const std::byte* source,
     return absl::OkStatus();
   };
   if (destination.size() <= kSmallBytes) {
-    if (const Shelf::Loan loan = small_->TryTake()) {
+    if (const BufferPool::Lease lease = small_->TryTake()) {
       LINALGD_RETURN_IF_ERROR(destination.size() <= kTinyBytes
-                                  ? QueueTinyDownload(stream, source, destination.size(), *loan)
-                                  : request(*loan, 0));
-      return collect(*loan, 0);
+                                  ? QueueTinyDownload(stream, source, destination.size(), *lease)
+                                  : request(*lease, 0));
+      return collect(*lease, 0);
     }
   }
   LINALGD_RETURN_IF_ERROR(queue.Wait());
-  Shelf::Loan ahead = {nullptr, {large_.get()}};
+  BufferPool::Lease ahead = {nullptr, {large_.get()}};
   for (size_t offset = 0; offset < destination.size(); offset += kLargeBytes) {
-    Shelf::Loan current = std::exchange(ahead, nullptr);
+    BufferPool::Lease current = std::exchange(ahead, nullptr);
     if (!current) {
       current = large_->Take();
       LINALGD_RETURN_IF_ERROR(request(*current, offset));

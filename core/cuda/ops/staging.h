@@ -28,12 +28,12 @@ class Staging {
                         absl::Span<std::byte> destination);
 
  private:
-  class Shelf;
+  class BufferPool;
 
   Staging();
 
-  std::unique_ptr<Shelf> small_;
-  std::unique_ptr<Shelf> large_;
+  std::unique_ptr<BufferPool> small_;
+  std::unique_ptr<BufferPool> large_;
 };
 
 }  // namespace linalgd::core

@@ -30,6 +30,13 @@ struct Indexer {
   int64_t strides[kMaxOperands][kMaxAxes] = {};
 };
 
+// The extents of a contiguous batch.
+struct BatchShape {
+  int64_t count = 0;
+  int64_t rows = 0;
+  int64_t columns = 0;
+};
+
 // Matrices of one shape. Element (i, j) of matrix b is data[b * batch + i * row + j * column].
 template <typename T>
 struct Matrices {

@@ -55,13 +55,13 @@ absl::StatusOr<OwnedEvent> NewEvent(unsigned flags) {
   return OwnedEvent(event);
 }
 
-absl::StatusOr<OwnedStream> NewCudaStream(bool urgent) {
+absl::StatusOr<OwnedStream> NewCudaStream(bool high_priority) {
   int least = 0;
   int greatest = 0;
   LINALGD_RETURN_IF_CUDA_ERROR(cudaDeviceGetStreamPriorityRange(&least, &greatest));
   cudaStream_t stream = nullptr;
-  LINALGD_RETURN_IF_CUDA_ERROR(
-      cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, urgent ? greatest : least));
+  LINALGD_RETURN_IF_CUDA_ERROR(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
+                                                            high_priority ? greatest : least));
   return OwnedStream(stream);
 }
 
@@ -100,7 +100,7 @@ absl::Status Queue::InBackground(absl::FunctionRef<absl::Status()> work) {
   if (in_background != nullptr) return work();
   cudaStream_t foreground = Enter();
   if (!background_) {
-    LINALGD_ASSIGN_OR_RETURN(background_, NewCudaStream(/*urgent=*/false));
+    LINALGD_ASSIGN_OR_RETURN(background_, NewCudaStream(/*high_priority=*/false));
   }
   LINALGD_ASSIGN_OR_RETURN(const OwnedEvent event, NewEvent());
   LINALGD_RETURN_IF_ERROR(Follow(background_.get(), foreground, event.get()));
@@ -116,15 +116,15 @@ absl::Status Queue::Wait(cudaEvent_t event) const {
   const cudaError_t state =
       Spin([&] { return event != nullptr ? cudaEventQuery(event) : cudaStreamQuery(stream); });
   if (state != cudaErrorNotReady) return CudaStatus(state, "waiting for the GPU");
-  LINALGD_ASSIGN_OR_RETURN(const OwnedEvent alarm, NewEvent(cudaEventBlockingSync));
-  LINALGD_RETURN_IF_CUDA_ERROR(cudaEventRecord(alarm.get(), stream));
-  return CudaStatus(cudaEventSynchronize(alarm.get()), "waiting for the GPU");
+  LINALGD_ASSIGN_OR_RETURN(const OwnedEvent done, NewEvent(cudaEventBlockingSync));
+  LINALGD_RETURN_IF_CUDA_ERROR(cudaEventRecord(done.get(), stream));
+  return CudaStatus(cudaEventSynchronize(done.get()), "waiting for the GPU");
 }
 
 absl::StatusOr<std::byte*> Queue::Allocate(int64_t size) {
   if (size <= kAlignment) {
     size = kAlignment;
-    if (const std::lock_guard lock(spares_mutex_); !spares_.empty()) {
+    if (const MutexLock lock(spares_mutex_); !spares_.empty()) {
       std::byte* const spare = spares_.back();
       spares_.pop_back();
       return spare;
@@ -156,7 +156,7 @@ absl::StatusOr<std::byte*> Queue::Allocate(int64_t size) {
 void Queue::Deallocate(std::byte* data, int64_t size) {
   constexpr size_t kMostSpares = 8;
   if (size <= kAlignment) {
-    const std::lock_guard lock(spares_mutex_);
+    const MutexLock lock(spares_mutex_);
     if (spares_.size() < kMostSpares) return spares_.push_back(data);
   }
   cudaFreeAsync(data, Enter());

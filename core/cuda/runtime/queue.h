@@ -5,12 +5,12 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "core/runtime/memory.h"
+#include "core/sync/mutex.h"
 
 namespace linalgd::core {
 
@@ -25,8 +25,8 @@ using OwnedPool = std::unique_ptr<CUmemPoolHandle_st, Destroyer<cudaMemPoolDestr
 
 // These make their objects on the current GPU. Events keep no time, and streams do not block.
 absl::StatusOr<OwnedEvent> NewEvent(unsigned flags = 0);
-// The blocks of an urgent stream start before those that wait in another.
-absl::StatusOr<OwnedStream> NewCudaStream(bool urgent);
+// The blocks of a stream of high priority start before those that wait in another.
+absl::StatusOr<OwnedStream> NewCudaStream(bool high_priority);
 
 // Makes what `later` gets from now on wait for what `earlier` has, by way of `event`.
 absl::Status Follow(cudaStream_t later, cudaStream_t earlier, cudaEvent_t event);
@@ -67,8 +67,8 @@ class Queue final : public Allocator {
   const uint64_t id_;
   OwnedStream background_;  // Made at first use.
   // A few freed blocks of the least size, as of a mean, which spare the driver's two calls.
-  std::mutex spares_mutex_;
-  std::vector<std::byte*> spares_;
+  Mutex spares_mutex_;
+  std::vector<std::byte*> spares_ ABSL_GUARDED_BY(spares_mutex_);
 };
 
 }  // namespace linalgd::core

@@ -7,4 +7,10 @@ linalgd_test(cuda_test SEPARATE host CudaStatusTest.*:OpenCudaDeviceTest.*
   SOURCES ops/array_ops_test.cc linalg/cluster_kernels_test.cc runtime/device_test.cc linalg/factorization_test.cc
   LIBRARIES linalgd_cuda linalgd_cpu linalgd_test_checks linalgd_test_support)
 
-include(${CMAKE_CURRENT_SOURCE_DIR}/batched_tests.cmake)
+linalgd_test(batched_kernels_test
+  SOURCES batched/factor_test.cc batched/solve_test.cc
+  LIBRARIES linalgd_cuda linalgd_test_checks linalgd_test_support)
+
+linalgd_test(jit_test
+  SOURCES batched/compile_test.cc jit/cache_test.cc jit/compiler_test.cc
+  LIBRARIES linalgd_cuda_batched linalgd_test_checks)

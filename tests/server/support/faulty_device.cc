@@ -58,64 +58,74 @@ class FaultyAllocator final : public core::Allocator {
   const std::shared_ptr<Allocator> real_;
 };
 
-class FaultyStream final : public core::Stream {
+class FaultyStream final : public core::Stream,
+                           core::ElementwisePrimitives,
+                           core::ReducePrimitives,
+                           core::MatmulPrimitives,
+                           core::LinalgPrimitives {
  public:
   FaultyStream(Faults& faults, const std::shared_ptr<core::Allocator>& allocator)
       : Stream(allocator), faults_(faults), real_(allocator) {}
 
-#define LINALGD_FORWARD(call, ...)                \
-  LINALGD_RETURN_IF_ERROR(Enter(faults_, #call)); \
-  return real_.call(__VA_ARGS__)
+  core::ElementwisePrimitives& elementwise() override { return *this; }
+  core::ReducePrimitives& reductions() override { return *this; }
+  core::MatmulPrimitives& products() override { return *this; }
+  core::LinalgPrimitives& linalg() override { return *this; }
 
-  absl::Status Synchronize() override { LINALGD_FORWARD(Synchronize); }
+#define LINALGD_FORWARD(to, call, ...)            \
+  LINALGD_RETURN_IF_ERROR(Enter(faults_, #call)); \
+  return to.call(__VA_ARGS__)
+
+  absl::Status Synchronize() override { LINALGD_FORWARD(real_, Synchronize); }
   absl::Status Upload(absl::Span<const std::byte> source, std::byte* destination) override {
-    LINALGD_FORWARD(Upload, source, destination);
+    LINALGD_FORWARD(real_, Upload, source, destination);
   }
   absl::Status Download(const std::byte* source, absl::Span<std::byte> destination) override {
-    LINALGD_FORWARD(Download, source, destination);
+    LINALGD_FORWARD(real_, Download, source, destination);
   }
+  absl::Status Clear(const core::Memory& memory) override { LINALGD_FORWARD(real_, Clear, memory); }
   absl::Status Fill(const MutableView& x, const std::byte* element) override {
-    LINALGD_FORWARD(Fill, x, element);
+    LINALGD_FORWARD(real_.elementwise(), Fill, x, element);
   }
   absl::Status Scal(const MutableView& x, double alpha) override {
     ++faults_.stalled;
     while (faults_.stall && !faults_.lost)
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
     --faults_.stalled;
-    LINALGD_FORWARD(Scal, x, alpha);
+    LINALGD_FORWARD(real_.elementwise(), Scal, x, alpha);
   }
   absl::Status Copy(const View& source, const MutableView& destination) override {
-    LINALGD_FORWARD(Copy, source, destination);
+    LINALGD_FORWARD(real_.elementwise(), Copy, source, destination);
   }
   absl::Status Map(MapKind kind, const View& a, const View& b, const MutableView& out) override {
-    LINALGD_FORWARD(Map, kind, a, b, out);
+    LINALGD_FORWARD(real_.elementwise(), Map, kind, a, b, out);
   }
   absl::Status Reduce(ReduceKind kind, const View& x, int kept_rank,
                       const MutableView& out) override {
-    LINALGD_FORWARD(Reduce, kind, x, kept_rank, out);
+    LINALGD_FORWARD(real_.reductions(), Reduce, kind, x, kept_rank, out);
   }
   absl::Status Matmul(const View& a, const View& b, const MutableView& c) override {
-    LINALGD_FORWARD(Matmul, a, b, c);
+    LINALGD_FORWARD(real_.products(), Matmul, a, b, c);
   }
   absl::Status Factor(const View& a, double tolerance, Factors& factors) override {
-    LINALGD_FORWARD(Factor, a, tolerance, factors);
+    LINALGD_FORWARD(real_.linalg(), Factor, a, tolerance, factors);
   }
   absl::Status CopyTriangle(const Triangle& triangle, const MutableView& out) override {
-    LINALGD_FORWARD(CopyTriangle, triangle, out);
+    LINALGD_FORWARD(real_.linalg(), CopyTriangle, triangle, out);
   }
   absl::Status TriangularSolve(const Triangle& triangle, const MutableView& x) override {
-    LINALGD_FORWARD(TriangularSolve, triangle, x);
+    LINALGD_FORWARD(real_.linalg(), TriangularSolve, triangle, x);
   }
   absl::Status Permute(const Factors& lu, bool inverse, const View& in,
                        const MutableView& out) override {
-    LINALGD_FORWARD(Permute, lu, inverse, in, out);
+    LINALGD_FORWARD(real_.linalg(), Permute, lu, inverse, in, out);
   }
   absl::Status ApplyQ(const Factors& qr, bool transpose, const MutableView& x) override {
-    LINALGD_FORWARD(ApplyQ, qr, transpose, x);
+    LINALGD_FORWARD(real_.linalg(), ApplyQ, qr, transpose, x);
   }
   absl::StatusOr<bool> FusedSolve(const Factors& factors, bool transpose, const View& b,
                                   const MutableView& x) override {
-    LINALGD_FORWARD(FusedSolve, factors, transpose, b, x);
+    LINALGD_FORWARD(real_.linalg(), FusedSolve, factors, transpose, b, x);
   }
 
 #undef LINALGD_FORWARD

@@ -86,7 +86,7 @@ absl::Status Factorize(CudaStream& stream, const Factors& factors) {
   LINALGD_ASSIGN_OR_RETURN(
       const Memory moves,
       stream.Allocate(factors.count * kernels::kMostPanels * sizeof(kernels::RowMoves)));
-  LINALGD_ASSIGN_OR_RETURN(const BlasPool::Lease blas, stream.LeaseBlas());
+  LINALGD_ASSIGN_OR_RETURN(const BlasPool::Lease blas, LeaseBlas(stream));
   cudaStream_t queue = stream.queue();
   const int n = static_cast<int>(factors.rows);
   const auto a = MatricesOf<T>(factors.packed_view());
@@ -98,7 +98,7 @@ absl::Status Factorize(CudaStream& stream, const Factors& factors) {
   OwnedStream side;
   OwnedEvent event;
   if (n >= kSmallestToLookAhead) {
-    LINALGD_ASSIGN_OR_RETURN(side, NewCudaStream(/*urgent=*/true));
+    LINALGD_ASSIGN_OR_RETURN(side, NewCudaStream(/*high_priority=*/true));
     LINALGD_ASSIGN_OR_RETURN(event, NewEvent());
   }
   const Elimination<T> elimination = {.a = a,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/cuda/runtime/cuda_stream.h"
+#include "core/linalg/factors.h"
 
 namespace linalgd::core {
 

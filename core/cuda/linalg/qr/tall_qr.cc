@@ -7,7 +7,8 @@
 
 #include "core/cuda/linalg/factor_checks.h"
 #include "core/cuda/runtime/cuda_status.h"
-#include "core/runtime/bridge.h"
+#include "core/linalg/primitives.h"
+#include "core/ops/elementwise.h"
 #include "core/runtime/buffer.h"
 
 namespace linalgd::core {
@@ -22,8 +23,8 @@ constexpr int64_t kBlockRows = 1024;
 struct Tree final : Factors::Extra {
   absl::StatusOr<std::unique_ptr<Extra>> CopyOver(const Bridge& bridge) const override {
     auto copy = std::make_unique<Tree>();
-    LINALGD_ASSIGN_OR_RETURN(copy->blocks, bridge.Copy(blocks));
-    LINALGD_ASSIGN_OR_RETURN(copy->stack, bridge.Copy(stack));
+    LINALGD_ASSIGN_OR_RETURN(copy->blocks, blocks.CopyOver(bridge));
+    LINALGD_ASSIGN_OR_RETURN(copy->stack, stack.CopyOver(bridge));
     return copy;
   }
 
@@ -34,8 +35,7 @@ struct Tree final : Factors::Extra {
 
 absl::StatusOr<Factors> AllocateQr(Stream& stream, DType dtype, const Shape& shape, Memory packed) {
   Factors f = {Method::kQr, dtype, shape[0], shape[1], shape[2], std::move(packed)};
-  LINALGD_ASSIGN_OR_RETURN(f.tau, stream.Allocate(ByteCount(dtype, {f.count, f.steps()})));
-  LINALGD_ASSIGN_OR_RETURN(f.info, stream.Allocate(ByteCount(DType::kI32, {f.count})));
+  LINALGD_RETURN_IF_ERROR(f.Allocate(stream));
   return f;
 }
 
@@ -63,8 +63,7 @@ Triangle TriangleOf(const Factors& qr) { return {Rows(qr.packed_view(), 0, qr.co
 }  // namespace
 
 bool IsTallQr(const Factors& factors) {
-  return factors.method == Method::kQr && factors.count == 1 && factors.rows >= kFewestRows &&
-         factors.columns <= kMostColumns;
+  return factors.count == 1 && factors.rows >= kFewestRows && factors.columns <= kMostColumns;
 }
 
 absl::Status FactorTall(CudaStream& stream, const View& a, double tolerance, Factors& factors) {
@@ -76,20 +75,20 @@ absl::Status FactorTall(CudaStream& stream, const View& a, double tolerance, Fac
   const View blocks = Blocks(a, count, kBlockRows);
   LINALGD_ASSIGN_OR_RETURN(tree->blocks,
                            AllocateQr(stream, dtype, blocks.shape(), std::move(factors.packed)));
-  LINALGD_RETURN_IF_ERROR(stream.Factor(blocks, tolerance, tree->blocks));
+  LINALGD_RETURN_IF_ERROR(stream.linalg().Factor(blocks, tolerance, tree->blocks));
 
   const Shape shape = {1, count * n + spare, n};
   LINALGD_ASSIGN_OR_RETURN(const Buffer stack, Buffer::Uninitialized(stream, {dtype, shape}));
   LINALGD_RETURN_IF_ERROR(
-      stream.CopyTriangle(TriangleOf(tree->blocks), Blocks(stack.view(), count, n)));
+      stream.linalg().CopyTriangle(TriangleOf(tree->blocks), Blocks(stack.view(), count, n)));
   if (spare > 0) {
-    LINALGD_RETURN_IF_ERROR(stream.Copy(LastRows(a, spare), LastRows(stack.view(), spare)));
+    LINALGD_RETURN_IF_ERROR(
+        stream.elementwise().Copy(LastRows(a, spare), LastRows(stack.view(), spare)));
   }
-  LINALGD_ASSIGN_OR_RETURN(Memory packed, stream.Allocate(ByteCount(dtype, shape)));
-  LINALGD_ASSIGN_OR_RETURN(tree->stack, AllocateQr(stream, dtype, shape, std::move(packed)));
+  LINALGD_ASSIGN_OR_RETURN(tree->stack, AllocateQr(stream, dtype, shape, {}));
   LINALGD_RETURN_IF_ERROR(shape[1] >= 2 * kBlockRows
                               ? FactorTall(stream, stack.view(), tolerance, tree->stack)
-                              : stream.Factor(stack.view(), tolerance, tree->stack));
+                              : stream.linalg().Factor(stack.view(), tolerance, tree->stack));
 
   // The stack has the R and the column norms of the whole, so it alone tells what is dependent.
   LINALGD_RETURN_IF_CUDA_ERROR(
@@ -98,7 +97,7 @@ absl::Status FactorTall(CudaStream& stream, const View& a, double tolerance, Fac
   LINALGD_ASSIGN_OR_RETURN(factors.packed, stream.Allocate(ByteCount(dtype, {n, n})));
   factors.column_major = false;
   const MutableView r = {factors.packed.data(), dtype, Layout::Contiguous({1, n, n})};
-  LINALGD_RETURN_IF_ERROR(stream.Copy(TriangleOf(tree->stack).matrices, r));
+  LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(TriangleOf(tree->stack).matrices, r));
   factors.extra = std::move(tree);
   return absl::OkStatus();
 }
@@ -117,11 +116,13 @@ absl::Status ApplyTallQ(CudaStream& stream, const Factors& qr, bool transpose,
       {Rows(blocks, 0, qr.columns), Blocks(stack.view(), count, qr.columns)}};
   if (spare > 0) pieces.emplace_back(LastRows(x, spare), LastRows(stack.view(), spare));
 
-  if (transpose) LINALGD_RETURN_IF_ERROR(stream.ApplyQ(tree.blocks, true, blocks));
-  for (const auto& [rows, place] : pieces) LINALGD_RETURN_IF_ERROR(stream.Copy(rows, place));
-  LINALGD_RETURN_IF_ERROR(stream.ApplyQ(tree.stack, transpose, stack.view()));
-  for (const auto& [rows, place] : pieces) LINALGD_RETURN_IF_ERROR(stream.Copy(place, rows));
-  return transpose ? absl::OkStatus() : stream.ApplyQ(tree.blocks, false, blocks);
+  if (transpose) LINALGD_RETURN_IF_ERROR(stream.linalg().ApplyQ(tree.blocks, true, blocks));
+  for (const auto& [rows, place] : pieces)
+    LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(rows, place));
+  LINALGD_RETURN_IF_ERROR(stream.linalg().ApplyQ(tree.stack, transpose, stack.view()));
+  for (const auto& [rows, place] : pieces)
+    LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(place, rows));
+  return transpose ? absl::OkStatus() : stream.linalg().ApplyQ(tree.blocks, false, blocks);
 }
 
 }  // namespace linalgd::core

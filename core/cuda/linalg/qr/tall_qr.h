@@ -3,15 +3,17 @@
 #pragma once
 
 #include "core/cuda/runtime/cuda_stream.h"
+#include "core/linalg/factors.h"
 
 namespace linalgd::core {
 
 bool IsTallQr(const Factors& factors);
 
-// As Stream::Factor. The reflectors go to `factors.extra`, and `factors.packed` shrinks to R.
+// As LinalgPrimitives::Factor. The reflectors go to `factors.extra`, and `factors.packed` shrinks
+// to R.
 absl::Status FactorTall(CudaStream& stream, const View& a, double tolerance, Factors& factors);
 
-// As Stream::ApplyQ, for factors from FactorTall.
+// As LinalgPrimitives::ApplyQ, for factors from FactorTall.
 absl::Status ApplyTallQ(CudaStream& stream, const Factors& qr, bool transpose,
                         const MutableView& x);
 

@@ -3,6 +3,8 @@
 #include <memory>
 #include <utility>
 
+#include "core/cuda/linalg/cuda_linalg.h"
+#include "core/cuda/ops/matrix_batch.h"
 #include "core/cuda/vendor/gemm.h"
 #include "core/runtime/bridge.h"
 
@@ -88,7 +90,7 @@ absl::Status Solve(CudaStream& stream, const Triangle& triangle, const MutableVi
     return RunChain<T>(stream, {{{triangles}}},
                        {sides.data, sides.data, static_cast<int>(shape.columns)});
   }
-  LINALGD_ASSIGN_OR_RETURN(const BlasPool::Lease blas, stream.LeaseBlas());
+  LINALGD_ASSIGN_OR_RETURN(const BlasPool::Lease blas, LeaseBlas(stream));
   return SolveInStrips(stream.queue(), blas.get(), triangles, sides, shape.count, shape.columns);
 }
 
@@ -128,9 +130,7 @@ template absl::Status SolveInStrips(cudaStream_t, cublasHandle_t, const Triangle
                                     kernels::Matrices<double>, int64_t, int64_t);
 
 absl::Status PrepareSolves(CudaStream& stream, Factors& factors) {
-  if (factors.method == Method::kQr || factors.count > 1 || factors.rows < kSmallestPrepared) {
-    return absl::OkStatus();
-  }
+  if (factors.count > 1 || factors.rows < kSmallestPrepared) return absl::OkStatus();
   const int64_t count = CeilDiv(factors.rows, kTile);
   auto extra = std::make_unique<InvertedTiles>();
   LINALGD_ASSIGN_OR_RETURN(extra->tiles,
@@ -143,6 +143,10 @@ absl::Status PrepareSolves(CudaStream& stream, Factors& factors) {
     if (factors.method == Method::kCholesky) chain.sweep_count = 1;
     return CudaStatus(kernels::LaunchInvertTiles(stream.queue(), chain), "inverting tiles");
   });
+}
+
+bool HasInvertedTiles(const Factors& factors) {
+  return dynamic_cast<const InvertedTiles*>(factors.extra.get()) != nullptr;
 }
 
 absl::StatusOr<bool> SolvePrepared(CudaStream& stream, const Factors& factors, bool transpose,
@@ -162,9 +166,9 @@ absl::StatusOr<bool> SolvePrepared(CudaStream& stream, const Factors& factors, b
   return true;
 }
 
-absl::Status CudaStream::TriangularSolve(const Triangle& triangle, const MutableView& x) {
-  return Weighed({x.layout.count(), x.shape()[1] / 2}, [&] {
-    return VisitReal(x.dtype, [&]<typename T>(T) { return Solve<T>(*this, triangle, x); });
+absl::Status CudaLinalg::TriangularSolve(const Triangle& triangle, const MutableView& x) {
+  return stream_.RunAtPriorityFor({x.layout.count(), x.shape()[1] / 2}, [&] {
+    return VisitReal(x.dtype, [&]<typename T>(T) { return Solve<T>(stream_, triangle, x); });
   });
 }
 

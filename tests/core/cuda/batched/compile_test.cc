@@ -1,6 +1,5 @@
 // The table and the compiler, neither of which needs a GPU.
 
-#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <optional>
@@ -14,15 +13,14 @@
 namespace linalgd::core::batched {
 namespace {
 
-using testing::HasSubstr;
-
 constexpr int64_t kMany = 100'000;
 
 void ExpectCompiles(const std::optional<KernelSpec>& spec, int architecture) {
   ASSERT_TRUE(spec.has_value());
-  const std::string code = test::Must(Compile(*spec, architecture));
-  EXPECT_TRUE(code.starts_with("\177ELF")) << spec->Type();
-  EXPECT_NE(code.find(spec->Name()), std::string::npos) << spec->Type();
+  const KernelSource source = spec->Source();
+  const std::string code = test::Must(Compile(source, architecture));
+  EXPECT_TRUE(code.starts_with("\177ELF")) << source.name;
+  EXPECT_NE(code.find(source.name), std::string::npos) << source.name;
 }
 
 // The oldest GPU of CUDA 13, which lacks the asynchronous copies, and the one that is tuned for.
@@ -40,18 +38,6 @@ TEST(CompilerTest, CompilesEveryFamilyForTuringAndHopper) {
   }
 }
 
-TEST(CompilerTest, AFailureCarriesTheLog) {
-  const KernelSpec::Family family = {"small_lu", "NoSuchKernel<$0>"};
-  const KernelSpec spec = {&family};
-  EXPECT_TRUE(test::Refused(Compile(spec, 90), absl::StatusCode::kInternal, {"not a template"}));
-}
-
-TEST(CompilerTest, KnowsItsArchitectures) {
-  EXPECT_TRUE(CanCompileFor(90));
-  EXPECT_FALSE(CanCompileFor(35));
-  EXPECT_THAT(CompilerVersion(90), HasSubstr("sm_90"));
-}
-
 TEST(KernelTableTest, ServesLargeBatchesOfEverySizeWithABoundedNumberOfKernels) {
   std::set<std::string> names;
   for (const DType dtype : {DType::kF32, DType::kF64}) {
@@ -60,7 +46,7 @@ TEST(KernelTableTest, ServesLargeBatchesOfEverySizeWithABoundedNumberOfKernels) 
         const std::optional<KernelSpec> spec = ChooseFactorKernel({method, dtype, kMany, n, n});
         ASSERT_TRUE(spec.has_value()) << n;
         EXPECT_LE(spec->warps * kWarpSize, 1024);
-        names.insert(spec->Name());
+        names.insert(spec->Source().name);
       }
     }
   }

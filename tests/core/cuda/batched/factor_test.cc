@@ -181,7 +181,7 @@ std::vector<Problem> Squares(Method method) {
   for (const DType dtype : {DType::kF32, DType::kF64}) {
     const auto kernel = [&](int64_t n) {
       const auto spec = batched::ChooseFactorKernel({method, dtype, 100'000, n, n});
-      return spec ? spec->Name() : "";
+      return spec ? spec->Source().name : "";
     };
     for (int64_t n = 1; !kernel(n).empty(); ++n) {
       if (n == 1 || kernel(n) != kernel(n - 1) || kernel(n) != kernel(n + 1)) {

@@ -11,7 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/cuda/batched/kernel_table.h"
 #include "core/linalg/factorization.h"
-#include "core/ops/array_ops.h"
+#include "core/ops/host_copy.h"
 #include "tests/core/cuda/gpu_test.h"
 #include "tests/support/host_arrays.h"
 #include "tests/support/matchers.h"

@@ -9,7 +9,7 @@
 #include "core/cuda/linalg/triangular/triangle_tiles.h"
 #include "core/cuda/runtime/cuda_status.h"
 #include "core/cuda/runtime/cuda_stream.h"
-#include "core/ops/array_ops.h"
+#include "core/ops/host_copy.h"
 #include "tests/core/cuda/gpu_test.h"
 #include "tests/support/host_arrays.h"
 #include "tests/support/matchers.h"

@@ -10,7 +10,10 @@
 #include <limits>
 
 #include "core/cuda/linalg/vendor_factor.h"
-#include "core/ops/array_ops.h"
+#include "core/linalg/primitives.h"
+#include "core/ops/elementwise.h"
+#include "core/ops/host_copy.h"
+#include "core/ops/matmul.h"
 #include "tests/core/cuda/gpu_test.h"
 #include "tests/support/host_arrays.h"
 #include "tests/support/matchers.h"
@@ -21,14 +24,14 @@
 namespace linalgd::core {
 namespace {
 
+constexpr Method kTriangularMethods[] = {Method::kLu, Method::kCholesky, Method::kQr};
+
 using test::kRatioLimit;
 using test::MatrixKind;
 using test::Must;
 using test::Product;
 using test::SolveRatio;
 using test::Transposed;
-
-constexpr Method kMethods[] = {Method::kLu, Method::kCholesky, Method::kQr};
 
 class GpuFactorizationTest : public GpuTest, public testing::WithParamInterface<DType> {
  protected:
@@ -107,7 +110,7 @@ class GpuFactorizationTest : public GpuTest, public testing::WithParamInterface<
 };
 
 TEST_P(GpuFactorizationTest, EveryKindOfSquareMatrixPasses) {
-  for (const Method method : kMethods) {
+  for (const Method method : kTriangularMethods) {
     for (const int64_t n : {5, 70, 531}) ExpectEveryKind(method, n, n);
   }
 }
@@ -119,7 +122,7 @@ TEST_P(GpuFactorizationTest, EveryKindOfTallAndWideMatrixPasses) {
 }
 
 TEST_P(GpuFactorizationTest, SolvesAnyNumberOfRightHandSides) {
-  for (const Method method : kMethods) {
+  for (const Method method : kTriangularMethods) {
     ExpectAccurate(method, test::RandomMatrices(method, dtype(), {577, 577}),
                    {1, 2, 5, 64, 65, 130});
   }
@@ -228,10 +231,10 @@ TEST_P(GpuFactorizationTest, TheVendorsPathGivesATrueLu) {
     f.info = Must(stream().Allocate(ByteCount(DType::kI32, {f.count})));
     f.column_major = true;
     Must(Copy(stream(), Must(Buffer::FromHost(stream(), a)).view(), f.packed_view()));
-    Must(VendorFactor(static_cast<CudaStream&>(stream()), f));
+    Must(VendorLu(static_cast<CudaStream&>(stream()), f));
     const auto triangle = [&](bool lower) {
       const Buffer out = Must(Buffer::Uninitialized(stream(), {dtype(), shape}));
-      Must(stream().CopyTriangle({f.packed_view(), lower, lower}, out.view()));
+      Must(stream().linalg().CopyTriangle({f.packed_view(), lower, lower}, out.view()));
       return Must(ToHost(stream(), out.view()));
     };
     const View p = {f.permutation.data(), DType::kI32, Layout::Contiguous({f.count, f.rows})};
@@ -241,7 +244,7 @@ TEST_P(GpuFactorizationTest, TheVendorsPathGivesATrueLu) {
 }
 
 TEST_P(GpuFactorizationTest, BatchesOfAnySizePass) {
-  for (const Method method : kMethods) {
+  for (const Method method : kTriangularMethods) {
     for (const Shape& shape :
          {Shape{70'000, 2, 2}, Shape{300, 20, 20}, Shape{30, 140, 140}, Shape{2, 520, 520}}) {
       ExpectAccurate(method, test::RandomMatrices(method, dtype(), shape), {1, 30});
@@ -253,7 +256,7 @@ TEST_P(GpuFactorizationTest, BatchesOfAnySizePass) {
 }
 
 TEST_P(GpuFactorizationTest, OneBadMatrixLeavesItsBatchRight) {
-  for (const Method method : kMethods) {
+  for (const Method method : kTriangularMethods) {
     for (const int64_t n : {6, 130}) {
       std::vector<HostArray> items;
       std::vector<double> expected;
@@ -298,7 +301,7 @@ TEST_P(GpuFactorizationTest, FailuresAreReported) {
     const auto info = [&](Method method, const std::vector<double>& corner) {
       return Info(*Factorize(method, WithCorner(n, corner)))[0];
     };
-    for (const Method method : kMethods) {
+    for (const Method method : kTriangularMethods) {
       EXPECT_EQ(info(method, {1, 1, 1, 1}), n) << Name(method);
       EXPECT_EQ(info(method, {0, 1, kNan, 1}), kInfoNotFinite) << Name(method);
       EXPECT_EQ(info(method, {1, 0, 0, HUGE_VAL}), kInfoNotFinite) << Name(method);

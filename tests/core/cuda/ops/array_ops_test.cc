@@ -1,6 +1,9 @@
 // The operations on arrays give on the GPU what they give on the CPU.
 
-#include "core/ops/array_ops.h"
+#include "core/ops/elementwise.h"
+#include "core/ops/host_copy.h"
+#include "core/ops/matmul.h"
+#include "core/ops/reduce.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>

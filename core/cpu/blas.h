@@ -1,0 +1,54 @@
+// How the CPU back end calls OpenBLAS and LAPACKE.
+#pragma once
+
+#include <cblas.h>
+#include <lapacke.h>
+
+#include <cstdint>
+#include <type_traits>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "core/runtime/view.h"
+
+namespace linalgd::core {
+
+// Reflectors that are applied together.
+inline constexpr int64_t kReflectorBlock = 32;
+
+// Caps OpenBLAS's own threads, which multiply with the server's, and returns their number.
+int LimitBlasThreads();
+
+// Runs `work`, which does about `flops` in OpenBLAS. Its callers share one set of threads and spin
+// while they wait for them, so they take turns. Long calls have a queue of their own, and do not
+// hold up the short ones.
+void InBlasTurn(double flops, absl::FunctionRef<void()> work);
+
+// The same for `body(T{})`, with the type of f32 or f64.
+template <typename Body>
+absl::Status WithBlas(DType dtype, double flops, Body body) {
+  InBlasTurn(flops, [&] { VisitReal(dtype, body); });
+  return absl::OkStatus();
+}
+
+// The routine for T.
+template <typename T>
+constexpr auto Pick(auto for_float, auto for_double) {
+  if constexpr (std::is_same_v<T, float>) {
+    return for_float;
+  } else {
+    static_assert(std::is_same_v<T, double>);
+    return for_double;
+  }
+}
+
+// Of a product of `x` with matrices of `order` columns.
+inline double Flops(const View& x, int64_t order) { return 2.0 * x.layout.count() * order; }
+
+// Matrix `index` of a batch.
+template <typename T, typename Byte>
+T* MatrixAt(const BasicView<Byte>& batch, int64_t index) {
+  return reinterpret_cast<T*>(batch.data()) + index * batch.layout.strides[0];
+}
+
+}  // namespace linalgd::core

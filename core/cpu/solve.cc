@@ -1,0 +1,81 @@
+// The CPU primitives that use a factorization.
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/array/status_macros.h"
+#include "core/cpu/blas.h"
+#include "core/cpu/cpu_primitives.h"
+
+namespace linalgd::core {
+
+absl::Status CpuLinalg::CopyTriangle(const Triangle& triangle, const MutableView& out) {
+  LINALGD_RETURN_IF_ERROR(stream_.elementwise().Copy(triangle.matrices, out));
+  const int64_t rows = out.shape()[1];
+  const int64_t columns = out.shape()[2];
+  VisitReal(out.dtype, [&]<typename T>(T) {
+    T* row = reinterpret_cast<T*>(out.data());
+    for (int64_t i = 0; i < out.shape()[0] * rows; ++i, row += columns) {
+      const int64_t diagonal = i % rows;
+      std::fill(triangle.lower ? row + std::min(diagonal + 1, columns) : row,
+                triangle.lower ? row + columns : row + std::min(diagonal, columns), T(0));
+      if (triangle.unit_diagonal && diagonal < columns) row[diagonal] = T(1);
+    }
+  });
+  return absl::OkStatus();
+}
+
+absl::Status CpuLinalg::Permute(const Factors& lu, bool inverse, const View& in,
+                                const MutableView& out) {
+  const int64_t row_size = in.shape()[2] * in.dtype.size();
+  for (int64_t row = 0; row < lu.count * lu.rows; ++row) {
+    const int64_t other = row - row % lu.rows + lu.permutation.as<int32_t>()[row];
+    std::memcpy(out.data() + (inverse ? other : row) * row_size,
+                in.data() + (inverse ? row : other) * row_size, row_size);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CpuLinalg::TriangularSolve(const Triangle& triangle, const MutableView& x) {
+  // Read by rows, a column-major triangle is the transpose of the one that is meant.
+  const MatrixPitch form = *Pitch(triangle.matrices.layout);
+  return WithBlas(x.dtype, Flops(x, x.shape()[1]), [&]<typename T>(T) {
+    for (int64_t i = 0; i < x.shape()[0]; ++i) {
+      Pick<T>(cblas_strsm, cblas_dtrsm)(
+          CblasRowMajor, CblasLeft, triangle.lower != form.column_major ? CblasLower : CblasUpper,
+          form.column_major ? CblasTrans : CblasNoTrans,
+          triangle.unit_diagonal ? CblasUnit : CblasNonUnit, x.shape()[1], x.shape()[2], 1,
+          MatrixAt<const T>(triangle.matrices, i), form.pitch, MatrixAt<T>(x, i), x.shape()[2]);
+    }
+  });
+}
+
+// Not ormqr, which writes to the factors while it works: other streams may be reading them.
+absl::Status CpuLinalg::ApplyQ(const Factors& qr, bool transpose, const MutableView& x) {
+  const int64_t m = qr.rows;
+  const int64_t k = x.shape()[2];
+  const int64_t block = std::min(kReflectorBlock, qr.steps());
+  const int64_t blocks = (qr.steps() + block - 1) / block;
+  LINALGD_ASSIGN_OR_RETURN(const Memory work,
+                           stream_.Allocate(block * (block + k) * x.dtype.size()));
+  const View packed = qr.packed_view();
+  return WithBlas(x.dtype, Flops(x, qr.steps()), [&]<typename T>(T) {
+    T* const mixer = work.as<T>();
+    for (int64_t i = 0; i < qr.count; ++i) {
+      for (int64_t step = 0; step < blocks; ++step) {
+        const int64_t first = (transpose ? step : blocks - 1 - step) * block;
+        const int64_t width = std::min(block, qr.steps() - first);
+        const T* reflectors = MatrixAt<const T>(packed, i) + first * m + first;
+        Pick<T>(LAPACKE_slarft_work, LAPACKE_dlarft_work)(
+            LAPACK_COL_MAJOR, 'F', 'C', m - first, width, reflectors, m,
+            qr.tau.as<T>() + i * qr.steps() + first, mixer, block);
+        // LAPACK sees the transpose of x, so Q goes on its right, transposed.
+        Pick<T>(LAPACKE_slarfb_work, LAPACKE_dlarfb_work)(
+            LAPACK_COL_MAJOR, 'R', transpose ? 'N' : 'T', 'F', 'C', k, m - first, width, reflectors,
+            m, mixer, block, MatrixAt<T>(x, i) + first * k, k, mixer + block * block, k);
+      }
+    }
+  });
+}
+
+}  // namespace linalgd::core

@@ -1,0 +1,52 @@
+// Cholesky's factorization: A = L L^T.
+
+#include "core/array/status_macros.h"
+#include "core/linalg/algorithm.h"
+#include "core/linalg/primitives.h"
+#include "core/ops/elementwise.h"
+
+namespace linalgd::core {
+namespace {
+
+class Cholesky final : public Algorithm {
+ public:
+  FactorArrays Arrays(const Factors& f) const override {
+    return {{"packed", &Factors::packed, {f.dtype, {f.count, f.rows, f.columns}}}};
+  }
+
+  std::string DescribeFailure(int32_t info) const override {
+    return absl::StrCat("is not positive definite: its leading minor ", info, " is not positive");
+  }
+  bool FactorizesSingular() const override { return false; }
+
+  Triangle TriangleOf(const Factors& f, Part /*part*/) const override {
+    return {f.top(), /*lower=*/true};
+  }
+  std::vector<Triangle> Triangles(const Factors& f) const override {
+    const Triangle l = TriangleOf(f, Part::kL);
+    return {l, l.Transposed()};
+  }
+
+  absl::Status Extract(Stream& /*stream*/, const Factors& f, Part part,
+                       const MutableView& /*out*/) const override {
+    return NoSuchPart(f, part);
+  }
+
+  absl::Status Solve(Stream& stream, const Factors& f, bool /*transpose*/, const View& b,
+                     const MutableView& x) const override {
+    LinalgPrimitives& linalg = stream.linalg();
+    const Triangle l = TriangleOf(f, Part::kL);
+    LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(b, x));
+    LINALGD_RETURN_IF_ERROR(linalg.TriangularSolve(l, x));
+    return linalg.TriangularSolve(l.Transposed(), x);
+  }
+};
+
+}  // namespace
+
+const Algorithm& CholeskyAlgorithm() {
+  static const auto* const algorithm = new Cholesky();
+  return *algorithm;
+}
+
+}  // namespace linalgd::core
