@@ -104,7 +104,7 @@ inline constexpr auto kRows = std::apply(
     kTypedRows);
 
 template <size_t kRow>
-using ElementAt = typename std::tuple_element_t<kRow, decltype(kTypedRows)>::Element;
+using ElementAt = std::tuple_element_t<kRow, decltype(kTypedRows)>::Element;
 
 // Integers go by sign and size, since `long` and `long long` are two types.
 template <typename T, size_t kRow = 0>

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/substitute.h"
+#include "core/sync/mutex.h"
 
 namespace linalgd::core::batched {
 namespace {
@@ -91,23 +93,37 @@ KernelSpec WithSides(int rhs_per_block, KernelSpec spec) {
   return spec;
 }
 
-}  // namespace
-
-KernelSource KernelSpec::Source() const {
+KernelSource MakeSource(const KernelSpec& spec) {
   const char* const element_type = VisitReal(
-      element, []<typename T>(T) { return std::is_same_v<T, float> ? "float" : "double"; });
-  const std::string type = absl::Substitute(family->pattern, element_type, warps, arguments[0],
-                                            arguments[1], arguments[2], arguments[3]);
+      spec.element, []<typename T>(T) { return std::is_same_v<T, float> ? "float" : "double"; });
+  const std::string type =
+      absl::Substitute(spec.family->pattern, element_type, spec.warps, spec.arguments[0],
+                       spec.arguments[1], spec.arguments[2], spec.arguments[3]);
   // The instance as an identifier, for profilers.
   std::string name;
   for (const char c : type) {
     if (c == '<' || c == ',' || c == '>') name += '_';
     if (absl::ascii_isalnum(c)) name += c;
   }
-  absl::StrAppend(&name, resident_blocks);
-  std::string text =
-      absl::Substitute(kEntryPoint, family->source, type, warps * kWarpSize, resident_blocks, name);
-  return {std::move(name), std::move(text), dynamic_shared_bytes};
+  absl::StrAppend(&name, spec.resident_blocks);
+  std::string text = absl::Substitute(kEntryPoint, spec.family->source, type,
+                                      spec.warps * kWarpSize, spec.resident_blocks, name);
+  return {std::move(name), std::move(text), spec.dynamic_shared_bytes};
+}
+
+}  // namespace
+
+const KernelSource& KernelSpec::Source() const {
+  struct Sources {
+    Mutex mutex;
+    std::map<KernelSpec, KernelSource> by_spec ABSL_GUARDED_BY(mutex);
+  };
+  static auto* const sources = new Sources();
+  const MutexLock lock(sources->mutex);
+  auto found = sources->by_spec.find(*this);
+  if (found == sources->by_spec.end())
+    found = sources->by_spec.emplace(*this, MakeSource(*this)).first;
+  return found->second;
 }
 
 KernelSpec SmallLu(DType dtype, int n, int group, bool through_shared) {

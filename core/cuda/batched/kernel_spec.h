@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <string>
 
 #include "core/array/dtype.h"
@@ -17,7 +18,10 @@ struct KernelSpec {
     const char* pattern;  // $0 is the element type, $1 the warps, and $2 on are the `arguments`.
   };
 
-  KernelSource Source() const;
+  // Made once for each spec, since that takes longer than a launch. The specs are a finite set.
+  const KernelSource& Source() const;
+
+  auto operator<=>(const KernelSpec&) const = default;
 
   const Family* family = nullptr;
   DType::Kind element = DType::kF32;

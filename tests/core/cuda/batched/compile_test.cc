@@ -17,7 +17,7 @@ constexpr int64_t kMany = 100'000;
 
 void ExpectCompiles(const std::optional<KernelSpec>& spec, int architecture) {
   ASSERT_TRUE(spec.has_value());
-  const KernelSource source = spec->Source();
+  const KernelSource& source = spec->Source();
   const std::string code = test::Must(Compile(source, architecture));
   EXPECT_TRUE(code.starts_with("\177ELF")) << source.name;
   EXPECT_NE(code.find(source.name), std::string::npos) << source.name;
