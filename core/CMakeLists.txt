@@ -12,8 +12,8 @@ add_library(linalgd_ops ops/elementwise.cc ops/host_copy.cc ops/matmul.cc ops/re
 target_link_libraries(linalgd_ops PUBLIC linalgd_runtime)
 
 add_library(linalgd_linalg
-  linalg/cholesky.cc linalg/factorization.cc linalg/factors.cc linalg/logdet.cc linalg/lu.cc
-  linalg/qr.cc linalg/rcond.cc linalg/solve.cc)
+  linalg/cholesky.cc linalg/eigh.cc linalg/factorization.cc linalg/factors.cc linalg/logdet.cc
+  linalg/lu.cc linalg/qr.cc linalg/rcond.cc linalg/solve.cc linalg/spectral.cc linalg/svd.cc)
 target_link_libraries(linalgd_linalg PUBLIC linalgd_ops)
 
 # All operations, without a back end.

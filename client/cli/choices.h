@@ -27,7 +27,7 @@ inline std::vector<Choice<Method>> MethodChoices() {
 inline std::vector<Choice<DType>> PrecisionChoices() {
   std::vector<Choice<DType>> choices;
   for (const DType::Row& row : DType::table()) {
-    if (dtype_internal::IsReal(row)) choices.push_back({row.name, row.kind});
+    if (DType(row.kind).is_wide_float()) choices.push_back({row.name, row.kind});
   }
   return choices;
 }

@@ -22,6 +22,9 @@ std::string Cause(Method method, int32_t info) {
                           " is not positive");
     case Method::kQr:
       return absl::StrCat("singular: column ", info, " is zero or depends on those before it");
+    case Method::kEigh:
+    case Method::kSvd:
+      return absl::StrCat("the iteration of its ", Name(method), " did not converge");
   }
   std::abort();
 }

@@ -109,9 +109,11 @@ absl::Status CheckFinite(const HostArray& array) {
 bool NeedsSymmetry(Method method) {
   switch (method) {
     case Method::kCholesky:
+    case Method::kEigh:
       return true;
     case Method::kLu:
     case Method::kQr:
+    case Method::kSvd:
       return false;
   }
   std::abort();

@@ -86,6 +86,10 @@ Scaling ChooseScaling(const HostArray& a, Method method) {
       const std::vector<int> rows = NormalizingExponents(RowSizes(a), /*each=*/a.shape()[0] == n);
       return {rows, NormalizingExponents(ColumnSizes(a, rows))};
     }
+    case Method::kEigh:
+    case Method::kSvd:
+      // Scaling would change which solution has the least norm.
+      return {std::vector<int>(a.shape()[0]), std::vector<int>(n)};
   }
   std::abort();
 }

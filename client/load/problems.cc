@@ -33,8 +33,10 @@ bool TakesRotatedRows(Method method) {
   switch (method) {
     case Method::kLu:
     case Method::kQr:
+    case Method::kSvd:
       return true;
     case Method::kCholesky:
+    case Method::kEigh:
       return false;
   }
   std::abort();

@@ -28,6 +28,10 @@ const char* Title(Method method) {
       return "Cholesky";
     case Method::kQr:
       return "QR";
+    case Method::kEigh:
+      return "Eigh";
+    case Method::kSvd:
+      return "SVD";
   }
   std::abort();
 }

@@ -49,6 +49,8 @@ class DType {
   // Bytes per element.
   constexpr int64_t size() const { return size_; }
   constexpr bool is_float() const { return row().category == Category::kFloat; }
+  // f32 or f64, which products and factorizations take.
+  constexpr bool is_wide_float() const { return kind_ == kF32 || kind_ == kF64; }
   constexpr bool is_opaque() const { return kind_ == kOpaque; }
   // Of a float: the largest relative error of one rounding, which LAPACK calls eps.
   constexpr double epsilon() const {

@@ -54,13 +54,15 @@ inline constexpr ReductionRow kReductions[] = {
     {ReduceKind::kNorm, "norm", true},
 };
 
-// A part of a factorization. P is 0-based, with A[P] = L U. Q and R are the reduced ones.
-enum class Part { kL, kU, kP, kQ, kR };
+// A part of a factorization. P is 0-based, with A[P] = L U. Q and R are the reduced ones, as are
+// those of A = U diag(S) VH, in which S descends. In A = V diag(W) V^T, W ascends.
+enum class Part { kL, kU, kP, kQ, kR, kW, kV, kS, kVH };
 
 // For each m x n matrix, with k = min(m, n).
 enum class PartShape {
   kLeft,      // [m, k]
   kRight,     // [k, n]
+  kValues,    // [k]
   kRowOrder,  // [m], of i64
 };
 
@@ -71,12 +73,14 @@ struct PartRow {
 };
 
 inline constexpr PartRow kParts[] = {
-    {Part::kL, "L", PartShape::kLeft},     {Part::kU, "U", PartShape::kRight},
+    {Part::kL, "L", PartShape::kLeft},     {Part::kU, "U", PartShape::kLeft},
     {Part::kP, "P", PartShape::kRowOrder}, {Part::kQ, "Q", PartShape::kLeft},
-    {Part::kR, "R", PartShape::kRight},
+    {Part::kR, "R", PartShape::kRight},    {Part::kW, "W", PartShape::kValues},
+    {Part::kV, "V", PartShape::kLeft},     {Part::kS, "S", PartShape::kValues},
+    {Part::kVH, "VH", PartShape::kRight},
 };
 
-enum class Method { kLu, kCholesky, kQr };
+enum class Method { kLu, kCholesky, kQr, kEigh, kSvd };
 
 // The parts of a method. A literal list has no place that outlives a constant expression.
 template <Part... kList>
@@ -90,6 +94,8 @@ struct MethodRow {
   bool square = false;              // Whether it refuses other shapes.
   bool takes_tolerance = false;
   bool has_logdet = false;
+  // Whether it gives values and orthonormal vectors, and so solves for any shape and rank.
+  bool spectral = false;
 };
 
 inline constexpr MethodRow kMethods[] = {
@@ -110,6 +116,17 @@ inline constexpr MethodRow kMethods[] = {
      .parts = kPartList<Part::kQ, Part::kR>,
      .triangles = kPartList<Part::kR>,
      .takes_tolerance = true},
+    {.kind = Method::kEigh,
+     .name = "eigh",
+     .parts = kPartList<Part::kW, Part::kV>,
+     .square = true,
+     .takes_tolerance = true,
+     .spectral = true},
+    {.kind = Method::kSvd,
+     .name = "svd",
+     .parts = kPartList<Part::kU, Part::kS, Part::kVH>,
+     .takes_tolerance = true,
+     .spectral = true},
 };
 
 // The row of `kind`. What comes from the wire is looked up by name, so it has one.
@@ -131,7 +148,11 @@ constexpr bool IsBinary(MapKind kind) { return RowOf(kind).arity == 2; }
 struct FactorizeOptions {
   // For QR: column k counts as dependent if |R[k,k]| <= tolerance * norm(column k).
   // The default is 16 * sqrt(rows) * eps.
+  // For eigh and SVD: a solve takes a value as zero if its size is at most tolerance times the
+  // largest. The default is 2 * max(rows, columns) * eps, as in NumPy's lstsq.
   std::optional<double> tolerance;
+  // For eigh and SVD: computes no vectors, and so cannot solve.
+  bool values_only = false;
 };
 
 struct SolveOptions {

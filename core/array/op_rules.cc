@@ -18,7 +18,7 @@ absl::Status CheckFloat(const char* name, DType dtype) {
 }
 
 absl::Status CheckWideFloat(const char* name, DType dtype) {
-  if (dtype == DType::kF32 || dtype == DType::kF64) return absl::OkStatus();
+  if (dtype.is_wide_float()) return absl::OkStatus();
   return InvalidArgument(name, " must be f32 or f64, not ", dtype.name());
 }
 
@@ -87,9 +87,14 @@ absl::Status CheckHasPart(Method method, Part part) {
 }
 
 absl::Status CheckNotWide(const FactorizationType& f) {
-  if (f.rows() >= f.columns()) return absl::OkStatus();
+  if (f.rows() >= f.columns() || RowOf(f.method).spectral) return absl::OkStatus();
   return InvalidArgument("the factorized matrix needs at least as many rows as columns, but is ",
                          f.rows(), " x ", f.columns());
+}
+
+absl::Status CheckHasVectors(const FactorizationType& f) {
+  if (!f.values_only) return absl::OkStatus();
+  return InvalidArgument("this needs the vectors, but the ", Name(f.method), " has values only");
 }
 
 }  // namespace
@@ -189,7 +194,7 @@ absl::StatusOr<FactorizationType> FactorizeResult(Method method, const ArrayType
   if (a.shape.size() < 2) {
     return InvalidArgument("a must be a matrix or a batch [..., m, n], not ", ToString(a.shape));
   }
-  FactorizationType f{method, a};
+  FactorizationType f{method, a, options.values_only};
   if (RowOf(method).square && f.rows() != f.columns()) {
     return InvalidArgument("a must be square for ", Name(method), ", but is ", f.rows(), " x ",
                            f.columns());
@@ -200,6 +205,14 @@ absl::StatusOr<FactorizationType> FactorizeResult(Method method, const ArrayType
   }
   if (options.tolerance && !(*options.tolerance >= 0 && *options.tolerance < 1)) {
     return InvalidArgument("tolerance must be at least 0 and below 1, not ", *options.tolerance);
+  }
+  if (options.values_only && !RowOf(method).spectral) {
+    return InvalidArgument("values_only is for ", MethodsWith(&MethodRow::spectral),
+                           " only, not for ", Name(method));
+  }
+  if (RowOf(method).spectral && std::min(f.rows(), f.columns()) > kMaxSpectralOrder) {
+    return ResourceExhausted("a is ", f.rows(), " x ", f.columns(), ", but the limit of ",
+                             Name(method), " is ", kMaxSpectralOrder, " values");
   }
   LINALGD_RETURN_IF_ERROR(CheckMatrixSize("a", f.rows(), f.columns()));
   LINALGD_RETURN_IF_ERROR(CheckElementLimit(a.shape));
@@ -213,12 +226,14 @@ absl::StatusOr<ArrayType> SolveResult(const FactorizationType& f, const ArrayTyp
                                       const SolveOptions& options) {
   LINALGD_RETURN_IF_ERROR(CheckSameDType("the factorization", f.input.dtype, "b", b.dtype));
   LINALGD_RETURN_IF_ERROR(CheckNotWide(f));
+  LINALGD_RETURN_IF_ERROR(CheckHasVectors(f));
   int64_t equations = f.rows();
   int64_t unknowns = f.columns();
   if (options.factor) {
     LINALGD_RETURN_IF_ERROR(CheckHasPart(f.method, *options.factor));
     if (!Contains(RowOf(f.method).triangles, *options.factor)) {
-      return InvalidArgument("factor must be triangular (L, U or R), not ", Name(*options.factor));
+      return InvalidArgument("factor must be triangular (L, U or R), not ", Name(*options.factor),
+                             RowOf(f.method).spectral ? absl::StrCat(" of ", Name(f.method)) : "");
     }
     equations = unknowns;
   }
@@ -232,21 +247,32 @@ absl::StatusOr<ArrayType> SolveResult(const FactorizationType& f, const ArrayTyp
   }
   absl::StatusOr<Shape> batch = BroadcastShapes(f.batch(), DropLast(b.shape, axes));
   LINALGD_RETURN_IF_ERROR(WithContext("the batches of the factorization and b", batch.status()));
+  const int64_t longest = std::max(f.rows(), f.columns());
   const Shape sides = vectors ? Shape{} : Shape{b.shape.back()};
   LINALGD_ASSIGN_OR_RETURN(const ArrayType work,
-                           CheckedResult(b.dtype, Concat(Concat(*batch, {f.rows()}), sides)));
+                           CheckedResult(b.dtype, Concat(Concat(*batch, {longest}), sides)));
   if (const int64_t count = ElementCount(work.shape); count > 0) {
     LINALGD_RETURN_IF_ERROR(
-        CheckMatrixSize("b", f.rows(), count / ElementCount(f.batch()) / f.rows()));
-    LINALGD_RETURN_IF_ERROR(CheckFlops(4.0 * count * f.columns()));
+        CheckMatrixSize("b", longest, count / ElementCount(f.batch()) / longest));
+    LINALGD_RETURN_IF_ERROR(CheckFlops(4.0 * count * std::min(f.rows(), f.columns())));
   }
   return ArrayType{b.dtype, Concat(Concat(*batch, {unknowns}), sides)};
+}
+
+double DefaultTolerance(const FactorizationType& f) {
+  const auto longest = static_cast<double>(std::max(f.rows(), f.columns()));
+  const double errors =
+      RowOf(f.method).spectral ? 2 * longest : 16 * std::sqrt(static_cast<double>(f.rows()));
+  return errors * f.input.dtype.epsilon();
 }
 
 absl::StatusOr<ArrayType> ExtractResult(const FactorizationType& f, Part part) {
   LINALGD_RETURN_IF_ERROR(CheckHasPart(f.method, part));
   const int64_t steps = std::min(f.rows(), f.columns());
+  if (RowOf(part).shape != PartShape::kValues) LINALGD_RETURN_IF_ERROR(CheckHasVectors(f));
   switch (RowOf(part).shape) {
+    case PartShape::kValues:
+      return ArrayType{f.input.dtype, Concat(f.batch(), {steps})};
     case PartShape::kLeft:
       return ArrayType{f.input.dtype, Concat(f.batch(), {f.rows(), steps})};
     case PartShape::kRight:

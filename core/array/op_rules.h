@@ -19,6 +19,8 @@ inline constexpr int64_t kMaxElementsPerOp = int64_t{1} << 37;
 inline constexpr double kMaxFlopsPerOp = 2e14;
 // The vendors' routines index one matrix with 32 bits, which makes 46,340 the largest order.
 inline constexpr int64_t kMaxMatrixElements = (int64_t{1} << 31) - 1;
+// The most values of an eigh or an SVD. LAPACK counts its workspace, 4 n^2, in 32 bits.
+inline constexpr int64_t kMaxSpectralOrder = 16384;
 
 struct ArrayType {
   DType dtype;
@@ -29,13 +31,14 @@ struct ArrayType {
 struct FactorizationType {
   Method method = Method::kLu;
   ArrayType input;
+  bool values_only = false;
 
   Shape batch() const { return DropLast(input.shape, 2); }
   int64_t rows() const { return input.shape[input.shape.size() - 2]; }
   int64_t columns() const { return input.shape.back(); }
 };
 
-// "lu", "cholesky", "qr"; and "L", "U", "P", "Q", "R".
+// As in the tables: "lu", "L".
 const char* Name(Method method);
 const char* Name(Part part);
 
@@ -59,6 +62,8 @@ absl::StatusOr<FactorizationType> FactorizeResult(Method method, const ArrayType
                                                   const FactorizeOptions& options);
 absl::StatusOr<ArrayType> SolveResult(const FactorizationType& f, const ArrayType& b,
                                       const SolveOptions& options);
+// What FactorizeOptions::tolerance is unless it is given.
+double DefaultTolerance(const FactorizationType& f);
 // P is i64.
 absl::StatusOr<ArrayType> ExtractResult(const FactorizationType& f, Part part);
 // [2, batch...]: the signs, then the logarithms.

@@ -68,6 +68,9 @@ class VendorBatch {
         return Named("cusolverDn", "potrf");
       case Method::kQr:
         return Named("cublas", "geqrf");
+      case Method::kEigh:
+      case Method::kSvd:
+        break;
     }
     std::abort();
   }
@@ -80,6 +83,9 @@ class VendorBatch {
         return rhs_ == 1 ? Named("cusolverDn", "potrs") : Named("2 x cublas", "trsm");
       case Method::kQr:
         return Named("cublas", "gels");
+      case Method::kEigh:
+      case Method::kSvd:
+        break;
     }
     std::abort();
   }
@@ -134,6 +140,9 @@ class VendorBatch {
         return VendorStatus(Routines::kGeqrfBatched(harness_.blas(), m_, n_, a, m_, tau_.list(),
                                                     &bad_argument, count_),
                             "geqrfBatched");
+      case Method::kEigh:
+      case Method::kSvd:
+        break;
     }
     std::abort();
   }
@@ -157,6 +166,9 @@ class VendorBatch {
       }
       case Method::kCholesky:
         return RunCholeskySolve(a, b);
+      case Method::kEigh:
+      case Method::kSvd:
+        break;
     }
     std::abort();
   }
@@ -201,6 +213,9 @@ absl::StatusOr<Buffer> Input(Harness& harness, Method method, DType dtype, const
     case Method::kQr:
       return gaussian;
     case Method::kCholesky:
+      break;
+    case Method::kEigh:
+    case Method::kSvd:
       break;
   }
   Stream& stream = harness.stream();
@@ -318,6 +333,28 @@ absl::Status Measure(Harness& harness, const Case& c) {
   return absl::OkStatus();
 }
 
+// Times Logdet or Rcond against the LU that they describe.
+absl::Status MeasureBesideLu(Harness& harness, const std::string& name, DType dtype, int64_t count,
+                             int64_t n) {
+  Stream& stream = harness.stream();
+  LINALGD_ASSIGN_OR_RETURN(const Buffer a, harness.Gaussian(dtype, {count, n, n}, 1));
+  const auto factorize = [&] { return Factorization::Compute(stream, Method::kLu, a.view()); };
+  LINALGD_ASSIGN_OR_RETURN(const auto lu, factorize());
+  const auto ours = [&] {
+    return name == "batched_logdet" ? lu->Logdet(stream) : lu->Rcond(stream);
+  };
+  LINALGD_ASSIGN_OR_RETURN(
+      const std::vector<double> ms,
+      harness.Time({{[&] { return ours().status(); }}, {[&] { return factorize().status(); }}}));
+  harness.Report({.name = name,
+                  .dtype = dtype,
+                  .sizes = {{"n", n}, {"count", count}},
+                  .ms = ms[0],
+                  .baseline = "our LU",
+                  .baseline_ms = ms[1]});
+  return absl::OkStatus();
+}
+
 int64_t FullCount(int64_t rows, int64_t columns) {
   return std::clamp<int64_t>((1 << 26) / (rows * columns), 1, 1 << 20);
 }
@@ -352,6 +389,7 @@ void AddCases(const Harness& harness, Method method, DType dtype, std::vector<Ca
 absl::Status RunBatchedCases(Harness& harness) {
   std::vector<Case> cases;
   for (const MethodRow& method : kMethods) {
+    if (method.spectral) continue;
     for (const DType dtype : MeasuredDTypes()) AddCases(harness, method.kind, dtype, cases);
   }
   absl::Status outcome;
@@ -360,6 +398,15 @@ absl::Status RunBatchedCases(Harness& harness) {
     outcome.Update(WithContext(
         absl::StrCat(c.name, " ", c.dtype.name(), " ", ToString({c.count, c.rows, c.columns})),
         VisitReal(c.dtype, [&]<typename T>(T) { return Measure<T>(harness, c); })));
+  }
+  for (const std::string name : {"batched_logdet", "batched_rcond"}) {
+    for (const DType dtype : MeasuredDTypes()) {
+      for (const int64_t n : harness.Sizes({4, 8, 16, 32, 64})) {
+        if (!harness.Wants(name, dtype, n)) continue;
+        outcome.Update(
+            WithContext(name, MeasureBesideLu(harness, name, dtype, FullCount(n, n), n)));
+      }
+    }
   }
   return outcome;
 }

@@ -36,7 +36,7 @@ double Median(std::vector<double> values) {
 std::vector<DType> MeasuredDTypes() {
   std::vector<DType> dtypes;
   for (const DType::Row& row : DType::table()) {
-    if (dtype_internal::IsReal(row)) dtypes.emplace_back(row.kind);
+    if (DType(row.kind).is_wide_float()) dtypes.emplace_back(row.kind);
   }
   return dtypes;
 }

@@ -185,6 +185,9 @@ CaseNames SquareCaseNames(Method method) {
       return {"cholesky", "cholesky_and_solve", "cholesky_solve"};
     case Method::kQr:
       return {.factor = "qr", .factor_and_solve = "qr_and_solve"};
+    case Method::kEigh:
+    case Method::kSvd:
+      break;
   }
   std::abort();
 }
@@ -196,6 +199,9 @@ absl::StatusOr<Buffer> Input(Harness& harness, Method method, DType dtype, const
       return harness.Gaussian(dtype, shape, 1);
     case Method::kCholesky:
       return KernelMatrix(harness, dtype, shape[0]);
+    case Method::kEigh:
+    case Method::kSvd:
+      break;
   }
   std::abort();
 }
@@ -242,6 +248,7 @@ absl::Status RunLargeCases(Harness& harness) {
                    [](DType a, DType b) { return a.size() > b.size(); });
   for (const DType dtype : dtypes) {
     for (const MethodRow& method : kMethods) {
+      if (method.spectral) continue;
       for (const int64_t n : harness.Sizes({512, 1024, 2048, 4096, 8192, 16384})) {
         run(method.kind, dtype, {n, n}, SquareCaseNames(method.kind));
       }

@@ -7,6 +7,7 @@
 #include "core/bench/harness.h"
 #include "core/bench/large_cases.h"
 #include "core/bench/sharing_case.h"
+#include "core/bench/spectral_cases.h"
 #include "core/bench/streaming_cases.h"
 
 namespace linalgd::bench {
@@ -31,6 +32,14 @@ const std::vector<std::string> kCases = {"fill",
                                          "batched_qr_few",
                                          "batched_qr_tall",
                                          "batched_least_squares",
+                                         "batched_logdet",
+                                         "batched_rcond",
+                                         "batched_eigh",
+                                         "batched_svd",
+                                         "batched_eigh_few",
+                                         "batched_svd_few",
+                                         "eigh",
+                                         "svd",
                                          "lu",
                                          "cholesky",
                                          "qr",
@@ -52,7 +61,8 @@ int Run(const Options& options) {
   };
   note(harness.status());
   if (harness.ok()) {
-    for (const auto family : {RunSharingCase, RunStreamingCases, RunBatchedCases, RunLargeCases})
+    for (const auto family :
+         {RunSharingCase, RunStreamingCases, RunBatchedCases, RunLargeCases, RunSpectralCases})
       note(family(**harness));
   }
   return failed ? 1 : 0;

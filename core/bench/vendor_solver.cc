@@ -51,6 +51,9 @@ absl::Status VendorSolver::SizeFactorWorkspace() {
       status = cusolverDnXgeqrf_bufferSize(solver, nullptr, m, n, type, a, m, type,
                                            pivots_or_tau_.data(), type, &device, &host);
       break;
+    case Method::kEigh:
+    case Method::kSvd:
+      break;
   }
   LINALGD_RETURN_IF_ERROR(VendorStatus(status, factor_name()));
   LINALGD_ASSIGN_OR_RETURN(factor_work_, harness_->stream().Allocate(device));
@@ -66,6 +69,9 @@ absl::Status VendorSolver::SetRightHandSides(const core::View& b) {
     case Method::kCholesky:
       return absl::OkStatus();
     case Method::kQr:  // Its solve needs a workspace.
+      break;
+    case Method::kEigh:
+    case Method::kSvd:
       break;
   }
   const int m = static_cast<int>(a_.shape()[0]);
@@ -109,6 +115,9 @@ absl::Status VendorSolver::RunFactor() {
       return call(cusolverDnXpotrf, kLower, n, type, a, m);
     case Method::kQr:
       return call(cusolverDnXgeqrf, m, n, type, a, m, type, pivots_or_tau_.data());
+    case Method::kEigh:
+    case Method::kSvd:
+      break;
   }
   std::abort();
 }
@@ -131,6 +140,9 @@ absl::Status VendorSolver::RunSolve() {
                           solve_name());
     case Method::kQr:
       return RunQrSolve();
+    case Method::kEigh:
+    case Method::kSvd:
+      break;
   }
   std::abort();
 }
@@ -174,6 +186,9 @@ const char* VendorSolver::factor_name() const {
       return "cusolverDnXpotrf";
     case Method::kQr:
       return "cusolverDnXgeqrf";
+    case Method::kEigh:
+    case Method::kSvd:
+      break;
   }
   std::abort();
 }
@@ -186,6 +201,9 @@ const char* VendorSolver::solve_name() const {
       return "cusolverDnXpotrs";
     case Method::kQr:
       return "ormqr + trsm";
+    case Method::kEigh:
+    case Method::kSvd:
+      break;
   }
   std::abort();
 }

@@ -4,7 +4,9 @@
 #include <cblas.h>
 #include <lapacke.h>
 
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "absl/functional/function_ref.h"
@@ -40,6 +42,18 @@ constexpr auto Pick(auto for_float, auto for_double) {
     static_assert(std::is_same_v<T, double>);
     return for_double;
   }
+}
+
+// Whether no element of column-major `a`, or of its lower triangle, is NaN or larger than `bound`.
+template <typename T>
+bool IsBounded(const T* a, int64_t m, int64_t n, bool lower,
+               T bound = std::numeric_limits<T>::max()) {
+  for (int64_t j = 0; j < n; ++j) {
+    for (int64_t i = lower ? j : 0; i < m; ++i) {
+      if (!(std::abs(a[j * m + i]) <= bound)) return false;
+    }
+  }
+  return true;
 }
 
 // Of a product of `x` with matrices of `order` columns.

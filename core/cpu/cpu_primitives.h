@@ -33,7 +33,7 @@ class CpuLinalg final : public LinalgPrimitives {
   explicit CpuLinalg(Stream& stream) : stream_(stream) {}
 
   // factor.cc
-  absl::Status Factor(const View& a, double tolerance, Factors& factors) override;
+  absl::Status Factor(const View& a, Factors& factors) override;
 
   // solve.cc
   absl::Status CopyTriangle(const Triangle& triangle, const MutableView& out) override;
@@ -41,6 +41,8 @@ class CpuLinalg final : public LinalgPrimitives {
   absl::Status Permute(const Factors& lu, bool inverse, const View& in,
                        const MutableView& out) override;
   absl::Status ApplyQ(const Factors& qr, bool transpose, const MutableView& x) override;
+  absl::Status DivideByValues(const Factors& spectral, const MutableView& x) override;
+  absl::Status Logdet(const Factors& factors, int power, const MutableView& out) override;
 
  private:
   Stream& stream_;

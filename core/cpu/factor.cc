@@ -10,21 +10,10 @@
 #include "core/array/status_macros.h"
 #include "core/cpu/blas.h"
 #include "core/cpu/cpu_primitives.h"
+#include "core/cpu/spectral.h"
 
 namespace linalgd::core {
 namespace {
-
-// Whether no element of `a`, or of its lower triangle, is NaN or larger than `bound`.
-template <typename T>
-bool IsBounded(const T* a, int64_t m, int64_t n, bool lower,
-               T bound = std::numeric_limits<T>::max()) {
-  for (int64_t j = 0; j < n; ++j) {
-    for (int64_t i = lower ? j : 0; i < m; ++i) {
-      if (!(std::abs(a[j * m + i]) <= bound)) return false;
-    }
-  }
-  return true;
-}
 
 template <typename T>
 int32_t Lu(T* a, int n, lapack_int* exchanges, int32_t* permutation) {
@@ -69,35 +58,51 @@ int32_t Qr(T* a, int m, int n, double tolerance, T* tau, T* work, int work_size)
   return 0;
 }
 
-}  // namespace
-
-absl::Status CpuLinalg::Factor(const View& a, double tolerance, Factors& factors) {
+// Calls `factorize(matrix, work, work_size, index)` for the `info` of each matrix, which it gets as
+// a column-major copy in `factors.packed`.
+template <typename Factorize>
+absl::Status FactorInPlace(Stream& stream, const View& a, Factors& factors, Factorize factorize) {
   factors.column_major = true;
   const MutableView packed = factors.packed_view();
-  const int m = static_cast<int>(factors.rows);
-  const int n = static_cast<int>(factors.columns);
-  const int work_size =
-      static_cast<int>(std::min(n * std::min<int64_t>(m, kReflectorBlock), kMaxMatrixElements));
-  LINALGD_ASSIGN_OR_RETURN(const Memory work, stream_.Allocate(work_size * a.dtype.size()));
-  LINALGD_RETURN_IF_ERROR(stream_.elementwise().Copy(a, packed));
+  const int work_size = static_cast<int>(
+      std::min(factors.columns * std::min(factors.rows, kReflectorBlock), kMaxMatrixElements));
+  LINALGD_ASSIGN_OR_RETURN(const Memory work, stream.Allocate(work_size * a.dtype.size()));
+  LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(a, packed));
   return WithBlas(a.dtype, Flops(a, factors.steps()), [&]<typename T>(T) {
     for (int64_t i = 0; i < factors.count; ++i) {
-      T* matrix = MatrixAt<T>(packed, i);
-      int32_t& info = factors.info.as<int32_t>()[i];
-      switch (factors.method) {
-        case Method::kLu:
-          info = Lu(matrix, n, work.as<lapack_int>(), factors.permutation.as<int32_t>() + i * n);
-          break;
-        case Method::kCholesky:
-          info = Cholesky(matrix, n);
-          break;
-        case Method::kQr:
-          info = Qr(matrix, m, n, tolerance, factors.tau.as<T>() + i * factors.steps(),
-                    work.as<T>(), work_size);
-          break;
-      }
+      factors.info.as<int32_t>()[i] = factorize(MatrixAt<T>(packed, i), work, work_size, i);
     }
   });
+}
+
+}  // namespace
+
+absl::Status CpuLinalg::Factor(const View& a, Factors& factors) {
+  const int m = static_cast<int>(factors.rows);
+  const int n = static_cast<int>(factors.columns);
+  switch (factors.method) {
+    case Method::kLu:
+      return FactorInPlace(
+          stream_, a, factors, [&](auto* matrix, const Memory& work, int, int64_t i) {
+            return Lu(matrix, n, work.as<lapack_int>(), factors.permutation.as<int32_t>() + i * n);
+          });
+    case Method::kCholesky:
+      return FactorInPlace(stream_, a, factors, [&](auto* matrix, const Memory&, int, int64_t) {
+        return Cholesky(matrix, n);
+      });
+    case Method::kQr:
+      return FactorInPlace(
+          stream_, a, factors,
+          [&]<typename T>(T* matrix, const Memory& work, int work_size, int64_t i) {
+            return Qr(matrix, m, n, factors.tolerance, factors.tau.as<T>() + i * factors.steps(),
+                      work.as<T>(), work_size);
+          });
+    case Method::kEigh:
+      return CpuEigh(stream_, a, factors);
+    case Method::kSvd:
+      return CpuSvd(stream_, a, factors);
+  }
+  std::abort();
 }
 
 }  // namespace linalgd::core

@@ -1,13 +1,29 @@
 // The CPU primitives that use a factorization.
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <utility>
+#include <vector>
 
 #include "core/array/status_macros.h"
 #include "core/cpu/blas.h"
 #include "core/cpu/cpu_primitives.h"
 
 namespace linalgd::core {
+namespace {
+
+// Sorts `permutation` by exchanges, and returns -1 for an odd number of them or else 1.
+int SignOf(std::vector<int32_t>& permutation) {
+  int sign = 1;
+  for (int32_t i = 0; i < std::ssize(permutation); ++i) {
+    for (; permutation[i] != i; sign = -sign)
+      std::swap(permutation[i], permutation[permutation[i]]);
+  }
+  return sign;
+}
+
+}  // namespace
 
 absl::Status CpuLinalg::CopyTriangle(const Triangle& triangle, const MutableView& out) {
   LINALGD_RETURN_IF_ERROR(stream_.elementwise().Copy(triangle.matrices, out));
@@ -76,6 +92,45 @@ absl::Status CpuLinalg::ApplyQ(const Factors& qr, bool transpose, const MutableV
       }
     }
   });
+}
+
+absl::Status CpuLinalg::DivideByValues(const Factors& spectral, const MutableView& x) {
+  const int64_t n = spectral.steps();
+  const int64_t k = x.shape()[2];
+  VisitReal(x.dtype, [&]<typename T>(T) {
+    for (int64_t row = 0; row < spectral.count * n; ++row) {
+      const T* const values = spectral.values.as<T>() + row / n * n;
+      const T value = values[row % n];
+      const double cut =
+          spectral.tolerance * std::max(std::abs(values[0]), std::abs(values[n - 1]));
+      for (T& element : absl::MakeSpan(reinterpret_cast<T*>(x.data()) + row * k, k)) {
+        element = std::abs(value) > cut ? element / value : element * 0;
+      }
+    }
+  });
+  return absl::OkStatus();
+}
+
+absl::Status CpuLinalg::Logdet(const Factors& factors, int power, const MutableView& out) {
+  const int64_t n = factors.rows;
+  std::vector<int32_t> order;
+  VisitReal(out.dtype, [&]<typename T>(T) {
+    for (int64_t i = 0; i < factors.count; ++i) {
+      if (const auto* const rows = factors.permutation.as<int32_t>(); rows != nullptr) {
+        order.assign(rows + i * n, rows + (i + 1) * n);
+      }
+      int sign = SignOf(order);
+      long double log = 0;
+      for (int64_t k = 0; k < n; ++k) {
+        const double pivot = factors.packed.as<T>()[(i * n + k) * n + k];
+        sign *= (pivot > 0) - (pivot < 0);
+        log += std::log(std::abs(pivot));
+      }
+      reinterpret_cast<T*>(out.data())[i] = static_cast<T>(sign);
+      reinterpret_cast<T*>(out.data())[factors.count + i] = static_cast<T>(power * log);
+    }
+  });
+  return absl::OkStatus();
 }
 
 }  // namespace linalgd::core

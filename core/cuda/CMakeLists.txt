@@ -10,7 +10,8 @@ target_link_libraries(linalgd_cuda_vendor PUBLIC linalgd_cuda_runtime CUDA::cubl
 
 # These are not compiled here: the library holds their text, for NVRTC.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} batched/*.cuh)
-list(APPEND embedded core/array/map_kind.h core/cuda/batched/args.h core/ops/functions.h)
+list(APPEND embedded core/array/map_kind.h core/cuda/batched/args.h
+  core/cuda/batched/spectral/args.h core/ops/functions.h)
 list(JOIN embedded , embedded_names)
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/)
 set(embed ${PROJECT_SOURCE_DIR}/cmake/EmbedSources.cmake)
@@ -33,14 +34,17 @@ add_library(linalgd_cuda_ops
 target_link_libraries(linalgd_cuda_ops PUBLIC linalgd_cuda_vendor linalgd_ops)
 
 add_library(linalgd_cuda_batched
-  batched/batched_kernels.cc batched/kernel_spec.cc batched/kernel_table.cc)
+  batched/batched_kernels.cc batched/kernel_spec.cc batched/kernel_table.cc
+  batched/spectral/spectral.cc)
 target_link_libraries(linalgd_cuda_batched PUBLIC linalgd_cuda_jit linalgd_linalg)
 
 add_library(linalgd_cuda_linalg
-  linalg/factor.cc linalg/factor_checks.cu linalg/solve.cc linalg/vendor_factor.cc
+  linalg/diagonals.cu linalg/factor.cc linalg/factor_checks.cu linalg/solve.cc
+  linalg/vendor_factor.cc
   linalg/lu/blocked_lu.cc linalg/lu/lu_panel.cu linalg/lu/lu_row_moves.cu linalg/lu/lu_update.cu
   linalg/lu/plain_lu.cu
   linalg/qr/reflect.cu linalg/qr/tall_qr.cc
+  linalg/spectral/scaled_batch.cu linalg/spectral/vendor_spectral.cc
   linalg/triangular/chain_solve.cu linalg/triangular/invert_tiles.cu
   linalg/triangular/strip_solve.cu linalg/triangular/triangular.cc)
 target_link_libraries(linalgd_cuda_linalg PUBLIC linalgd_cuda_batched linalgd_cuda_ops)

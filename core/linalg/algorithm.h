@@ -7,6 +7,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "core/linalg/factors.h"
+#include "core/linalg/primitives.h"
 #include "core/runtime/device.h"
 
 namespace linalgd::core {
@@ -23,6 +24,11 @@ class Algorithm {
   // The arrays that `f` needs besides `info`. Reads its dtype and sizes only.
   virtual FactorArrays Arrays(const Factors& f) const = 0;
 
+  // As LinalgPrimitives::Factor, for every shape that the row allows.
+  virtual absl::Status Compute(Stream& stream, const View& a, Factors& f) const {
+    return stream.linalg().Factor(a, f);
+  }
+
   // Completes "the matrix ...", for a positive `info`.
   virtual std::string DescribeFailure(int32_t info) const = 0;
   // Whether a positive `info` means a singular matrix, whose factors are still true ones.
@@ -30,7 +36,8 @@ class Algorithm {
 
   // Where the row's `triangles` lie.
   virtual Triangle TriangleOf(const Factors& f, Part part) const = 0;
-  // The triangles whose product is A, but for a permutation or an orthogonal factor.
+  // The triangles whose product is A, but for a permutation or an orthogonal factor. None for a
+  // spectral method.
   virtual std::vector<Triangle> Triangles(const Factors& f) const = 0;
 
   // Writes a part that is no triangle to contiguous `out` [count, the part's shape...].
@@ -45,6 +52,8 @@ class Algorithm {
 const Algorithm& LuAlgorithm();
 const Algorithm& CholeskyAlgorithm();
 const Algorithm& QrAlgorithm();
+const Algorithm& EighAlgorithm();
+const Algorithm& SvdAlgorithm();
 
 inline const Algorithm& AlgorithmOf(Method method) {
   switch (method) {
@@ -54,6 +63,10 @@ inline const Algorithm& AlgorithmOf(Method method) {
       return CholeskyAlgorithm();
     case Method::kQr:
       return QrAlgorithm();
+    case Method::kEigh:
+      return EighAlgorithm();
+    case Method::kSvd:
+      return SvdAlgorithm();
   }
   std::abort();
 }

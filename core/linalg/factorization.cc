@@ -3,22 +3,16 @@
 #include "core/linalg/factorization.h"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <utility>
 
 #include "core/array/status_macros.h"
-#include "core/linalg/primitives.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/host_copy.h"
 #include "core/ops/reduce.h"
 
 namespace linalgd::core {
 namespace {
-
-double DefaultTolerance(const Factors& f) {
-  return 16 * std::sqrt(static_cast<double>(f.rows)) * f.dtype.epsilon();
-}
 
 std::string DescribeFailure(Method method, int32_t info) {
   if (info != kInfoNotFinite) return AlgorithmOf(method).DescribeFailure(info);
@@ -38,6 +32,8 @@ absl::StatusOr<std::unique_ptr<Factorization>> Factorization::Compute(
     Stream& stream, Method method, const View& a, const FactorizeOptions& options) {
   LINALGD_ASSIGN_OR_RETURN(FactorizationType type, FactorizeResult(method, a.type(), options));
   Factors factors{method, a.dtype, ElementCount(type.batch()), type.rows(), type.columns()};
+  factors.values_only = type.values_only;
+  factors.tolerance = options.tolerance.value_or(DefaultTolerance(type));
   LINALGD_RETURN_IF_ERROR(factors.Allocate(stream));
   if (a.layout.count() == 0) {
     const MutableView info{factors.info.data(), DType::kI32, Layout::Contiguous({factors.count})};
@@ -49,9 +45,8 @@ absl::StatusOr<std::unique_ptr<Factorization>> Factorization::Compute(
     if (!layout) {
       LINALGD_ASSIGN_OR_RETURN(held, Clone(stream, a));
     }
-    const double tolerance = options.tolerance.value_or(DefaultTolerance(factors));
-    LINALGD_RETURN_IF_ERROR(stream.linalg().Factor(
-        layout ? a.With(*layout) : View(held->view(flat)), tolerance, factors));
+    LINALGD_RETURN_IF_ERROR(AlgorithmOf(method).Compute(
+        stream, layout ? a.With(*layout) : View(held->view(flat)), factors));
   }
   return std::unique_ptr<Factorization>(new Factorization(std::move(type), std::move(factors)));
 }
@@ -115,8 +110,8 @@ absl::Status Factorization::SetFailedToNan(Stream& stream, Singular singular,
       scales.push_back(IsUnusable(value, singular) ? std::numeric_limits<double>::quiet_NaN() : 1);
     }
     const int64_t count = std::ssize(info);
-    LINALGD_ASSIGN_OR_RETURN(const Buffer mask,
-                             FromDoubles(stream, {x.dtype, {count, 1, 1}}, scales));
+    const Shape shape = Concat({count}, Shape(x.layout.rank() - 1, 1));
+    LINALGD_ASSIGN_OR_RETURN(const Buffer mask, FromDoubles(stream, {x.dtype, shape}, scales));
     const MutableView slab = x.With(x.layout.Sliced(0, first, count));
     return MapInto(stream, MapKind::kMultiply, slab, mask.view(), slab);
   });

@@ -41,7 +41,7 @@ class Factorization {
   absl::StatusOr<Buffer> Logdet(Stream& stream, bool allow_failed = false) const;
   // The reciprocal condition number in the 1-norm, of A or for QR of R: exact for small matrices
   // and an estimate from above for large ones. NaN for a failed matrix that is not a singular LU or
-  // QR.
+  // QR. After eigh or SVD it is in the 2-norm.
   absl::StatusOr<Buffer> Rcond(Stream& stream) const;
 
  private:
@@ -64,7 +64,7 @@ class Factorization {
   // Whether any matrix is unusable, which is refused unless `allow_failed`. Waits for the
   // factorization, except when an earlier call has found no failure.
   absl::StatusOr<bool> CheckFailures(Stream& stream, Singular singular, bool allow_failed) const;
-  // Turns the unusable matrices' share of x [count, rows, columns] into NaN.
+  // Turns the unusable matrices' share of x [count, ...] into NaN.
   absl::Status SetFailedToNan(Stream& stream, Singular singular, const MutableView& x) const;
 
   // Solves from contiguous b [count, equations, k] into x [count, unknowns, k], failures or not.

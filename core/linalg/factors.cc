@@ -27,6 +27,8 @@ absl::Status Factors::Allocate(Stream& stream) {
 absl::StatusOr<Factors> Factors::CopyOver(const Bridge& bridge) const {
   Factors copy{method, dtype, count, rows, columns};
   copy.column_major = column_major;
+  copy.values_only = values_only;
+  copy.tolerance = tolerance;
   for (const FactorArray& array : ArraysOf(*this)) {
     LINALGD_ASSIGN_OR_RETURN(copy.*array.memory, bridge.Copy(this->*array.memory));
   }

@@ -47,6 +47,14 @@ struct Factors {
   Memory info;
   std::unique_ptr<Extra> extra;
 
+  // Eigh and SVD have these instead of `packed`. Eigh has no `left`.
+  Memory values;  // [count, steps()], sorted.
+  Memory left;    // [count, steps(), rows], with a vector in each row.
+  Memory right;   // [count, steps(), columns], likewise.
+  bool values_only = false;
+  // As in FactorizeOptions.
+  double tolerance = 0;
+
   // Gives memory to each of the method's arrays that has none, by the sizes above.
   absl::Status Allocate(Stream& stream);
   // The same factors on another device.
@@ -58,6 +66,15 @@ struct Factors {
     const Shape strides =
         column_major ? Shape{rows * columns, 1, rows} : Shape{rows * columns, columns, 1};
     return {packed.data(), dtype, {0, {count, rows, columns}, strides}};
+  }
+  MutableView values_view() const {
+    return {values.data(), dtype, Layout::Contiguous({count, steps()})};
+  }
+  MutableView left_view() const {
+    return {left.data(), dtype, Layout::Contiguous({count, steps(), rows})};
+  }
+  MutableView right_view() const {
+    return {right.data(), dtype, Layout::Contiguous({count, steps(), columns})};
   }
   // The rows of `packed` that hold a triangle.
   View top() const {

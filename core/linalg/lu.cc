@@ -2,7 +2,6 @@
 
 #include "core/array/status_macros.h"
 #include "core/linalg/algorithm.h"
-#include "core/linalg/primitives.h"
 #include "core/ops/elementwise.h"
 
 namespace linalgd::core {

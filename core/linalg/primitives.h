@@ -12,8 +12,9 @@ class LinalgPrimitives {
   virtual ~LinalgPrimitives() = default;
 
   // Factorizes `a` [count, rows, columns], which has any strides, into `factors`, whose sizes are
-  // set and whose memory is allocated. Cholesky reads the lower triangle only. `tolerance` is QR's.
-  virtual absl::Status Factor(const View& a, double tolerance, Factors& factors) = 0;
+  // set and whose memory is allocated. Cholesky and eigh read the lower triangle only. An SVD is
+  // of square matrices.
+  virtual absl::Status Factor(const View& a, Factors& factors) = 0;
 
   // Writes `triangle` to contiguous `out` of the same shape, with zeros in the other triangle.
   virtual absl::Status CopyTriangle(const Triangle& triangle, const MutableView& out) = 0;
@@ -28,6 +29,19 @@ class LinalgPrimitives {
 
   // x = Q x or Q^T x, with the full Q, for contiguous x [count, rows, k].
   virtual absl::Status ApplyQ(const Factors& qr, bool transpose, const MutableView& x) = 0;
+
+  // Divides row i of each matrix of contiguous x [count, steps, k] by value i. A row whose value is
+  // zero by the tolerance becomes zero.
+  virtual absl::Status DivideByValues(const Factors& spectral, const MutableView& x) = 0;
+
+  // Writes contiguous `out` [2, count]: the sign and the logarithm of the size of the product of
+  // the diagonal of `packed`, to the power 1 or 2. The sign includes that of any permutation.
+  virtual absl::Status Logdet(const Factors& factors, int power, const MutableView& out) = 0;
+
+  // May do all of Factorization::Rcond, into contiguous `out` [count], and then returns true.
+  virtual absl::StatusOr<bool> FusedRcond(const Factors& /*factors*/, const MutableView& /*out*/) {
+    return false;
+  }
 
   // May do a whole Algorithm::Solve, and then returns true. After false the solve is put together
   // from the primitives above.

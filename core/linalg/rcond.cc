@@ -13,6 +13,7 @@
 #include "core/ops/elementwise.h"
 #include "core/ops/host_copy.h"
 #include "core/ops/matmul.h"
+#include "core/ops/reduce.h"
 
 namespace linalgd::core {
 namespace {
@@ -132,13 +133,38 @@ absl::StatusOr<std::vector<double>> RcondOfProduct(Stream& stream,
   return result;
 }
 
+// The size of the smallest of each matrix's values over that of the largest, or 0 for zeros.
+absl::Status RatioOfValues(Stream& stream, const Factors& f, const MutableView& out) {
+  if (f.steps() == 0) return Fill(stream, out, 1);
+  LINALGD_ASSIGN_OR_RETURN(const Buffer sizes, Map(stream, MapKind::kAbs, f.values_view()));
+  LINALGD_ASSIGN_OR_RETURN(const Buffer smallest,
+                           Reduce(stream, ReduceKind::kMin, sizes.view(), 1));
+  LINALGD_ASSIGN_OR_RETURN(const Buffer largest, Reduce(stream, ReduceKind::kMax, sizes.view(), 1));
+  LINALGD_RETURN_IF_ERROR(VisitReal(f.dtype, [&]<typename T>(T) {
+    return Fill(stream, out, std::numeric_limits<T>::denorm_min());
+  }));
+  LINALGD_RETURN_IF_ERROR(MapInto(stream, MapKind::kMaximum, out, largest.view(), out));
+  return MapInto(stream, MapKind::kDivide, smallest.view(), out, out);
+}
+
 }  // namespace
 
 absl::StatusOr<Buffer> Factorization::Rcond(Stream& stream) const {
   LINALGD_ASSIGN_OR_RETURN(const ArrayType type, RcondResult(type_));
   LINALGD_ASSIGN_OR_RETURN(Buffer result, Buffer::Uninitialized(stream, type));
-  const int64_t n = factors_.columns;
+  if (factors_.count == 0) return result;
+  const MutableView out = result.view({factors_.count});
+  if (RowOf(type_.method).spectral) {
+    LINALGD_RETURN_IF_ERROR(RatioOfValues(stream, factors_, out));
+    LINALGD_ASSIGN_OR_RETURN(const bool any_failed,
+                             CheckFailures(stream, Singular::kAccepted, true));
+    if (any_failed) LINALGD_RETURN_IF_ERROR(SetFailedToNan(stream, Singular::kAccepted, out));
+    return result;
+  }
+  LINALGD_ASSIGN_OR_RETURN(const bool fused, stream.linalg().FusedRcond(factors_, out));
+  if (fused) return result;
 
+  const int64_t n = factors_.columns;
   const auto compute = [&](int64_t first, absl::Span<const int32_t> info) {
     const int64_t count = std::ssize(info);
     std::vector<Triangle> factors = algorithm().Triangles(factors_);

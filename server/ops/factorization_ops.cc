@@ -21,7 +21,7 @@ absl::StatusOr<core::Buffer> WithFailureReason(absl::StatusOr<core::Buffer> valu
 absl::StatusOr<BoundFactorize> Bind(const BindContext& context, const v1::FactorizeOp& op) {
   LINALGD_ASSIGN_OR_RETURN(const Method method, wire::FromWire(op.method()));
   LINALGD_ASSIGN_OR_RETURN(Input a, BindInput(context, "a", op.a()));
-  FactorizeOptions options;
+  FactorizeOptions options{.values_only = op.values_only()};
   if (op.has_tolerance()) options.tolerance = op.tolerance();
   LINALGD_ASSIGN_OR_RETURN(FactorizationType type, FactorizeResult(method, a.type(), options));
   LINALGD_ASSIGN_OR_RETURN(const NewHandle target, BindNewHandle(context, op.new_handle()));

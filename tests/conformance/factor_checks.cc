@@ -11,9 +11,7 @@
 namespace linalgd::test {
 
 std::vector<Part> PartsOf(Method method) {
-  if (method == Method::kLu) return {Part::kL, Part::kU, Part::kP};
-  if (method == Method::kCholesky) return {Part::kL};
-  return {Part::kQ, Part::kR};
+  return {RowOf(method).parts.begin(), RowOf(method).parts.end()};
 }
 
 std::vector<HostArray> ExtractParts(const Factorization& f) {
@@ -25,9 +23,19 @@ std::vector<HostArray> ExtractParts(const Factorization& f) {
 }
 
 double FactorRatio(Method method, const HostArray& a, const std::vector<HostArray>& parts) {
-  if (method == Method::kLu) return LuRatio(a, parts[0], parts[1], parts[2]);
-  if (method == Method::kCholesky) return CholeskyRatio(a, parts[0]);
-  return QrRatio(a, parts[0], parts[1]);
+  switch (method) {
+    case Method::kLu:
+      return LuRatio(a, parts[0], parts[1], parts[2]);
+    case Method::kCholesky:
+      return CholeskyRatio(a, parts[0]);
+    case Method::kQr:
+      return QrRatio(a, parts[0], parts[1]);
+    case Method::kEigh:
+      return EighRatio(a, parts[0], parts[1]);
+    case Method::kSvd:
+      return SvdRatio(a, parts[0], parts[1], parts[2]);
+  }
+  return INFINITY;
 }
 
 bool IsAllNan(const HostArray& array) {

@@ -76,6 +76,20 @@ TEST_P(RcondTest, IsAboveTheExactValueByLessThanTenTimes) {
   }
 }
 
+TEST_P(RcondTest, IsExactUpToOrder32AndOnAGpuUpTo128) {
+  for (const int64_t n : {4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128}) {
+    if (n > 32 && !OnGpu()) break;
+    const HostArray a = Regular({19, n, n});
+    const Factorization f = Factorize(a);
+    const HostArray measured = method() == Method::kQr ? Download(f.Extract(Part::kR)) : a;
+    const std::vector<double> rcond = Download(f.Rcond()).ToDoubles();
+    for (int64_t i = 0; i < 19; ++i) {
+      EXPECT_NEAR(rcond[i] / ReferenceFor(Item(measured, i)).rcond, 1, 1e-4)
+          << i << " of order " << n;
+    }
+  }
+}
+
 TEST_P(RcondTest, ExposesWhatAnInfoOfZeroHides) {
   const Factorization f = Factorize(MakeArray(dtype(), {2, 2}, {1, 0, 0, 0x1p-60}));
   EXPECT_EQ(Must(f.Info()), Info{0});

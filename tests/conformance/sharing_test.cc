@@ -60,7 +60,9 @@ TEST_F(SessionsTest, ClientsSideBySideEachGetTheirOwnRightAnswers) {
       const int seed = 100 * client + round;
       const auto method = kMethods[seed % std::size(kMethods)].kind;
       const int64_t n = kFewOrders[(client + round) % std::size(kFewOrders)];
-      const HostArray a = RandomMatrices(method, dtype, {2, n, n}, seed);
+      // Eigh and SVD would drop the small values of a Gaussian matrix.
+      const HostArray a = RandomMatrices(RowOf(method).spectral ? Method::kCholesky : method, dtype,
+                                         {2, n, n}, seed);
       const HostArray b = GaussianArray(dtype, {2, n, 2}, seed + 50);
       const Array marks = Must(own.Full({100'000}, seed, dtype));
       const Factorization f = Must(own.Factorize(Must(own.AsArray(a)), method));

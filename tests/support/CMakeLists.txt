@@ -1,5 +1,5 @@
 # Test matrices and accuracy ratios, on host arrays.
-add_library(linalgd_test_support host_arrays.cc matrix.cc ratios.cc test_matrices.cc)
+add_library(linalgd_test_support host_arrays.cc matrix.cc ratios.cc spectra.cc test_matrices.cc)
 target_link_libraries(linalgd_test_support PUBLIC linalgd_array PRIVATE PkgConfig::OpenBLAS)
 target_compile_options(linalgd_test_support PRIVATE -O2)
 

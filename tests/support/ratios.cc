@@ -6,6 +6,7 @@
 #include <limits>
 #include <vector>
 
+#include "tests/support/host_arrays.h"
 #include "tests/support/matrix.h"
 
 namespace linalgd::test {
@@ -63,13 +64,39 @@ bool FitsSystem(const HostArray& a, const HostArray& x, const HostArray& b) {
   return Fits(a, x, a.shape().back(), sides) && Fits(a, b, Rows(a), sides);
 }
 
+// Of A = left diag(values) right. `in_order` gets the values of one matrix.
+double SpectralRatio(const HostArray& a, const HostArray& left, const HostArray& values,
+                     const HostArray& right, const auto& in_order) {
+  const int64_t m = Rows(a);
+  const int64_t n = a.shape().back();
+  const int64_t k = std::min(m, n);
+  if (!Fits(a, left, m, k) || !Fits(a, right, k, n) || values.dtype() != a.dtype() ||
+      values.shape() != Concat(DropLast(a.shape(), 2), {k})) {
+    return kWrong;
+  }
+  const double eps = Epsilon(a.dtype());
+  const std::vector<double> all = values.ToDoubles();
+  return WorstMatrix(a, [&](int64_t index) {
+    const auto own = all.begin() + index * k;
+    if (!in_order(own, own + k)) return kWrong;
+    Matrix u = Matrix::From(left, index);
+    const Matrix vh = Matrix::From(right, index);
+    Matrix u_error = Matrix::Identity(k);
+    Matrix v_error = Matrix::Identity(k);
+    AddProduct(-1, u, u, u_error, Side::kTransposed);
+    AddProduct(-1, vh, vh, v_error, Side::kPlain, Side::kTransposed);
+    for (int64_t i = 0; i < m * k; ++i) u.values[i] *= own[i % k];
+    Matrix error = Matrix::From(a, index);
+    const double norm = Norm1(error);
+    AddProduct(-1, u, vh, error);
+    return std::max({Ratio(Norm1(error), norm, std::max(m, n) * eps),
+                     Ratio(Norm1(u_error), 1, m * eps), Ratio(Norm1(v_error), 1, n * eps)});
+  });
+}
+
 }  // namespace
 
-double Epsilon(DType dtype) {
-  if (dtype == DType::kF16) return 0x1p-11;
-  if (dtype == DType::kBF16) return 0x1p-8;
-  return dtype == DType::kF32 ? 0x1p-24 : 0x1p-53;
-}
+double Epsilon(DType dtype) { return dtype.epsilon(); }
 
 double LuRatio(const HostArray& a, const HostArray& l, const HostArray& u, const HostArray& p) {
   const int64_t n = Rows(a);
@@ -127,6 +154,18 @@ double QrRatio(const HostArray& a, const HostArray& q, const HostArray& r) {
     Matrix skew = Matrix::Identity(steps);
     AddProduct(-1, basis, basis, skew, Side::kTransposed);
     return std::max(Ratio(Norm1(error), Norm1(matrix), unit), Ratio(Norm1(skew), 1, unit));
+  });
+}
+
+double EighRatio(const HostArray& a, const HostArray& w, const HostArray& v) {
+  if (!Fits(a, v, Rows(a), Rows(a))) return kWrong;
+  return SpectralRatio(a, v, w, Transposed(v),
+                       [](auto first, auto end) { return std::is_sorted(first, end); });
+}
+
+double SvdRatio(const HostArray& a, const HostArray& u, const HostArray& s, const HostArray& vh) {
+  return SpectralRatio(a, u, s, vh, [](auto first, auto end) {
+    return std::is_sorted(first, end, std::greater()) && end[-1] >= 0;
   });
 }
 

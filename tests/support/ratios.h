@@ -27,6 +27,13 @@ double CholeskyRatio(const HostArray& a, const HostArray& l);
 // upper triangular.
 double QrRatio(const HostArray& a, const HostArray& q, const HostArray& r);
 
+// The larger of |A - V W V^T| / (n |A| eps) and |I - V^T V| / (n eps). W ascends.
+double EighRatio(const HostArray& a, const HostArray& w, const HostArray& v);
+
+// The largest of |A - U S VH| / (max(m, n) |A| eps), |I - U^T U| / (m eps) and |I - VH VH^T| /
+// (n eps). S descends, and is not negative.
+double SvdRatio(const HostArray& a, const HostArray& u, const HostArray& s, const HostArray& vh);
+
 // |b - A x| / (|A| |x| eps) of the worst column, for x [..., n, k] and b [..., m, k].
 double SolveRatio(const HostArray& a, const HostArray& x, const HostArray& b);
 

@@ -11,7 +11,8 @@
 
 namespace linalgd {
 
-// Owns the LU, Cholesky or QR of a matrix or a batch on the server. Immutable and move-only.
+// Owns the LU, Cholesky, QR, eigh or SVD of a matrix or a batch on the server. Immutable and
+// move-only.
 //
 // Solve, Extract and Logdet fail with FAILED_PRECONDITION if a matrix did not factorize, or with
 // `allow_failed` give NaN for it. A singular LU or QR still extracts, and has a Logdet and an
@@ -33,11 +34,13 @@ class Factorization {
   absl::StatusOr<std::vector<int32_t>> Info() const;
 
   // `b` is [..., m] or [..., m, k] in this dtype. After QR of a tall matrix this is least squares.
+  // After eigh or SVD it is the least-squares solution of least norm, for any shape and rank.
   absl::StatusOr<Array> Solve(const ArrayView& b, const SolveOptions& options = {}) const;
   absl::StatusOr<Array> Extract(Part part, bool allow_failed = false) const;
-  // Per matrix, the sign of the determinant and the logarithm of its size. Not for QR.
+  // Per matrix, the sign of the determinant and the logarithm of its size. For LU and Cholesky.
   absl::StatusOr<SignAndLog> Logdet(bool allow_failed = false) const;
   // Per matrix, an estimate of the reciprocal condition number in the 1-norm (of R, for QR).
+  // After eigh or SVD it is the exact one in the 2-norm.
   absl::StatusOr<Array> Rcond() const;
 
  private:

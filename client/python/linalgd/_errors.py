@@ -63,6 +63,7 @@ CLASS_BY_REASON: dict[types_pb2.Reason, type[Error]] = {
     types_pb2.REASON_INCOMPLETE_TRANSFER: Error,
     types_pb2.REASON_READ_ONLY: Error,
     types_pb2.REASON_EARLIER_FAILURE: Error,
+    types_pb2.REASON_SESSION_LOST: Error,
 }
 
 

@@ -18,7 +18,7 @@ from linalgd.v1.ops_pb2 import Op
 
 
 class Factorization:
-    """The LU, Cholesky or QR of a matrix or a batch on the server. Session.factorize makes one.
+    """The LU, Cholesky, QR, eigh or SVD of a matrix or a batch. Session.factorize makes one.
 
     It is immutable, and freed when it is dropped. If a matrix did not factorize, `solve`, `extract`
     and `logdet` make the next call that waits raise LinAlgError, or with `allow_failed` give NaN
@@ -87,6 +87,8 @@ class Factorization:
     ) -> Array:
         """Solves A x = b. After QR of a tall matrix that is least squares.
 
+        After eigh or SVD it is the least-squares solution of least norm, for any shape and rank.
+
         Args:
             b: [..., m, k], or a vector [m]. A host array is cast to this dtype and uploaded.
             vectors: Takes `b` as [..., m], whatever its rank.
@@ -122,7 +124,10 @@ class Factorization:
         return self._result(op, op.solve.output, self.dtype, shape)
 
     def extract(self, part: Part, *, allow_failed: bool = False) -> Array:
-        """A factor as an array. P holds row numbers, with A[P] = L U. Q and R are reduced."""
+        """A factor as an array.
+
+        P holds row numbers, with A[P] = L U. Q, R, U and VH are reduced. W ascends, and S descends.
+        """
         shape = _rules.extract_shape(self.method, self.shape, part)
         row = PARTS[part]
         extract = ops_pb2.ExtractOp(
@@ -133,7 +138,7 @@ class Factorization:
         return self._result(op, op.extract.output, dtype, shape)
 
     def logdet(self, *, allow_failed: bool = False) -> tuple[Array, Array]:
-        """Per matrix, the sign of the determinant and the logarithm of its size. Not for QR."""
+        """Per matrix, the determinant's sign and the logarithm of its size. For LU and Cholesky."""
         _rules.check_logdet(self.method)
         number = self._handle.number
         op = Op(logdet=ops_pb2.LogdetOp(factorization=number, allow_failed=bool(allow_failed)))
@@ -141,7 +146,10 @@ class Factorization:
         return both[0], both[1]
 
     def rcond(self) -> Array:
-        """Per matrix, an estimate of 1 / the condition number in the 1-norm (of R, for QR)."""
-        _rules.check_not_wide("rcond", self.shape)
+        """Per matrix, an estimate of 1 / the condition number in the 1-norm (of R, for QR).
+
+        After eigh or SVD it is the exact one in the 2-norm.
+        """
+        _rules.check_not_wide("rcond", self.method, self.shape)
         op = Op(rcond=ops_pb2.RcondOp(factorization=self._handle.number))
         return self._result(op, op.rcond.output, self.dtype, self.shape[:-2])

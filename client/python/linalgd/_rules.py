@@ -125,7 +125,9 @@ def matmul_shape(a: Shape, b: Shape) -> Shape:
     return check_shape("matmul", broadcast("matmul", a[:-2], b[:-2]) + a[-2:-1] + columns)
 
 
-def check_factorize(method: Method, shape: Shape, tolerance: float | None) -> None:
+def check_factorize(
+    method: Method, shape: Shape, tolerance: float | None, values_only: bool
+) -> None:
     if not isinstance(method, str) or method not in METHODS:
         wanted = _listed(map(repr, METHODS), "or")
         raise bad_value(f"factorize: method must be {wanted}, not {method!r}")
@@ -135,15 +137,18 @@ def check_factorize(method: Method, shape: Shape, tolerance: float | None) -> No
     if METHODS[method].needs_square and rows != columns:
         raise bad_value(f"factorize: a must be square for {method}, but is {rows} x {columns}")
     if tolerance is not None and not METHODS[method].takes_tolerance:
-        wanted = _listed((name for name, row in METHODS.items() if row.takes_tolerance), "and")
+        wanted = _listed((name for name, row in METHODS.items() if row.takes_tolerance), "or")
         raise bad_value(f"factorize: tolerance is for {wanted} only, not for {method}")
     if tolerance is not None and not 0 <= tolerance < 1:
         raise bad_value(f"factorize: tolerance must be at least 0 and below 1, not {tolerance}")
+    if values_only and not METHODS[method].spectral:
+        wanted = _listed((name for name, row in METHODS.items() if row.spectral), "or")
+        raise bad_value(f"factorize: values_only is for {wanted} only, not for {method}")
 
 
-def check_not_wide(op: str, shape: Shape) -> None:
+def check_not_wide(op: str, method: Method, shape: Shape) -> None:
     rows, columns = shape[-2:]
-    if rows < columns:
+    if rows < columns and not METHODS[method].spectral:
         raise bad_value(
             f"{op}: the factorized matrix needs at least as many rows as columns, "
             f"but is {rows} x {columns}"
@@ -166,13 +171,13 @@ def _check_has_part(op: str, method: Method, part: Part) -> None:
 def solve_shape(
     method: Method, a: Shape, b: Shape, *, vectors: bool, transpose: bool, factor: Part | None
 ) -> Shape:
-    check_not_wide("solve", a)
+    check_not_wide("solve", method, a)
     equations, unknowns = a[-2:]
     if factor is not None:
         _check_has_part("solve", method, factor)
-        if not PARTS[factor].triangular:
-            wanted = _listed((name for name, row in PARTS.items() if row.triangular), "or")
-            raise bad_value(f"solve: factor must be triangular ({wanted}), not {factor}")
+        if factor not in METHODS[method].triangles:
+            whose = f" of {method}" if METHODS[method].spectral else ""
+            raise bad_value(f"solve: factor must be triangular (L, U or R), not {factor}{whose}")
         equations = unknowns
     if transpose:
         equations, unknowns = unknowns, equations

@@ -166,7 +166,12 @@ class Session:
         return array
 
     def factorize(
-        self, a: ArrayLike, method: Method, *, tolerance: float | None = None
+        self,
+        a: ArrayLike,
+        method: Method,
+        *,
+        tolerance: float | None = None,
+        values_only: bool = False,
     ) -> Factorization:
         """Factorizes a matrix or a batch [..., m, n] of float32 or float64, and leaves it as it is.
 
@@ -174,9 +179,13 @@ class Session:
 
         Args:
             a: A host array is uploaded, as float64 if it holds integers.
-            method: "lu", "cholesky" (which reads only the lower triangle) or "qr".
+            method: "lu", "cholesky", "qr", "eigh" or "svd". Cholesky and eigh read only the lower
+                triangle.
             tolerance: For QR, column k counts as dependent if abs(R[k, k]) is at most this times
-                the column's norm. The default is 16 * sqrt(m) * eps.
+                the column's norm. The default is 16 * sqrt(m) * eps. For eigh and SVD, a solve
+                takes a value as zero if its size is at most this times the largest. The default is
+                that of NumPy's lstsq.
+            values_only: For eigh and SVD, computes no vectors, and so cannot solve.
         """
         matrix = _ops.as_input(unwrap(a))
         integers = not isinstance(matrix, View) and matrix.dtype.kind in "biu"
@@ -184,10 +193,13 @@ class Session:
         _rules.check_linalg_dtype("factorize", "a", dtype)
         if tolerance is not None:
             tolerance = _dtypes.real_number("factorize: tolerance", tolerance)
-        _rules.check_factorize(method, matrix.shape, tolerance)
+        _rules.check_factorize(method, matrix.shape, tolerance, bool(values_only))
         operand = _ops.Operand(self._pipeline, "factorize", "a", matrix, dtype)
         factorize = ops_pb2.FactorizeOp(
-            a=operand.message, method=METHODS[method].wire, tolerance=tolerance
+            a=operand.message,
+            method=METHODS[method].wire,
+            tolerance=tolerance,
+            values_only=bool(values_only),
         )
         op = Op(factorize=factorize)
         return Factorization(self._pipeline.create(op, op.factorize), method, dtype, matrix.shape)

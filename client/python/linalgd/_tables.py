@@ -51,34 +51,49 @@ class PartRow(NamedTuple):
     wire: ops_pb2.Part
     # Its axes for one m x n matrix, where k is min(m, n).
     axes: str
-    triangular: bool = False
     # None means that of the factorized array.
     dtype: DType | None = None
 
 
-Part: TypeAlias = Literal["L", "U", "P", "Q", "R"]
+Part: TypeAlias = Literal["L", "U", "P", "Q", "R", "W", "V", "S", "VH"]
 
 PARTS: dict[Part, PartRow] = {
-    "L": PartRow(ops_pb2.PART_L, "mk", triangular=True),
-    "U": PartRow(ops_pb2.PART_U, "kn", triangular=True),
+    "L": PartRow(ops_pb2.PART_L, "mk"),
+    "U": PartRow(ops_pb2.PART_U, "mk"),
     "P": PartRow(ops_pb2.PART_P, "m", dtype=np.dtype(np.int64)),
     "Q": PartRow(ops_pb2.PART_Q, "mk"),
-    "R": PartRow(ops_pb2.PART_R, "kn", triangular=True),
+    "R": PartRow(ops_pb2.PART_R, "kn"),
+    "W": PartRow(ops_pb2.PART_W, "k"),
+    "V": PartRow(ops_pb2.PART_V, "mk"),
+    "S": PartRow(ops_pb2.PART_S, "k"),
+    "VH": PartRow(ops_pb2.PART_VH, "kn"),
 }
 
 
 class MethodRow(NamedTuple):
     wire: types_pb2.Method
     parts: tuple[Part, ...]
+    # The parts that can solve alone.
+    triangles: tuple[Part, ...] = ()
     needs_square: bool = False
     takes_tolerance: bool = False
     has_logdet: bool = False
+    # Whether it gives values and orthonormal vectors, and so solves for any shape and rank.
+    spectral: bool = False
 
 
-Method: TypeAlias = Literal["lu", "cholesky", "qr"]
+Method: TypeAlias = Literal["lu", "cholesky", "qr", "eigh", "svd"]
 
 METHODS: dict[Method, MethodRow] = {
-    "lu": MethodRow(types_pb2.METHOD_LU, ("L", "U", "P"), needs_square=True, has_logdet=True),
-    "cholesky": MethodRow(types_pb2.METHOD_CHOLESKY, ("L",), needs_square=True, has_logdet=True),
-    "qr": MethodRow(types_pb2.METHOD_QR, ("Q", "R"), takes_tolerance=True),
+    "lu": MethodRow(
+        types_pb2.METHOD_LU, ("L", "U", "P"), ("L", "U"), needs_square=True, has_logdet=True
+    ),
+    "cholesky": MethodRow(
+        types_pb2.METHOD_CHOLESKY, ("L",), ("L",), needs_square=True, has_logdet=True
+    ),
+    "qr": MethodRow(types_pb2.METHOD_QR, ("Q", "R"), ("R",), takes_tolerance=True),
+    "eigh": MethodRow(
+        types_pb2.METHOD_EIGH, ("W", "V"), needs_square=True, takes_tolerance=True, spectral=True
+    ),
+    "svd": MethodRow(types_pb2.METHOD_SVD, ("U", "S", "VH"), takes_tolerance=True, spectral=True),
 }

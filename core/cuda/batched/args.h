@@ -37,6 +37,27 @@ struct SolveArgs {
   int n;
 };
 
+// The triangles whose product has the condition that is asked for.
+enum class Product { kLu, kCholesky, kUpper };
+
+// The triangles lie in the first n rows of each matrix of `packed`. Strides are in elements.
+struct RcondArgs {
+  const void* packed;
+  long long batch_stride;
+  long long row_stride;
+  long long column_stride;
+  const int* info;
+  void* out;
+  long long count;
+  int n;
+};
+
+// The shared memory of one matrix of order `n`, a multiple of 4, and of its `group` of threads. It
+// is in packs of 16 bytes, and an odd number of them.
+constexpr int RcondPacks(int element_size, int n, int group) {
+  return (n * (n * element_size / 16 + 1) + (n * group * element_size + 15) / 16) | 1;
+}
+
 // The dynamic shared memory that each warp of a tiled kernel needs.
 constexpr int TileBytes(int element_size) { return kWarpSize * (kWarpSize * element_size + 16); }
 

@@ -30,7 +30,7 @@ absl::Status Launch(const CudaStream& stream, const KernelSpec& spec, dim3 grid,
 
 }  // namespace
 
-absl::StatusOr<bool> Factor(CudaStream& stream, const View& a, double tolerance, Factors& factors) {
+absl::StatusOr<bool> Factor(CudaStream& stream, const View& a, Factors& factors) {
   const std::optional<KernelSpec> spec = ChooseFactorKernel(factors);
   if (!CanRun(stream, spec)) return false;
   View input = a;
@@ -51,7 +51,7 @@ absl::StatusOr<bool> Factor(CudaStream& stream, const View& a, double tolerance,
                   .count = factors.count,
                   .rows = static_cast<int>(factors.rows),
                   .columns = static_cast<int>(factors.columns),
-                  .tolerance = tolerance};
+                  .tolerance = factors.tolerance};
   LINALGD_RETURN_IF_ERROR(
       Launch(stream, *spec, CeilDiv(args.count, spec->matrices_per_block), &args));
   return true;
@@ -78,6 +78,24 @@ absl::StatusOr<bool> FusedSolve(CudaStream& stream, const Factors& factors, bool
       std::min(CeilDiv(rhs, spec->rhs_per_block),
                CeilDiv(64 * stream.gpu().properties.multiProcessorCount, blocks * spec->warps));
   LINALGD_RETURN_IF_ERROR(Launch(stream, *spec, dim3(blocks, shares), &args));
+  return true;
+}
+
+absl::StatusOr<bool> FusedRcond(CudaStream& stream, const Factors& factors,
+                                const MutableView& out) {
+  const std::optional<KernelSpec> spec = ChooseRcondKernel(factors);
+  if (!CanRun(stream, spec)) return false;
+  const Shape strides = factors.packed_view().layout.strides;
+  RcondArgs args{.packed = factors.packed.data(),
+                 .batch_stride = strides[0],
+                 .row_stride = strides[1],
+                 .column_stride = strides[2],
+                 .info = factors.info.as<int>(),
+                 .out = out.data(),
+                 .count = factors.count,
+                 .n = static_cast<int>(factors.columns)};
+  LINALGD_RETURN_IF_ERROR(
+      Launch(stream, *spec, CeilDiv(args.count, spec->matrices_per_block), &args));
   return true;
 }
 

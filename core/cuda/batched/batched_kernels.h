@@ -10,8 +10,9 @@
 
 namespace linalgd::core::batched {
 
-absl::StatusOr<bool> Factor(CudaStream& stream, const View& a, double tolerance, Factors& factors);
+absl::StatusOr<bool> Factor(CudaStream& stream, const View& a, Factors& factors);
 absl::StatusOr<bool> FusedSolve(CudaStream& stream, const Factors& factors, bool transpose,
                                 const View& b, const MutableView& x);
+absl::StatusOr<bool> FusedRcond(CudaStream& stream, const Factors& factors, const MutableView& out);
 
 }  // namespace linalgd::core::batched

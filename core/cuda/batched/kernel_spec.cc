@@ -31,6 +31,7 @@ constexpr Family kTiledCholesky = {"factor/tiled_cholesky", "TiledCholesky<$0, $
 constexpr Family kTiledSolve = {"solve/tiled_solve",
                                 "TiledSolve<$0, System($2), bool($3), $4, $1>"};
 constexpr Family kWideSolve = {"solve/wide_solve", "WideSolve<$0, System($2), bool($3)>"};
+constexpr Family kRcond = {"solve/rcond", "Rcond<$0, $2, Product($3), $4, $1>"};
 constexpr Family kPanelQr = {"factor/panel_qr", "PanelQr<$0, $2, $3, $1>"};
 
 constexpr char kEntryPoint[] = R"(
@@ -200,6 +201,19 @@ KernelSpec WideSolve(DType dtype, const SolveForm& form) {
           .resident_blocks = dtype == DType::kF32 ? 20 : 12,  // As many as their tiles allow.
           .dynamic_shared_bytes = 2 * TileBytes(dtype.size()),
           .rhs_per_block = kWarpSize};
+}
+
+KernelSpec Rcond(DType dtype, Product product, int n) {
+  const int padded = n <= 4 ? 4 : 8 * DivideUp(n, 8);
+  const int group = std::min<int>(std::bit_ceil<unsigned>(padded), 64);
+  const int warps = group == kWarpSize ? 1 : 2;
+  const int matrices = warps * kWarpSize / group;
+  return {.family = &kRcond,
+          .element = dtype.kind(),
+          .arguments = {padded, static_cast<int>(product), group},
+          .warps = warps,
+          .dynamic_shared_bytes = matrices * 16 * RcondPacks(dtype.size(), padded, group),
+          .matrices_per_block = matrices};
 }
 
 KernelSpec PanelQr(DType dtype, int rows, int panel, int height) {

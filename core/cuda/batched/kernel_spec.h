@@ -71,6 +71,9 @@ KernelSpec TiledSolve(DType dtype, const SolveForm& form, int rhs_per_block, int
 // A warp per matrix and 32 right-hand sides. One instance serves every size.
 KernelSpec WideSolve(DType dtype, const SolveForm& form);
 
+// A thread per column, or per two above order 64. One instance serves 8 sizes.
+KernelSpec Rcond(DType dtype, Product product, int n);
+
 // A block per matrix, which holds `panel` columns at a time, a power of two up to 32. A thread
 // holds at most `height` elements, a multiple of 4.
 KernelSpec PanelQr(DType dtype, int rows, int panel, int height);

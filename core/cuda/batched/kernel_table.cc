@@ -202,6 +202,9 @@ std::optional<KernelSpec> ChooseFactorKernel(const Factors& factors) {
       return ChooseCholesky(factors.dtype, factors.columns, *rule);
     case Method::kQr:
       return ChooseQr(factors, *rule);
+    case Method::kEigh:
+    case Method::kSvd:
+      break;
   }
   return std::nullopt;
 }
@@ -217,6 +220,26 @@ std::optional<KernelSpec> ChooseSolveKernel(const Factors& factors, bool transpo
       return choose(factors, {System::kCholesky, factors.column_major}, rhs);
     case Method::kQr:
       return transpose ? std::nullopt : ChooseQrSolve(factors, rhs);
+    case Method::kEigh:
+    case Method::kSvd:
+      break;
+  }
+  return std::nullopt;
+}
+
+std::optional<KernelSpec> ChooseRcondKernel(const Factors& factors) {
+  // Above this order the factors and the threads' columns do not fit in shared memory.
+  if (factors.columns < 1 || factors.columns > 128) return std::nullopt;
+  switch (factors.method) {
+    case Method::kLu:
+      return Rcond(factors.dtype, Product::kLu, factors.columns);
+    case Method::kCholesky:
+      return Rcond(factors.dtype, Product::kCholesky, factors.columns);
+    case Method::kQr:
+      return Rcond(factors.dtype, Product::kUpper, factors.columns);
+    case Method::kEigh:
+    case Method::kSvd:
+      break;
   }
   return std::nullopt;
 }

@@ -9,8 +9,9 @@
 
 namespace linalgd::core::batched {
 
-// Both read the method, the dtype and the sizes of `factors`, and a solve its order too.
+// They read the method, the dtype and the sizes of `factors`, and a solve its order too.
 std::optional<KernelSpec> ChooseFactorKernel(const Factors& factors);
 std::optional<KernelSpec> ChooseSolveKernel(const Factors& factors, bool transpose, int64_t rhs);
+std::optional<KernelSpec> ChooseRcondKernel(const Factors& factors);
 
 }  // namespace linalgd::core::batched

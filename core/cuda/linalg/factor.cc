@@ -1,10 +1,12 @@
 // Chooses who factorizes, and puts the checks around those that have none of their own.
 
 #include "core/cuda/batched/batched_kernels.h"
+#include "core/cuda/batched/spectral/spectral.h"
 #include "core/cuda/linalg/cuda_linalg.h"
 #include "core/cuda/linalg/factor_checks.h"
 #include "core/cuda/linalg/lu/blocked_lu.h"
 #include "core/cuda/linalg/qr/tall_qr.h"
+#include "core/cuda/linalg/spectral/vendor_spectral.h"
 #include "core/cuda/linalg/triangular/triangular.h"
 #include "core/cuda/linalg/vendor_factor.h"
 #include "core/cuda/vendor/vendor.h"
@@ -18,8 +20,7 @@ using Routine = absl::Status (*)(CudaStream&, const Factors&);
 // Runs `factorize` on a copy of `a` in `factors.packed`, and then writes `info`. A column-major one
 // is the vendor's, whose input must be inspected and scaled first.
 template <typename T>
-absl::Status FactorChecked(CudaStream& stream, const View& a, double tolerance, Factors& factors,
-                           Routine factorize) {
+absl::Status FactorChecked(CudaStream& stream, const View& a, Factors& factors, Routine factorize) {
   const int64_t columns = factors.count * factors.columns;
   LINALGD_ASSIGN_OR_RETURN(const Memory notes,
                            stream.Allocate((columns + factors.count) * sizeof(uint32_t)));
@@ -30,56 +31,67 @@ absl::Status FactorChecked(CudaStream& stream, const View& a, double tolerance, 
   LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(a, factors.packed_view()));
   if (factors.column_major) LINALGD_RETURN_IF_CUDA_ERROR(batch.Prepare(queue));
   LINALGD_RETURN_IF_ERROR(factorize(stream, factors));
-  LINALGD_RETURN_IF_CUDA_ERROR(batch.Judge(queue, tolerance, factors.info.as<int32_t>()));
+  LINALGD_RETURN_IF_CUDA_ERROR(batch.Judge(queue, factors.tolerance, factors.info.as<int32_t>()));
   return absl::OkStatus();
 }
 
 absl::Status FactorWith(Routine factorize, bool column_major, CudaStream& stream, const View& a,
-                        double tolerance, Factors& factors) {
+                        Factors& factors) {
   factors.column_major = column_major;
-  return VisitReal(a.dtype, [&]<typename T>(T) {
-    return FactorChecked<T>(stream, a, tolerance, factors, factorize);
-  });
+  return VisitReal(a.dtype,
+                   [&]<typename T>(T) { return FactorChecked<T>(stream, a, factors, factorize); });
 }
 
-absl::Status BatchedOrVendor(Routine vendor, CudaStream& stream, const View& a, double tolerance,
-                             Factors& factors) {
-  LINALGD_ASSIGN_OR_RETURN(const bool done, batched::Factor(stream, a, tolerance, factors));
-  return done ? absl::OkStatus() : FactorWith(vendor, true, stream, a, tolerance, factors);
+absl::Status BatchedOrVendor(Routine vendor, CudaStream& stream, const View& a, Factors& factors) {
+  LINALGD_ASSIGN_OR_RETURN(const bool done, batched::Factor(stream, a, factors));
+  return done ? absl::OkStatus() : FactorWith(vendor, true, stream, a, factors);
 }
 
 absl::Status Lu(CudaStream& stream, const View& a, Factors& factors) {
   if (!CanFactorInPanels(stream.gpu(), factors.rows)) {
-    return BatchedOrVendor(VendorLu, stream, a, 0, factors);
+    return BatchedOrVendor(VendorLu, stream, a, factors);
   }
   // The batched kernels give a matrix one block, where panels spread it over many.
   if (factors.rows <= 320 || factors.count > 16) {
-    LINALGD_ASSIGN_OR_RETURN(const bool done, batched::Factor(stream, a, 0, factors));
+    LINALGD_ASSIGN_OR_RETURN(const bool done, batched::Factor(stream, a, factors));
     if (done) return absl::OkStatus();
   }
-  return FactorWith(BlockedLu, false, stream, a, 0, factors);
+  return FactorWith(BlockedLu, false, stream, a, factors);
 }
 
-absl::Status FactorByMethod(CudaStream& stream, const View& a, double tolerance, Factors& factors) {
+absl::Status Spectral(absl::Status (*vendor)(CudaStream&, const View&, const Factors&),
+                      CudaStream& stream, const View& a, const Factors& factors) {
+  LINALGD_ASSIGN_OR_RETURN(const bool done, batched::Decompose(stream, a, factors));
+  return done ? absl::OkStatus() : vendor(stream, a, factors);
+}
+
+absl::Status FactorByMethod(CudaStream& stream, const View& a, Factors& factors) {
   switch (factors.method) {
     case Method::kLu:
       LINALGD_RETURN_IF_ERROR(Lu(stream, a, factors));
       return PrepareSolves(stream, factors);
     case Method::kCholesky:
-      LINALGD_RETURN_IF_ERROR(BatchedOrVendor(VendorCholesky, stream, a, 0, factors));
+      LINALGD_RETURN_IF_ERROR(BatchedOrVendor(VendorCholesky, stream, a, factors));
       return PrepareSolves(stream, factors);
     case Method::kQr:
-      return IsTallQr(factors) ? FactorTall(stream, a, tolerance, factors)
-                               : BatchedOrVendor(VendorQr, stream, a, tolerance, factors);
+      return IsTallQr(factors) ? FactorTall(stream, a, factors)
+                               : BatchedOrVendor(VendorQr, stream, a, factors);
+    case Method::kEigh:
+      return Spectral(VendorEigh, stream, a, factors);
+    case Method::kSvd:
+      return Spectral(VendorSvd, stream, a, factors);
   }
   std::abort();
 }
 
 }  // namespace
 
-absl::Status CudaLinalg::Factor(const View& a, double tolerance, Factors& factors) {
-  return stream_.RunAtPriorityFor({factors.count, factors.rows, factors.columns, factors.steps()},
-                                  [&] { return FactorByMethod(stream_, a, tolerance, factors); });
+absl::Status CudaLinalg::Factor(const View& a, Factors& factors) {
+  // An iteration takes as long as products of this many times the size.
+  const int64_t weight = RowOf(factors.method).spectral ? 200 : 1;
+  return stream_.RunAtPriorityFor(
+      {weight, factors.count, factors.rows, factors.columns, factors.steps()},
+      [&] { return FactorByMethod(stream_, a, factors); });
 }
 
 }  // namespace linalgd::core

@@ -4,6 +4,7 @@
 
 #include "core/cuda/batched/batched_kernels.h"
 #include "core/cuda/linalg/cuda_linalg.h"
+#include "core/cuda/linalg/diagonals.h"
 #include "core/cuda/linalg/qr/reflect.h"
 #include "core/cuda/linalg/qr/tall_qr.h"
 #include "core/cuda/linalg/triangular/triangular.h"
@@ -99,6 +100,34 @@ absl::Status CudaLinalg::ApplyQ(const Factors& qr, bool transpose, const Mutable
     if (qr.extra) return ApplyTallQ(stream_, qr, transpose, x);
     return VisitReal(x.dtype, [&]<typename T>(T) { return Reflect<T>(stream_, qr, transpose, x); });
   });
+}
+
+absl::Status CudaLinalg::DivideByValues(const Factors& spectral, const MutableView& x) {
+  const cudaError_t error = VisitReal(x.dtype, [&]<typename T>(T) {
+    return kernels::Diagonals<T>::Divide(stream_.queue(), spectral.values.as<T>(),
+                                         spectral.tolerance, MatricesOf<T>(x).data,
+                                         BatchShapeOf(x));
+  });
+  return CudaStatus(error, "solve");
+}
+
+absl::Status CudaLinalg::Logdet(const Factors& factors, int power, const MutableView& out) {
+  const cudaError_t error = VisitReal(out.dtype, [&]<typename T>(T) {
+    return kernels::Diagonals<T>::Logdet(
+        stream_.queue(), factors.packed.as<T>(), factors.permutation.as<int32_t>(), factors.count,
+        static_cast<int>(factors.rows), power, reinterpret_cast<T*>(out.data()));
+  });
+  return CudaStatus(error, "logdet");
+}
+
+absl::StatusOr<bool> CudaLinalg::FusedRcond(const Factors& factors, const MutableView& out) {
+  bool done = false;
+  LINALGD_RETURN_IF_ERROR(stream_.RunAtPriorityFor(
+      {4 * factors.count, factors.columns, factors.columns, factors.columns}, [&] {
+        LINALGD_ASSIGN_OR_RETURN(done, batched::FusedRcond(stream_, factors, out));
+        return absl::OkStatus();
+      }));
+  return done;
 }
 
 absl::StatusOr<bool> CudaLinalg::FusedSolve(const Factors& factors, bool transpose, const View& b,

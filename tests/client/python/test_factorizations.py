@@ -55,8 +55,10 @@ def test_host_operands_are_cast(s):
     assert_array_equal(f.solve([1.0, 2.0]).numpy(), np.array([1, 2], "f4"), strict=True)
     with refused("INVALID_ARGUMENT", "complex128 does not cast to f32"):
         f.solve([1j, 2])
-    with refused("INVALID_ARGUMENT", "method must be 'lu', 'cholesky' or 'qr', not 'svd'"):
-        s.factorize(np.eye(2), "svd")
+    with refused(
+        "INVALID_ARGUMENT", "method must be 'lu', 'cholesky', 'qr', 'eigh' or 'svd', not 'ldl'"
+    ):
+        s.factorize(np.eye(2), "ldl")
 
 
 def test_a_failed_matrix_is_data_until_it_is_used(s):

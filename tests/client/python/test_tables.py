@@ -51,7 +51,9 @@ def test_the_type_hints_list_the_rows():
     assert set(typing.get_args(_tables.Part)) == set(PARTS)
     assert {part for row in METHODS.values() for part in row.parts} == set(PARTS)
     factor, _ = typing.get_args(typing.get_type_hints(linalgd.Factorization.solve)["factor"])
-    assert set(typing.get_args(factor)) == {name for name, row in PARTS.items() if row.triangular}
+    assert set(typing.get_args(factor)) == {
+        part for row in METHODS.values() for part in row.triangles
+    }
 
 
 def operand(array):
@@ -162,7 +164,7 @@ def test_a_method_has_the_servers_parts_and_options(server, s, method, shape, dt
     assert types_pb2.Method.Name(METHODS[method].wire) == f"METHOD_{method.upper()}"
     a = np.stack([np.eye(*shape, dtype=dtype)] * 2)
     fields = {"a": operand(a), "method": METHODS[method].wire, "new_handle": 1}
-    for options in ({"tolerance": 0.5}, {}):
+    for options in ({"tolerance": 0.5}, {"values_only": True}, {}):
         accepted = run(server, {"factorize": {**fields, **options}}) is not None
         assert (predicted_type(s.factorize, a, method, **options) is not None) == accepted
     if not accepted:

@@ -107,8 +107,8 @@ class FaultyStream final : public core::Stream,
   absl::Status Matmul(const View& a, const View& b, const MutableView& c) override {
     LINALGD_FORWARD(real_.products(), Matmul, a, b, c);
   }
-  absl::Status Factor(const View& a, double tolerance, Factors& factors) override {
-    LINALGD_FORWARD(real_.linalg(), Factor, a, tolerance, factors);
+  absl::Status Factor(const View& a, Factors& factors) override {
+    LINALGD_FORWARD(real_.linalg(), Factor, a, factors);
   }
   absl::Status CopyTriangle(const Triangle& triangle, const MutableView& out) override {
     LINALGD_FORWARD(real_.linalg(), CopyTriangle, triangle, out);
@@ -122,6 +122,12 @@ class FaultyStream final : public core::Stream,
   }
   absl::Status ApplyQ(const Factors& qr, bool transpose, const MutableView& x) override {
     LINALGD_FORWARD(real_.linalg(), ApplyQ, qr, transpose, x);
+  }
+  absl::Status DivideByValues(const Factors& spectral, const MutableView& x) override {
+    LINALGD_FORWARD(real_.linalg(), DivideByValues, spectral, x);
+  }
+  absl::Status Logdet(const Factors& factors, int power, const MutableView& out) override {
+    LINALGD_FORWARD(real_.linalg(), Logdet, factors, power, out);
   }
   absl::StatusOr<bool> FusedSolve(const Factors& factors, bool transpose, const View& b,
                                   const MutableView& x) override {

@@ -23,8 +23,12 @@ PART_L: Part
 PART_P: Part
 PART_Q: Part
 PART_R: Part
+PART_S: Part
 PART_U: Part
 PART_UNSPECIFIED: Part
+PART_V: Part
+PART_VH: Part
+PART_W: Part
 REDUCE_KIND_MAX: ReduceKind
 REDUCE_KIND_MEAN: ReduceKind
 REDUCE_KIND_MIN: ReduceKind
@@ -102,16 +106,18 @@ class ExtractOp(_message.Message):
     def __init__(self, factorization: _Optional[int] = ..., part: _Optional[_Union[Part, str]] = ..., allow_failed: bool = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
 
 class FactorizeOp(_message.Message):
-    __slots__ = ["a", "method", "new_handle", "tolerance"]
+    __slots__ = ["a", "method", "new_handle", "tolerance", "values_only"]
     A_FIELD_NUMBER: _ClassVar[int]
     METHOD_FIELD_NUMBER: _ClassVar[int]
     NEW_HANDLE_FIELD_NUMBER: _ClassVar[int]
     TOLERANCE_FIELD_NUMBER: _ClassVar[int]
+    VALUES_ONLY_FIELD_NUMBER: _ClassVar[int]
     a: _types_pb2.Operand
     method: _types_pb2.Method
     new_handle: int
     tolerance: float
-    def __init__(self, a: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., method: _Optional[_Union[_types_pb2.Method, str]] = ..., new_handle: _Optional[int] = ..., tolerance: _Optional[float] = ...) -> None: ...
+    values_only: bool
+    def __init__(self, a: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., method: _Optional[_Union[_types_pb2.Method, str]] = ..., new_handle: _Optional[int] = ..., tolerance: _Optional[float] = ..., values_only: bool = ...) -> None: ...
 
 class FillOp(_message.Message):
     __slots__ = ["value", "x"]

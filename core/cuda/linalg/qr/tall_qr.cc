@@ -66,7 +66,7 @@ bool IsTallQr(const Factors& factors) {
   return factors.count == 1 && factors.rows >= kFewestRows && factors.columns <= kMostColumns;
 }
 
-absl::Status FactorTall(CudaStream& stream, const View& a, double tolerance, Factors& factors) {
+absl::Status FactorTall(CudaStream& stream, const View& a, Factors& factors) {
   const DType dtype = factors.dtype;
   const int64_t n = factors.columns;
   const int64_t count = factors.rows / kBlockRows;
@@ -75,7 +75,7 @@ absl::Status FactorTall(CudaStream& stream, const View& a, double tolerance, Fac
   const View blocks = Blocks(a, count, kBlockRows);
   LINALGD_ASSIGN_OR_RETURN(tree->blocks,
                            AllocateQr(stream, dtype, blocks.shape(), std::move(factors.packed)));
-  LINALGD_RETURN_IF_ERROR(stream.linalg().Factor(blocks, tolerance, tree->blocks));
+  LINALGD_RETURN_IF_ERROR(stream.linalg().Factor(blocks, tree->blocks));
 
   const Shape shape = {1, count * n + spare, n};
   LINALGD_ASSIGN_OR_RETURN(const Buffer stack, Buffer::Uninitialized(stream, {dtype, shape}));
@@ -86,9 +86,10 @@ absl::Status FactorTall(CudaStream& stream, const View& a, double tolerance, Fac
         stream.elementwise().Copy(LastRows(a, spare), LastRows(stack.view(), spare)));
   }
   LINALGD_ASSIGN_OR_RETURN(tree->stack, AllocateQr(stream, dtype, shape, {}));
+  tree->stack.tolerance = factors.tolerance;
   LINALGD_RETURN_IF_ERROR(shape[1] >= 2 * kBlockRows
-                              ? FactorTall(stream, stack.view(), tolerance, tree->stack)
-                              : stream.linalg().Factor(stack.view(), tolerance, tree->stack));
+                              ? FactorTall(stream, stack.view(), tree->stack)
+                              : stream.linalg().Factor(stack.view(), tree->stack));
 
   // The stack has the R and the column norms of the whole, so it alone tells what is dependent.
   LINALGD_RETURN_IF_CUDA_ERROR(

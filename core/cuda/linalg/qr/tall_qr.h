@@ -11,7 +11,7 @@ bool IsTallQr(const Factors& factors);
 
 // As LinalgPrimitives::Factor. The reflectors go to `factors.extra`, and `factors.packed` shrinks
 // to R.
-absl::Status FactorTall(CudaStream& stream, const View& a, double tolerance, Factors& factors);
+absl::Status FactorTall(CudaStream& stream, const View& a, Factors& factors);
 
 // As LinalgPrimitives::ApplyQ, for factors from FactorTall.
 absl::Status ApplyTallQ(CudaStream& stream, const Factors& qr, bool transpose,

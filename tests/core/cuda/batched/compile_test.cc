@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/cuda/batched/kernel_table.h"
+#include "core/cuda/batched/spectral/spectral.h"
 #include "core/cuda/jit/compiler.h"
 #include "tests/support/matchers.h"
 
@@ -35,6 +36,18 @@ TEST(CompilerTest, CompilesEveryFamilyForTuringAndHopper) {
           ExpectCompiles(ChooseSolveKernel(factors, false, 40), architecture);
       }
     }
+  }
+}
+
+TEST(CompilerTest, CompilesEighSvdAndRcondForTuringAndHopper) {
+  for (const auto& [method, dtype, architecture] :
+       {std::tuple{Method::kEigh, DType::kF32, 75}, {Method::kSvd, DType::kF64, 90}}) {
+    for (const int n : {3, 100}) {
+      const std::vector<KernelSpec> specs = ChooseSpectralKernels({method, dtype, kMany, n, n});
+      EXPECT_EQ(specs.size(), n == 3 ? 1 : 3);
+      for (const KernelSpec& spec : specs) ExpectCompiles(spec, architecture);
+    }
+    ExpectCompiles(ChooseRcondKernel({Method::kLu, dtype, kMany, 40, 40}), architecture);
   }
 }
 

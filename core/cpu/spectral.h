@@ -1,0 +1,11 @@
+// As LinalgPrimitives::Factor, by LAPACK's divide and conquer.
+#pragma once
+
+#include "core/linalg/factors.h"
+
+namespace linalgd::core {
+
+absl::Status CpuEigh(Stream& stream, const View& a, const Factors& f);
+absl::Status CpuSvd(Stream& stream, const View& a, const Factors& f);
+
+}  // namespace linalgd::core
