@@ -45,6 +45,9 @@ struct ConnectOptions {
   int max_connections = 8;
   // Called as a large upload or download advances, from one thread at a time.
   std::function<void(int64_t done_bytes, int64_t total_bytes)> on_progress;
+  // How long one call may wait for the server before it fails with DEADLINE_EXCEEDED, which leaves
+  // the session usable. A transfer may take longer while it advances. Zero means no limit.
+  std::chrono::milliseconds timeout{0};
 };
 
 struct DeviceStatus {
