@@ -148,8 +148,8 @@ class Service final : public v1::LinalgService::Service {
           return InvalidArgument("a chunk has at most ", wire::kMaxChunkBytes, " bytes, not ",
                                  chunk.data().size());
         }
-        LINALGD_RETURN_IF_ERROR(session->window().Write(chunk.transfer_id(), chunk.offset_bytes(),
-                                                        wire::AsBytes(chunk.data())));
+        LINALGD_RETURN_IF_ERROR(
+            session->Write(chunk.transfer_id(), chunk.offset_bytes(), wire::AsBytes(chunk.data())));
         registry_.meter().CountBytes(Meter::Direction::kUpload, std::ssize(chunk.data()));
       } while (reader->Read(&chunk));
       return absl::OkStatus();
@@ -222,8 +222,8 @@ class Service final : public v1::LinalgService::Service {
       for (int64_t done = 0; done < size;) {
         const int64_t count = std::min(wire::kMaxChunkBytes, size - done);
         grpc::Slice chunk(static_cast<size_t>(count));
-        LINALGD_RETURN_IF_ERROR(session->window().Read(
-            request.transfer_id(), request.offset_bytes() + done, wire::RoomOf(chunk)));
+        LINALGD_RETURN_IF_ERROR(session->Read(request.transfer_id(), request.offset_bytes() + done,
+                                              wire::RoomOf(chunk)));
         if (!call->Write(wire::JoinChunk("", v1::ReadResponse::kDataFieldNumber, chunk))) {
           return absl::CancelledError("the call was cancelled");
         }

@@ -186,8 +186,9 @@ void Registry::Drain(const absl::Status& reason) {
 }
 
 void Registry::Stop(const absl::Status& reason) {
-  // Clients match this text, and stop retrying.
-  const absl::Status gone = WithContext("the session is gone", reason);
+  // The clients of release 0.1 know it by its first words, and later ones by its reason.
+  const absl::Status gone =
+      wire::WithReason(v1::REASON_SESSION_LOST, WithContext("the session is gone", reason));
   {
     const MutexLock lock(mutex_);
     draining_ = reason;

@@ -16,6 +16,12 @@ size_t Footprint(const v1::Reply& reply) {
   return sizeof(v1::Reply) + sizeof(v1::Result) + reply.ByteSizeLong();
 }
 
+// For the outcome of work on the device, where UNAVAILABLE means that the device is lost.
+absl::Status MarkIfLost(absl::Status status) {
+  if (!absl::IsUnavailable(status)) return status;
+  return wire::WithReason(v1::REASON_SESSION_LOST, std::move(status));
+}
+
 }  // namespace
 
 Session::Session(core::Device& device, std::unique_ptr<core::Stream> stream, Catalog& catalog,
@@ -76,7 +82,7 @@ void Session::RunOps(const v1::RunRequest& request, absl::FunctionRef<absl::Stat
   for (int i = 0; i < request.ops_size(); ++i) {
     v1::Result& result = *answer.response.add_results();
     absl::Status status = i == 0 ? absl::OkStatus() : check();
-    if (status.ok()) status = executor_->Execute(request.ops(i), result);
+    if (status.ok()) status = MarkIfLost(executor_->Execute(request.ops(i), result));
     constexpr int64_t kFraming = 4;
     size += static_cast<int64_t>(result.ByteSizeLong()) + kFraming;
     if (status.ok() && size > wire::kMaxMessageBytes) {
@@ -90,7 +96,7 @@ void Session::RunOps(const v1::RunRequest& request, absl::FunctionRef<absl::Stat
       return;
     }
   }
-  if (const absl::Status status = executor_->Synchronize(); !status.ok()) {
+  if (const absl::Status status = MarkIfLost(executor_->Synchronize()); !status.ok()) {
     answer = {.error = wire::ToWire(status)};
   }
 }
@@ -162,7 +168,7 @@ bool Session::RunStreamed(const v1::Op& op) {
   if (op.has_acknowledge_error()) failed_ = 0;
   if (failed_ != 0 && !op.has_free()) return false;
   scratch_.Clear();
-  const absl::Status status = executor_->Execute(op, scratch_);
+  const absl::Status status = MarkIfLost(executor_->Execute(op, scratch_));
   if (failed_ != 0 || (status.ok() && !op.reply() && !scratch_.has_tensor())) return false;
 
   v1::Reply& reply = replies_.emplace_back();
@@ -201,6 +207,16 @@ void Session::ForgetOldestReply() {
   forgotten_ = replies_.front().sequence();
   reply_bytes_ -= Footprint(replies_.front());
   replies_.pop_front();
+}
+
+absl::Status Session::Write(uint64_t transfer, int64_t offset, absl::Span<const std::byte> chunk) {
+  const absl::Status status = window_.Write(transfer, offset, chunk);
+  return closed_ ? why_closed_ : MarkIfLost(status);
+}
+
+absl::Status Session::Read(uint64_t transfer, int64_t offset, absl::Span<std::byte> chunk) {
+  const absl::Status status = window_.Read(transfer, offset, chunk);
+  return closed_ ? why_closed_ : MarkIfLost(status);
 }
 
 void Session::Close(const absl::Status& reason) {

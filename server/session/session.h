@@ -61,7 +61,9 @@ class Session {
   // Serves an op stream, from its first `request` on, until it ends or a newer one takes its place.
   absl::Status Serve(Peer& peer, v1::StreamOpsRequest& request);
 
-  TransferWindow& window() { return window_; }
+  // Move a chunk of the open transfer. They wait for no turn.
+  absl::Status Write(uint64_t transfer, int64_t offset, absl::Span<const std::byte> chunk);
+  absl::Status Read(uint64_t transfer, int64_t offset, absl::Span<std::byte> chunk);
 
   // Drops the work that has not started, waits for the rest and frees everything. Pending and later
   // calls fail with `reason`. Call it once.

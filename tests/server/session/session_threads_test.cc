@@ -141,7 +141,7 @@ TEST_F(SessionThreadsTest, ChunksRaceWithTheOpThatEndsTheirTransfer) {
     InThreads(kThreads + 1, [&](int thread) {
       if (thread == kThreads) return Must(Execute(*session, free).status());
       for (int i = thread; i < 64; i += kThreads) {
-        Must(session->window().Write(transfer, 8 * i, wire::AsBytes("12345678")));
+        Must(session->Write(transfer, 8 * i, wire::AsBytes("12345678")));
       }
     });
     EXPECT_EQ(faults.live_bytes, 0);
