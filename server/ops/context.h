@@ -23,7 +23,6 @@ struct BindContext {
 
 // A transfer between its BeginWrite or BeginRead and the session's next op.
 struct OpenTransfer {
-  std::optional<core::Buffer> staging;           // Stands in for a view with gaps.
   std::optional<core::MutableView> destination;  // Set for a write.
   uint64_t handle = 0;
 };
@@ -32,7 +31,7 @@ struct OpenTransfer {
 struct RunContext {
   absl::Status Synchronize() {
     queued_ops = 0;
-    return stream->Synchronize();
+    return window.BetweenChunks([&] { return stream->Synchronize(); });
   }
 
   core::Device& device;

@@ -4,7 +4,6 @@
 
 #include "core/array/op_rules.h"
 #include "core/array/status_macros.h"
-#include "core/ops/elementwise.h"
 #include "proto/convert.h"
 
 namespace linalgd::server {
@@ -17,15 +16,9 @@ absl::StatusOr<BoundBeginWrite> Bind(const BindContext& context, const v1::Begin
 
 absl::Status Run(RunContext& context, const BoundBeginWrite& op, v1::Result& result) {
   const core::MutableView& view = op.destination.view;
-  OpenTransfer transfer{.destination = view, .handle = op.destination.handle};
-  if (!view.layout.IsContiguous()) {
-    LINALGD_ASSIGN_OR_RETURN(transfer.staging,
-                             core::Buffer::Uninitialized(*context.stream, view.type()));
-  }
-  std::byte* const data = transfer.staging ? transfer.staging->view().data() : view.data();
-  const size_t size = ByteCount(view.dtype, view.shape());
-  result.set_transfer_id(context.window.OpenForWrite(*context.stream, {data, size}));
-  context.transfer = std::move(transfer);
+  LINALGD_ASSIGN_OR_RETURN(const uint64_t id, context.window.OpenForWrite(*context.stream, view));
+  context.transfer = OpenTransfer{.destination = view, .handle = op.destination.handle};
+  result.set_transfer_id(id);
   return absl::OkStatus();
 }
 
@@ -36,15 +29,10 @@ absl::StatusOr<BoundBeginRead> Bind(const BindContext& context, const v1::BeginR
 }
 
 absl::Status Run(RunContext& context, const BoundBeginRead& op, v1::Result& result) {
-  const core::View& view = op.source;
-  OpenTransfer transfer;
-  if (!view.layout.IsContiguous()) {
-    LINALGD_ASSIGN_OR_RETURN(transfer.staging, core::Clone(*context.stream, view));
-  }
-  const std::byte* const data = transfer.staging ? transfer.staging->view().data() : view.data();
-  const size_t size = ByteCount(view.dtype, view.shape());
-  result.set_transfer_id(context.window.OpenForRead(*context.stream, {data, size}));
-  context.transfer = std::move(transfer);
+  LINALGD_ASSIGN_OR_RETURN(const uint64_t id,
+                           context.window.OpenForRead(*context.stream, op.source));
+  context.transfer = OpenTransfer{};
+  result.set_transfer_id(id);
   return absl::OkStatus();
 }
 
@@ -67,21 +55,14 @@ absl::Status EndTransfer(RunContext& context) {
   if (!transfer.destination) return absl::OkStatus();
 
   const core::MutableView& view = *transfer.destination;
-  absl::Status status;
   if (const int64_t size = ByteCount(view.dtype, view.shape()); written < size) {
-    status =
-        wire::WithReason(v1::REASON_INCOMPLETE_TRANSFER,
-                         FailedPrecondition("the upload to handle ", transfer.handle, " needs ",
-                                            size, " bytes, but ", written, " came"));
-  } else if (transfer.staging) {
-    status = core::Copy(*context.stream, transfer.staging->view(), view);
-  }
-  if (status.ok()) {
-    context.handles.MarkWritten(transfer.handle, view.layout);
-  } else {
     context.handles.MarkIncomplete(transfer.handle, view.layout);
+    return wire::WithReason(v1::REASON_INCOMPLETE_TRANSFER,
+                            FailedPrecondition("the upload to handle ", transfer.handle, " needs ",
+                                               size, " bytes, but ", written, " came"));
   }
-  return status;
+  context.handles.MarkWritten(transfer.handle, view.layout);
+  return absl::OkStatus();
 }
 
 }  // namespace linalgd::server

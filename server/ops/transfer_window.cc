@@ -8,27 +8,45 @@
 
 namespace linalgd::server {
 
-uint64_t TransferWindow::OpenForWrite(core::Stream& stream, absl::Span<std::byte> memory) {
-  return Open(stream, nullptr, memory.data(), std::ssize(memory));
-}
-
-uint64_t TransferWindow::OpenForRead(core::Stream& stream, absl::Span<const std::byte> memory) {
-  return Open(stream, memory.data(), nullptr, std::ssize(memory));
-}
-
-uint64_t TransferWindow::Open(core::Stream& stream, const std::byte* source, std::byte* destination,
-                              int64_t size) {
+absl::StatusOr<uint64_t> TransferWindow::OpenForWrite(core::Stream& stream,
+                                                      const core::MutableView& view) {
   const WriterLock lock(mutex_);
+  LINALGD_RETURN_IF_ERROR(Open(stream, view));
+  destination_ = view;
+  return id_;
+}
+
+absl::StatusOr<uint64_t> TransferWindow::OpenForRead(core::Stream& stream, const core::View& view) {
+  const WriterLock lock(mutex_);
+  LINALGD_RETURN_IF_ERROR(Open(stream, view));
+  source_ = view;
+  return id_;
+}
+
+absl::Status TransferWindow::Open(core::Stream& stream, const core::View& view) {
+  if (!view.layout.IsContiguous()) {
+    const MutexLock lock(staging_mutex_);
+    LINALGD_ASSIGN_OR_RETURN(staging_, TransferStaging::For(stream, view.type()));
+  }
   stream_ = &stream;
-  source_ = source;
-  destination_ = destination;
-  size_ = size;
-  return ++id_;
+  size_ = ByteCount(view.dtype, view.shape());
+  ++id_;
+  return absl::OkStatus();
+}
+
+absl::Status TransferWindow::BetweenChunks(absl::FunctionRef<absl::Status()> use) {
+  const MutexLock lock(staging_mutex_);
+  return use();
 }
 
 int64_t TransferWindow::Close() {
   const WriterLock lock(mutex_);
-  source_ = destination_ = nullptr;
+  source_.reset();
+  destination_.reset();
+  {
+    const MutexLock staging_lock(staging_mutex_);
+    staging_.reset();
+  }
   const MutexLock written_lock(written_mutex_);
   int64_t written = 0;
   for (const auto& [begin, end] : written_) written += end - begin;
@@ -44,12 +62,17 @@ absl::Status TransferWindow::CheckRange(int64_t offset, int64_t size) const {
 
 absl::Status TransferWindow::Write(uint64_t id, int64_t offset, absl::Span<const std::byte> chunk) {
   const ReaderLock lock(mutex_);
-  if (id == 0 || id > id_ || (id == id_ && source_ != nullptr)) {
+  if (id == 0 || id > id_ || (id == id_ && source_)) {
     return InvalidArgument("transfer_id ", id, " did not come from a BeginWrite of this session");
   }
-  if (id < id_ || destination_ == nullptr || chunk.empty()) return absl::OkStatus();
+  if (id < id_ || !destination_ || chunk.empty()) return absl::OkStatus();
   LINALGD_RETURN_IF_ERROR(CheckRange(offset, std::ssize(chunk)));
-  LINALGD_RETURN_IF_ERROR(stream_->Upload(chunk, destination_ + offset));
+  if (destination_->layout.IsContiguous()) {
+    LINALGD_RETURN_IF_ERROR(stream_->Upload(chunk, destination_->data() + offset));
+  } else {
+    const MutexLock staging_lock(staging_mutex_);
+    LINALGD_RETURN_IF_ERROR(staging_->Write(*destination_, offset, chunk));
+  }
   return RecordWritten(offset, offset + std::ssize(chunk));
 }
 
@@ -70,14 +93,16 @@ absl::Status TransferWindow::RecordWritten(int64_t begin, int64_t end) {
 
 absl::Status TransferWindow::Read(uint64_t id, int64_t offset, absl::Span<std::byte> chunk) {
   const ReaderLock lock(mutex_);
-  if (id != id_ || source_ == nullptr) {
+  if (id != id_ || !source_) {
     return wire::WithReason(
         v1::REASON_INCOMPLETE_TRANSFER,
         FailedPrecondition("transfer ", id, " is not open for reading: a later op",
                            " ends a transfer"));
   }
   LINALGD_RETURN_IF_ERROR(CheckRange(offset, std::ssize(chunk)));
-  return stream_->Download(source_ + offset, chunk);
+  if (source_->layout.IsContiguous()) return stream_->Download(source_->data() + offset, chunk);
+  const MutexLock staging_lock(staging_mutex_);
+  return staging_->Read(*source_, offset, chunk);
 }
 
 }  // namespace linalgd::server

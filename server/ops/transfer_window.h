@@ -3,11 +3,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 
-#include "absl/status/status.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "core/runtime/device.h"
+#include "core/runtime/view.h"
 #include "core/sync/mutex.h"
+#include "server/ops/transfer_staging.h"
 
 namespace linalgd::server {
 
@@ -20,8 +24,11 @@ class TransferWindow {
   static constexpr size_t kMaxFragments = 4096;
 
   // Each returns the transfer's id. The stream and the memory must stay until Close.
-  uint64_t OpenForWrite(core::Stream& stream, absl::Span<std::byte> memory);
-  uint64_t OpenForRead(core::Stream& stream, absl::Span<const std::byte> memory);
+  absl::StatusOr<uint64_t> OpenForWrite(core::Stream& stream, const core::MutableView& view);
+  absl::StatusOr<uint64_t> OpenForRead(core::Stream& stream, const core::View& view);
+
+  // Runs `use`, which uses the stream although a transfer may be open.
+  absl::Status BetweenChunks(absl::FunctionRef<absl::Status()> use);
 
   // Waits for the chunks that are being moved. Returns how many different bytes were written.
   int64_t Close();
@@ -31,17 +38,21 @@ class TransferWindow {
   absl::Status Read(uint64_t id, int64_t offset, absl::Span<std::byte> chunk);
 
  private:
-  uint64_t Open(core::Stream& stream, const std::byte* source, std::byte* destination,
-                int64_t size);
+  absl::Status Open(core::Stream& stream, const core::View& view)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status CheckRange(int64_t offset, int64_t size) const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   absl::Status RecordWritten(int64_t begin, int64_t end);
 
   SharedMutex mutex_;  // Shared while a chunk moves.
   uint64_t id_ ABSL_GUARDED_BY(mutex_) = 0;
   core::Stream* stream_ ABSL_GUARDED_BY(mutex_) = nullptr;
-  const std::byte* source_ ABSL_GUARDED_BY(mutex_) = nullptr;  // Set while a read is open.
-  std::byte* destination_ ABSL_GUARDED_BY(mutex_) = nullptr;   // Set while a write is open.
+  std::optional<core::View> source_ ABSL_GUARDED_BY(mutex_);  // Set while a read is open.
+  std::optional<core::MutableView> destination_ ABSL_GUARDED_BY(mutex_);  // Or a write.
   int64_t size_ ABSL_GUARDED_BY(mutex_) = 0;
+
+  // The chunks of a view with gaps take turns, since they need more of the stream than its copies.
+  Mutex staging_mutex_ ABSL_ACQUIRED_AFTER(mutex_);
+  std::optional<TransferStaging> staging_ ABSL_GUARDED_BY(staging_mutex_);
 
   Mutex written_mutex_ ABSL_ACQUIRED_AFTER(mutex_);
   // The ends of the written ranges, by their beginnings. No two ranges touch.

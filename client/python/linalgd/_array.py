@@ -100,6 +100,11 @@ class Array:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise bad_value("a remote array cannot become a NumPy array without a copy")
+        if not self._view.handle.pipeline.implicit_downloads:
+            raise bad_type(
+                "np.asarray would download a remote array, and its session has"
+                " implicit_downloads=False: call .numpy() to download it"
+            )
         return np.asarray(self.numpy(), dtype)
 
     def __float__(self) -> float:

@@ -7,9 +7,10 @@ import numbers
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from linalgd._errors import bad_type, bad_value
+from linalgd._host import check_unmasked
 from linalgd.v1 import types_pb2
 
 DType: TypeAlias = np.dtype[Any]
@@ -114,18 +115,6 @@ def from_wire(code: types_pb2.DataType, opaque_size_bytes: int) -> DType:
     raise bad_type(f"the server's dtype number {code} is newer than this client")
 
 
-def host_array(source: object) -> NDArray[Any]:
-    """`source` as a NumPy array, without a copy where it is one or offers the array protocol."""
-    if type(source) is np.ndarray:
-        return source
-    if isinstance(source, np.ndarray) and np.ma.is_masked(source):
-        raise bad_value("a masked array has no numbers for its masked elements: fill them first")
-    try:
-        return np.asarray(source)
-    except ValueError as error:
-        raise bad_value(f"this {type(source).__name__} is not an array: {error}") from None
-
-
 def check_cast(op: str, source: DType, target: DType) -> None:
     """Real numbers cast to one another. Opaque elements do not cast."""
     real = source.kind in "biuf" or is_float(source)
@@ -136,6 +125,7 @@ def check_cast(op: str, source: DType, target: DType) -> None:
 def real_number(what: str, value: object) -> int | float:
     """`value` as a Python number. Integers stay integers, since a float cannot hold them all."""
     if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
+        check_unmasked(value)
         value = float(value) if value.dtype == np.longdouble else value.item()
     if isinstance(value, float):
         return value

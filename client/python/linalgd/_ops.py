@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from linalgd import _dtypes, _rules
 from linalgd._dtypes import DType
 from linalgd._errors import bad_type, bad_value
+from linalgd._host import host_array
 from linalgd._pipeline import Pipeline
 from linalgd._rules import Shape, ShapeLike
 from linalgd._tables import FUNCTIONS, REDUCTIONS
@@ -29,8 +30,8 @@ _MAX_INLINE_BYTES = 512 << 10
 _AS_BYTES = types_pb2.Output(encoding=types_pb2.ENCODING_BYTES)
 
 
-def as_input(source: object) -> Input:
-    return source if isinstance(source, View) else _dtypes.host_array(source)
+def as_input(source: object, target: DType | None = None) -> Input:
+    return source if isinstance(source, View) else host_array(source, target)
 
 
 def _is_inline(shape: Shape, dtype: DType) -> bool:
@@ -115,7 +116,7 @@ def assign(target: View, value: object) -> None:
     output = types_pb2.Output(view=target.writable("copy"))
     if type(value) in (int, float) and not _dtypes.is_opaque(target.dtype):
         value = _python_number(value, target.dtype)
-    source = as_input(value)
+    source = as_input(value, target.dtype)
     _dtypes.check_cast("copy", source.dtype, target.dtype)
     # NumPy drops leading axes of length 1.
     spare = len(source.shape) - len(target.shape)

@@ -22,8 +22,11 @@ class _HasNewHandle(Protocol):
 class Pipeline:
     """Thread-safe: callers take turns. The session closes once nothing refers to this."""
 
-    def __init__(self, connection: Connection, server: LocalServer | None) -> None:
+    def __init__(
+        self, connection: Connection, server: LocalServer | None, *, implicit_downloads: bool
+    ) -> None:
         self.connection = connection
+        self.implicit_downloads = implicit_downloads
         self.flusher = BackgroundFlusher(connection, server)
         self._log = self.flusher.log
         # Guards `_log` and `_last_handle`.

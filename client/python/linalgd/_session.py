@@ -17,6 +17,7 @@ from linalgd._endpoint import Endpoint, PathLike
 from linalgd._errors import Error, bad_type, bad_value
 from linalgd._factorization import Factorization
 from linalgd._flusher import EXIT_TIMEOUT_SECONDS
+from linalgd._host import host_array
 from linalgd._local_server import LocalServer
 from linalgd._pipeline import Handle, Pipeline
 from linalgd._rules import ShapeLike
@@ -37,6 +38,7 @@ def connect(
     device: str | None = None,
     replica: str | None = None,
     lease_seconds: float | None = None,
+    implicit_downloads: bool = True,
 ) -> Session:
     """Opens a session on a server. What is not given comes from the variable in brackets.
 
@@ -50,6 +52,8 @@ def connect(
         device: The id of the server's device to compute on, or else the one with the most room.
         replica: Behind a proxy, the name of the server to talk to, or else the proxy's choice.
         lease_seconds: How long the session outlives a lost connection; the server has a default.
+        implicit_downloads: If false, `np.asarray` of a remote array raises. That finds the
+            libraries that would download. `numpy()` and `float()` still work.
     """
     if lease_seconds is not None and not 0 < lease_seconds <= 1e9:
         raise bad_value(f"lease_seconds must be above 0 and at most 1e9, not {lease_seconds}")
@@ -58,10 +62,15 @@ def connect(
     )
     lease_ms = math.ceil((lease_seconds or 0) * 1000)
     connection = Connection(endpoint, device=device or "", replica=replica or "", lease_ms=lease_ms)
-    return Session(Pipeline(connection, None))
+    return Session(Pipeline(connection, None, implicit_downloads=implicit_downloads))
 
 
-def local(*, device: str | None = None, server_flags: Sequence[str] = ()) -> Session:
+def local(
+    *,
+    device: str | None = None,
+    server_flags: Sequence[str] = (),
+    implicit_downloads: bool = True,
+) -> Session:
     """Starts a private server and opens a session on it. The server stops when the session closes.
 
     The program is the one that LINALGD_SERVER names, or else the `linalgd` on PATH.
@@ -69,6 +78,7 @@ def local(*, device: str | None = None, server_flags: Sequence[str] = ()) -> Ses
     Args:
         device: "cpu", "cuda" or "cuda:N", or else a GPU if there is one.
         server_flags: Further arguments of the server, such as ["--memory-limit", "8GiB"].
+        implicit_downloads: As for `connect`.
     """
     if isinstance(server_flags, str):
         raise bad_type("server_flags must be a list of arguments, not one str")
@@ -78,7 +88,7 @@ def local(*, device: str | None = None, server_flags: Sequence[str] = ()) -> Ses
     except BaseException:
         server.stop(timeout=0)
         raise
-    return Session(Pipeline(connection, server))
+    return Session(Pipeline(connection, server, implicit_downloads=implicit_downloads))
 
 
 class Session:
@@ -144,8 +154,9 @@ class Session:
         if isinstance(source, Array):
             source._view.handle.check_session("asarray", "the array", self._pipeline)
             return source if dtype is None else source.astype(dtype, copy=False)
-        host = _dtypes.host_array(source)
-        resolved = _dtypes.resolve(host.dtype if dtype is None else dtype)
+        wanted = None if dtype is None else _dtypes.resolve(dtype)
+        host = host_array(source, wanted)
+        resolved = _dtypes.resolve(host.dtype) if wanted is None else wanted
         return Array(_ops.upload(self._pipeline, host, resolved))
 
     def zeros(self, shape: ShapeLike, dtype: DTypeLike = np.float64) -> Array:
