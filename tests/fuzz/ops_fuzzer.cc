@@ -130,10 +130,10 @@ class Player {
     v1::ReadRequest range;
     maker_.Fill(range);
     std::string chunk(maker_.Byte(), 'x');
-    server::TransferWindow& window = seat.session->window();
-    Record(write ? window.Write(range.transfer_id(), range.offset_bytes(), wire::AsBytes(chunk))
-                 : window.Read(range.transfer_id(), range.offset_bytes(),
-                               wire::AsWritableBytes(chunk)));
+    Record(
+        write ? seat.session->Write(range.transfer_id(), range.offset_bytes(), wire::AsBytes(chunk))
+              : seat.session->Read(range.transfer_id(), range.offset_bytes(),
+                                   wire::AsWritableBytes(chunk)));
     answers_ += chunk;
   }
 
