@@ -68,6 +68,12 @@ const auto& Reductions() {
   return *map;
 }
 
+const auto& Distributions() {
+  static const auto* const map =
+      new EnumMap<Distribution, v1::Distribution>("DISTRIBUTION_", kDistributions);
+  return *map;
+}
+
 template <typename List>
 absl::Status AppendNumbers(const List& numbers, DType dtype, std::string& bytes) {
   for (const auto number : numbers) {
@@ -84,6 +90,7 @@ v1::Method ToWire(Method method) { return Methods().ToWire(method); }
 v1::Part ToWire(Part part) { return Parts().ToWire(part); }
 v1::MapKind ToWire(MapKind kind) { return Functions().ToWire(kind); }
 v1::ReduceKind ToWire(ReduceKind kind) { return Reductions().ToWire(kind); }
+v1::Distribution ToWire(Distribution distribution) { return Distributions().ToWire(distribution); }
 
 absl::StatusOr<DType> FromWire(v1::DataType dtype, uint32_t opaque_size) {
   if (dtype == v1::DATA_TYPE_OPAQUE) return DType::Opaque(opaque_size);
@@ -100,6 +107,10 @@ absl::StatusOr<MapKind> FromWire(v1::MapKind kind) { return Functions().FromWire
 
 absl::StatusOr<ReduceKind> FromWire(v1::ReduceKind kind) {
   return Reductions().FromWire("kind", kind);
+}
+
+absl::StatusOr<Distribution> FromWire(v1::Distribution distribution) {
+  return Distributions().FromWire("distribution", distribution);
 }
 
 void ToWire(const Scalar& scalar, v1::Scalar& message) {
@@ -158,20 +169,25 @@ absl::StatusOr<absl::Span<const std::byte>> BytesOf(const v1::Tensor& tensor, co
                            " came");
   }
   const int count = tensor.values_size() + tensor.int_values_size() + tensor.uint_values_size();
-  if (count != ElementCount(type.shape)) {
-    return InvalidArgument("shape ", ToString(type.shape), " needs ", ElementCount(type.shape),
-                           " values, but ", count, " came");
+  const int64_t needed = ElementCount(type.shape) * (type.dtype.is_complex() ? 2 : 1);
+  if (count != needed) {
+    return InvalidArgument("shape ", ToString(type.shape), " needs ", needed, " values, but ",
+                           count, " came");
   }
   storage.clear();
-  LINALGD_RETURN_IF_ERROR(AppendNumbers(tensor.values(), type.dtype, storage));
-  LINALGD_RETURN_IF_ERROR(AppendNumbers(tensor.int_values(), type.dtype, storage));
-  LINALGD_RETURN_IF_ERROR(AppendNumbers(tensor.uint_values(), type.dtype, storage));
+  LINALGD_RETURN_IF_ERROR(AppendNumbers(tensor.values(), type.dtype.real(), storage));
+  LINALGD_RETURN_IF_ERROR(AppendNumbers(tensor.int_values(), type.dtype.real(), storage));
+  LINALGD_RETURN_IF_ERROR(AppendNumbers(tensor.uint_values(), type.dtype.real(), storage));
   return AsBytes(storage);
 }
 
 void ListNumbers(DType dtype, v1::Tensor& tensor) {
   const std::string bytes = std::exchange(*tensor.mutable_data(), {});
-  VisitNumber(dtype, [&]<typename T>(T element) {
+  if (dtype == DType::kBool) {
+    for (const char byte : bytes) tensor.add_uint_values(byte != 0 ? 1 : 0);
+    return;
+  }
+  VisitNumber(dtype.real(), [&]<typename T>(T element) {
     for (size_t at = 0; at < bytes.size(); at += sizeof(T)) {
       std::memcpy(&element, bytes.data() + at, sizeof(T));
       if constexpr (!std::is_integral_v<T>) {

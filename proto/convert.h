@@ -18,12 +18,14 @@ v1::Method ToWire(Method method);
 v1::Part ToWire(Part part);
 v1::MapKind ToWire(MapKind kind);
 v1::ReduceKind ToWire(ReduceKind kind);
+v1::Distribution ToWire(Distribution distribution);
 
 absl::StatusOr<DType> FromWire(v1::DataType dtype, uint32_t opaque_size);
 absl::StatusOr<Method> FromWire(v1::Method method);
 absl::StatusOr<Part> FromWire(v1::Part part);
 absl::StatusOr<MapKind> FromWire(v1::MapKind kind);
 absl::StatusOr<ReduceKind> FromWire(v1::ReduceKind kind);
+absl::StatusOr<Distribution> FromWire(v1::Distribution distribution);
 
 void ToWire(const Scalar& scalar, v1::Scalar& message);
 absl::StatusOr<Scalar> FromWire(const v1::Scalar& message);

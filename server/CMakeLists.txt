@@ -20,7 +20,7 @@ target_link_libraries(linalgd_server_objects
   PUBLIC linalgd_core linalgd_messages absl::flat_hash_map)
 
 add_library(linalgd_server_ops
-  ops/array_ops.cc ops/executor.cc ops/factorization_ops.cc ops/input.cc ops/output.cc
+  ops/array_ops.cc ops/executor.cc ops/factorization_ops.cc ops/index_ops.cc ops/input.cc ops/output.cc
   ops/session_ops.cc ops/sharing_ops.cc ops/transfer_ops.cc ops/transfer_staging.cc
   ops/transfer_window.cc)
 target_link_libraries(linalgd_server_ops PUBLIC linalgd_server_objects linalgd_server_telemetry)

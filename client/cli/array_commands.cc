@@ -19,6 +19,8 @@ absl::StatusOr<HostArray> ReadFloats(const std::string& path, const Context& con
     case DType::Category::kSigned:
     case DType::Category::kUnsigned:
       return Cast(std::move(array), DType::kF64);
+    case DType::Category::kTruth:
+    case DType::Category::kComplex:
     case DType::Category::kBytes:  // ReadOperand refuses these.
       break;
   }

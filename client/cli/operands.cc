@@ -77,6 +77,8 @@ DType PrecisionFor(DType input) {
     case DType::Category::kSigned:
     case DType::Category::kUnsigned:
       return DType::kF64;
+    case DType::Category::kTruth:
+    case DType::Category::kComplex:
     case DType::Category::kBytes:  // ReadOperand refuses these.
       break;
   }

@@ -42,6 +42,8 @@ const char* FieldOf(DType dtype) {
     case DType::Category::kSigned:
     case DType::Category::kUnsigned:
       return "integer";
+    case DType::Category::kTruth:
+    case DType::Category::kComplex:
     case DType::Category::kBytes:
       break;
   }

@@ -37,7 +37,7 @@ std::string TypeCode(DType dtype) {
 absl::StatusOr<DType> ParseTypeCode(absl::string_view code) {
   if (code == "b1") return DType::kU8;
   for (const DType::Row& row : DType::table()) {
-    if (!code.empty() && code == row.numpy_code) return row.kind;
+    if (!code.empty() && code == row.numpy_code && !DType(row.kind).is_complex()) return row.kind;
   }
   if (int64_t size = 0; absl::StartsWith(code, "V") && absl::SimpleAtoi(code.substr(1), &size)) {
     return DType::Opaque(size);

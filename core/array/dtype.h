@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <complex>
 #include <cstdint>
 #include <cstdlib>
 #include <string>
@@ -14,11 +15,35 @@
 
 namespace linalgd {
 
+// An element of DType::kBool. Unlike a `bool` it may hold any byte, and is true unless that is 0.
+struct Bool {
+  explicit operator bool() const { return byte != 0; }
+
+  uint8_t byte;
+};
+
 // The type of an array's elements: a number, or 1 to 256 bytes that are only ever moved.
 class DType {
  public:
-  enum Kind { kF16, kBF16, kF32, kF64, kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kOpaque };
-  enum class Category { kFloat, kSigned, kUnsigned, kBytes };
+  enum Kind {
+    kF16,
+    kBF16,
+    kF32,
+    kF64,
+    kI8,
+    kI16,
+    kI32,
+    kI64,
+    kU8,
+    kU16,
+    kU32,
+    kU64,
+    kOpaque,
+    kBool,
+    kC64,
+    kC128
+  };
+  enum class Category { kFloat, kSigned, kUnsigned, kBytes, kTruth, kComplex };
   static constexpr int kMaxSize = 256;
 
   // What is known of a kind. The table follows this class.
@@ -40,7 +65,7 @@ class DType {
   // The inverse of name().
   static absl::StatusOr<DType> Parse(std::string_view name);
 
-  // The dtype of the C++ number type T.
+  // The dtype of the C++ element type T. A `bool` counts as an unsigned integer: see Bool.
   template <typename T>
   static constexpr DType Of();
 
@@ -51,6 +76,12 @@ class DType {
   constexpr bool is_float() const { return row().category == Category::kFloat; }
   // f32 or f64, which products and factorizations take.
   constexpr bool is_wide_float() const { return kind_ == kF32 || kind_ == kF64; }
+  constexpr bool is_integer() const {
+    return row().category == Category::kSigned || row().category == Category::kUnsigned;
+  }
+  constexpr bool is_complex() const { return row().category == Category::kComplex; }
+  // The dtype of a real part.
+  constexpr DType real() const { return is_complex() ? DType(row().real) : *this; }
   constexpr bool is_opaque() const { return kind_ == kOpaque; }
   // Of a float: the largest relative error of one rounding, which LAPACK calls eps.
   constexpr double epsilon() const {
@@ -94,6 +125,9 @@ inline constexpr std::tuple kTypedRows = {
     Typed<uint32_t>{{kU32, "u32", 4, kUnsigned, kU32, 0, "u4"}},
     Typed<uint64_t>{{kU64, "u64", 8, kUnsigned, kU64, 0, "u8"}},
     Typed<void>{{kOpaque, "opaque", 1, kBytes, kOpaque, 0, ""}},
+    Typed<Bool>{{kBool, "bool", 1, kTruth, kBool, 0, "b1"}},
+    Typed<std::complex<float>>{{kC64, "c64", 8, kComplex, kF32, 24, "c8"}},
+    Typed<std::complex<double>>{{kC128, "c128", 16, kComplex, kF64, 53, "c16"}},
 };
 
 // By kind.
@@ -122,7 +156,10 @@ constexpr DType::Kind KindOf() {
   }
 }
 
-constexpr bool IsNumber(const DType::Row& row) { return row.category != kBytes; }
+constexpr bool IsElement(const DType::Row& row) { return row.category != kBytes; }
+constexpr bool IsNumber(const DType::Row& row) {
+  return row.category == kFloat || row.category == kSigned || row.category == kUnsigned;
+}
 constexpr bool IsFloat(const DType::Row& row) { return row.category == kFloat; }
 constexpr bool IsReal(const DType::Row& row) { return row.kind == kF32 || row.kind == kF64; }
 
@@ -153,7 +190,14 @@ constexpr DType DType::Of() {
   return dtype_internal::KindOf<std::remove_cv_t<T>>();
 }
 
-// Calls `visit(T{})` with the C++ type of `dtype`, which must not be opaque.
+// Calls `visit(T{})` with the C++ type of `dtype`, which must not be opaque. The set of those
+// types grows from release to release.
+template <typename Visitor>
+decltype(auto) VisitElement(DType dtype, Visitor&& visit) {
+  return dtype_internal::Visit<dtype_internal::IsElement>(dtype, visit);
+}
+
+// The same for an integer or a float.
 template <typename Visitor>
 decltype(auto) VisitNumber(DType dtype, Visitor&& visit) {
   return dtype_internal::Visit<dtype_internal::IsNumber>(dtype, visit);

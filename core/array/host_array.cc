@@ -32,8 +32,12 @@ absl::StatusOr<HostArray> HostArray::FromBytes(DType dtype, const Shape& shape,
 
 std::vector<double> HostArray::ToDoubles() const {
   std::vector<double> result;
-  if (dtype_.is_opaque()) return result;
+  if (dtype_.is_opaque() || dtype_.is_complex()) return result;
   result.reserve(ElementCount(shape_));
+  if (dtype_ == DType::kBool) {
+    for (const Bool value : values<Bool>()) result.push_back(value ? 1 : 0);
+    return result;
+  }
   VisitNumber(dtype_, [&]<typename T>(T) {
     for (const T value : values<T>()) result.push_back(static_cast<double>(value));
   });

@@ -44,7 +44,7 @@ class HostArray {
     return {reinterpret_cast<T*>(bytes_.data()), CountOf<T>()};
   }
 
-  // The elements of any dtype, each as the nearest double. Empty for opaque ones.
+  // The elements of any dtype, each as the nearest double. Empty for opaque and complex ones.
   std::vector<double> ToDoubles() const;
 
  private:

@@ -5,7 +5,7 @@
 
 namespace linalgd {
 
-LoopNest PlanLoops(std::initializer_list<const Layout*> layouts) {
+LoopNest PlanLoops(absl::Span<const Layout* const> layouts) {
   const Layout* const* operands = layouts.begin();
   const int operand_count = static_cast<int>(layouts.size());
   const Layout& first = *operands[0];

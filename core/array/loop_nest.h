@@ -2,16 +2,16 @@
 
 #include <array>
 #include <cstdint>
-#include <initializer_list>
 
+#include "absl/types/span.h"
 #include "core/array/layout.h"
 
 namespace linalgd {
 
-// The fewest loops that visit matching elements of up to three layouts, outermost first.
+// The fewest loops that visit matching elements of up to four layouts, outermost first.
 // Plain data, so that a kernel can take it by value.
 struct LoopNest {
-  static constexpr int kMaxOperands = 3;
+  static constexpr int kMaxOperands = 4;
 
   int rank = 0;  // At least 1.
   int64_t extents[kMaxRank] = {};
@@ -22,7 +22,7 @@ struct LoopNest {
 // Plans an elementwise pass over layouts of one shape that is not empty. Axes are reversed, sorted
 // and merged so that the first layout is walked in the order of its memory, with no negative
 // stride.
-LoopNest PlanLoops(std::initializer_list<const Layout*> layouts);
+LoopNest PlanLoops(absl::Span<const Layout* const> layouts);
 
 // Calls `visit(positions)` for each run of the innermost loop, with every layout's first position.
 template <typename Visitor>

@@ -3,7 +3,7 @@
 
 namespace linalgd {
 
-// An elementwise function; see kFunctions in op_kinds.h. Minimum and maximum pass NaN on.
+// An elementwise function. op_kinds.h has its row, and ops.proto says what it computes.
 enum class MapKind {
   kAdd,
   kSubtract,
@@ -17,6 +17,61 @@ enum class MapKind {
   kSqrt,
   kExp,
   kLog,
+  kFloorDivide,
+  kRemainder,
+  kAtan2,
+  kHypot,
+  kLogaddexp,
+  kCopysign,
+  kNextafter,
+  kBitwiseAnd,
+  kBitwiseOr,
+  kBitwiseXor,
+  kLeftShift,
+  kRightShift,
+  kEqual,
+  kNotEqual,
+  kLess,
+  kLessEqual,
+  kGreater,
+  kGreaterEqual,
+  kWhere,
+  kBitwiseNot,
+  kLogicalNot,
+  kIsnan,
+  kIsinf,
+  kIsfinite,
+  kSignbit,
+  kSign,
+  kFloor,
+  kCeil,
+  kTrunc,
+  kRound,
+  kReal,
+  kImag,
+  kConj,
+  kExpm1,
+  kLog1p,
+  kLog2,
+  kLog10,
+  kSin,
+  kCos,
+  kTan,
+  kAsin,
+  kAcos,
+  kAtan,
+  kSinh,
+  kCosh,
+  kTanh,
+  kAsinh,
+  kAcosh,
+  kAtanh,
+  kErf,
+  kLgamma,
+  kExpit,
 };
+
+// kNorm is the 2-norm. Min and max pass NaN on, and their places are those of the first NaN.
+enum class ReduceKind { kSum, kMean, kMin, kMax, kNorm, kProd, kArgmin, kArgmax };
 
 }  // namespace linalgd

@@ -12,9 +12,34 @@
 
 namespace linalgd {
 
-// Which dtypes a function takes, and which it gives.
-enum class TypeRule {
-  kSameFloat,  // Floats of one dtype give that dtype.
+// Which dtypes an operation takes, and which it gives.
+struct TypeRule {
+  // Sets of dtypes.
+  enum Takes : unsigned {
+    kBools = 1,
+    kIntegers = 2,
+    kSmallFloats = 4,
+    kWideFloats = 8,
+    kComplexes = 16,
+    kFloats = kSmallFloats | kWideFloats,
+    kBits = kBools | kIntegers,
+    kReals = kIntegers | kFloats,
+    kInexact = kFloats | kComplexes,
+    kArithmetic = kIntegers | kInexact,
+    kOrdered = kBools | kReals,
+    kAnyNumber = kBools | kArithmetic,
+  };
+  enum Gives {
+    kSame,
+    kBool,
+    kReal,     // The dtype of a real part.
+    kChosen,   // The first operand is boolean, and the result has the dtype of the others.
+    kWidened,  // u64 for unsigned integers, i64 for other integers and booleans, and else the same.
+    kIndex,    // i64.
+  };
+
+  Takes takes;
+  Gives gives = kSame;
 };
 
 struct FunctionRow {
@@ -25,33 +50,103 @@ struct FunctionRow {
 };
 
 inline constexpr FunctionRow kFunctions[] = {
-    {MapKind::kAdd, "add", 2, TypeRule::kSameFloat},
-    {MapKind::kSubtract, "subtract", 2, TypeRule::kSameFloat},
-    {MapKind::kMultiply, "multiply", 2, TypeRule::kSameFloat},
-    {MapKind::kDivide, "divide", 2, TypeRule::kSameFloat},
-    {MapKind::kMinimum, "minimum", 2, TypeRule::kSameFloat},
-    {MapKind::kMaximum, "maximum", 2, TypeRule::kSameFloat},
-    {MapKind::kPower, "power", 2, TypeRule::kSameFloat},
-    {MapKind::kNegate, "negate", 1, TypeRule::kSameFloat},
-    {MapKind::kAbs, "abs", 1, TypeRule::kSameFloat},
-    {MapKind::kSqrt, "sqrt", 1, TypeRule::kSameFloat},
-    {MapKind::kExp, "exp", 1, TypeRule::kSameFloat},
-    {MapKind::kLog, "log", 1, TypeRule::kSameFloat},
+    {MapKind::kAdd, "add", 2, {TypeRule::kAnyNumber}},
+    {MapKind::kSubtract, "subtract", 2, {TypeRule::kArithmetic}},
+    {MapKind::kMultiply, "multiply", 2, {TypeRule::kAnyNumber}},
+    {MapKind::kDivide, "divide", 2, {TypeRule::kInexact}},
+    {MapKind::kMinimum, "minimum", 2, {TypeRule::kOrdered}},
+    {MapKind::kMaximum, "maximum", 2, {TypeRule::kOrdered}},
+    {MapKind::kPower, "power", 2, {TypeRule::kArithmetic}},
+    {MapKind::kNegate, "negate", 1, {TypeRule::kArithmetic}},
+    {MapKind::kAbs, "abs", 1, {TypeRule::kAnyNumber, TypeRule::kReal}},
+    {MapKind::kSqrt, "sqrt", 1, {TypeRule::kInexact}},
+    {MapKind::kExp, "exp", 1, {TypeRule::kInexact}},
+    {MapKind::kLog, "log", 1, {TypeRule::kInexact}},
+    {MapKind::kFloorDivide, "floor_divide", 2, {TypeRule::kReals}},
+    {MapKind::kRemainder, "remainder", 2, {TypeRule::kReals}},
+    {MapKind::kAtan2, "atan2", 2, {TypeRule::kFloats}},
+    {MapKind::kHypot, "hypot", 2, {TypeRule::kFloats}},
+    {MapKind::kLogaddexp, "logaddexp", 2, {TypeRule::kFloats}},
+    {MapKind::kCopysign, "copysign", 2, {TypeRule::kFloats}},
+    {MapKind::kNextafter, "nextafter", 2, {TypeRule::kWideFloats}},
+    {MapKind::kBitwiseAnd, "bitwise_and", 2, {TypeRule::kBits}},
+    {MapKind::kBitwiseOr, "bitwise_or", 2, {TypeRule::kBits}},
+    {MapKind::kBitwiseXor, "bitwise_xor", 2, {TypeRule::kBits}},
+    {MapKind::kLeftShift, "left_shift", 2, {TypeRule::kIntegers}},
+    {MapKind::kRightShift, "right_shift", 2, {TypeRule::kIntegers}},
+    {MapKind::kEqual, "equal", 2, {TypeRule::kAnyNumber, TypeRule::kBool}},
+    {MapKind::kNotEqual, "not_equal", 2, {TypeRule::kAnyNumber, TypeRule::kBool}},
+    {MapKind::kLess, "less", 2, {TypeRule::kOrdered, TypeRule::kBool}},
+    {MapKind::kLessEqual, "less_equal", 2, {TypeRule::kOrdered, TypeRule::kBool}},
+    {MapKind::kGreater, "greater", 2, {TypeRule::kOrdered, TypeRule::kBool}},
+    {MapKind::kGreaterEqual, "greater_equal", 2, {TypeRule::kOrdered, TypeRule::kBool}},
+    {MapKind::kWhere, "where", 3, {TypeRule::kAnyNumber, TypeRule::kChosen}},
+    {MapKind::kBitwiseNot, "bitwise_not", 1, {TypeRule::kIntegers}},
+    {MapKind::kLogicalNot, "logical_not", 1, {TypeRule::kAnyNumber, TypeRule::kBool}},
+    {MapKind::kIsnan, "isnan", 1, {TypeRule::kAnyNumber, TypeRule::kBool}},
+    {MapKind::kIsinf, "isinf", 1, {TypeRule::kAnyNumber, TypeRule::kBool}},
+    {MapKind::kIsfinite, "isfinite", 1, {TypeRule::kAnyNumber, TypeRule::kBool}},
+    {MapKind::kSignbit, "signbit", 1, {TypeRule::kFloats, TypeRule::kBool}},
+    {MapKind::kSign, "sign", 1, {TypeRule::kArithmetic}},
+    {MapKind::kFloor, "floor", 1, {TypeRule::kOrdered}},
+    {MapKind::kCeil, "ceil", 1, {TypeRule::kOrdered}},
+    {MapKind::kTrunc, "trunc", 1, {TypeRule::kOrdered}},
+    {MapKind::kRound, "round", 1, {TypeRule::kAnyNumber}},
+    {MapKind::kReal, "real", 1, {TypeRule::kComplexes, TypeRule::kReal}},
+    {MapKind::kImag, "imag", 1, {TypeRule::kComplexes, TypeRule::kReal}},
+    {MapKind::kConj, "conj", 1, {TypeRule::kComplexes}},
+    {MapKind::kExpm1, "expm1", 1, {TypeRule::kInexact}},
+    {MapKind::kLog1p, "log1p", 1, {TypeRule::kInexact}},
+    {MapKind::kLog2, "log2", 1, {TypeRule::kInexact}},
+    {MapKind::kLog10, "log10", 1, {TypeRule::kInexact}},
+    {MapKind::kSin, "sin", 1, {TypeRule::kInexact}},
+    {MapKind::kCos, "cos", 1, {TypeRule::kInexact}},
+    {MapKind::kTan, "tan", 1, {TypeRule::kInexact}},
+    {MapKind::kAsin, "asin", 1, {TypeRule::kInexact}},
+    {MapKind::kAcos, "acos", 1, {TypeRule::kInexact}},
+    {MapKind::kAtan, "atan", 1, {TypeRule::kInexact}},
+    {MapKind::kSinh, "sinh", 1, {TypeRule::kInexact}},
+    {MapKind::kCosh, "cosh", 1, {TypeRule::kInexact}},
+    {MapKind::kTanh, "tanh", 1, {TypeRule::kInexact}},
+    {MapKind::kAsinh, "asinh", 1, {TypeRule::kInexact}},
+    {MapKind::kAcosh, "acosh", 1, {TypeRule::kInexact}},
+    {MapKind::kAtanh, "atanh", 1, {TypeRule::kInexact}},
+    {MapKind::kErf, "erf", 1, {TypeRule::kFloats}},
+    {MapKind::kLgamma, "lgamma", 1, {TypeRule::kFloats}},
+    {MapKind::kExpit, "expit", 1, {TypeRule::kFloats}},
 };
-
-// kNorm is the 2-norm. Min and max pass NaN on.
-enum class ReduceKind { kSum, kMean, kMin, kMax, kNorm };
 
 struct ReductionRow {
   ReduceKind kind;
   const char* name;
-  bool zero_if_empty;  // If not, no elements are refused.
+  TypeRule rule;
+  std::optional<int> if_empty;  // Without it, no elements are refused.
+  bool scans = false;
 };
 
 inline constexpr ReductionRow kReductions[] = {
-    {ReduceKind::kSum, "sum", true},   {ReduceKind::kMean, "mean", false},
-    {ReduceKind::kMin, "min", false},  {ReduceKind::kMax, "max", false},
-    {ReduceKind::kNorm, "norm", true},
+    {ReduceKind::kSum, "sum", {TypeRule::kAnyNumber, TypeRule::kWidened}, 0, true},
+    {ReduceKind::kMean, "mean", {TypeRule::kInexact}},
+    {ReduceKind::kMin, "min", {TypeRule::kOrdered}},
+    {ReduceKind::kMax, "max", {TypeRule::kOrdered}},
+    {ReduceKind::kNorm, "norm", {TypeRule::kInexact, TypeRule::kReal}, 0},
+    {ReduceKind::kProd, "prod", {TypeRule::kAnyNumber, TypeRule::kWidened}, 1, true},
+    {ReduceKind::kArgmin, "argmin", {TypeRule::kOrdered, TypeRule::kIndex}},
+    {ReduceKind::kArgmax, "argmax", {TypeRule::kOrdered, TypeRule::kIndex}},
+};
+
+enum class Distribution { kUniform, kNormal, kIntegers };
+
+struct DistributionRow {
+  Distribution kind;
+  const char* name;
+  TypeRule rule;
+};
+
+inline constexpr DistributionRow kDistributions[] = {
+    {Distribution::kUniform, "uniform", {TypeRule::kWideFloats}},
+    {Distribution::kNormal, "normal", {TypeRule::kWideFloats}},
+    {Distribution::kIntegers, "integers", {TypeRule::kIntegers}},
 };
 
 // A part of a factorization. P is 0-based, with A[P] = L U. Q and R are the reduced ones, as are
@@ -140,10 +235,18 @@ constexpr const Row& RowIn(const Row (&table)[kCount], decltype(Row::kind) kind)
 
 constexpr const FunctionRow& RowOf(MapKind kind) { return RowIn(kFunctions, kind); }
 constexpr const ReductionRow& RowOf(ReduceKind kind) { return RowIn(kReductions, kind); }
+constexpr const DistributionRow& RowOf(Distribution kind) { return RowIn(kDistributions, kind); }
 constexpr const PartRow& RowOf(Part part) { return RowIn(kParts, part); }
 constexpr const MethodRow& RowOf(Method method) { return RowIn(kMethods, method); }
 
 constexpr bool IsBinary(MapKind kind) { return RowOf(kind).arity == 2; }
+
+struct SortOptions {
+  // Equal elements keep their order also then.
+  bool descending = false;
+  // Gives the i64 places that the elements came from, and not the elements.
+  bool indices = false;
+};
 
 struct FactorizeOptions {
   // For QR: column k counts as dependent if |R[k,k]| <= tolerance * norm(column k).

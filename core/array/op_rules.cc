@@ -1,31 +1,22 @@
 #include "core/array/op_rules.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_join.h"
 #include "core/array/layout.h"
 #include "core/array/status_macros.h"
+#include "core/array/type_rule.h"
 
 namespace linalgd {
 namespace {
 
-absl::Status CheckFloat(const char* name, DType dtype) {
-  if (dtype.is_float()) return absl::OkStatus();
-  return InvalidArgument(name, " must be f16, bf16, f32 or f64, not ", dtype.name());
-}
-
-absl::Status CheckWideFloat(const char* name, DType dtype) {
-  if (dtype.is_wide_float()) return absl::OkStatus();
-  return InvalidArgument(name, " must be f32 or f64, not ", dtype.name());
-}
-
-absl::Status CheckSameDType(const char* first_name, DType first, const char* name, DType dtype) {
-  if (dtype == first) return absl::OkStatus();
-  return InvalidArgument(name, " must be ", first.name(), " like ", first_name, ", not ",
-                         dtype.name(), "; copy it to cast");
+absl::Status CheckTakes(TypeRule::Takes takes, const char* name, DType dtype) {
+  return ResultDType({takes}, name, dtype).status();
 }
 
 absl::Status CheckFlops(double flops) {
@@ -40,22 +31,6 @@ absl::Status CheckMatrixSize(const char* name, int64_t rows, int64_t columns) {
   }
   return ResourceExhausted(name, " is ", rows, " x ", columns, ", but the limit of one matrix is ",
                            kMaxMatrixElements, " elements (46340 x 46340)");
-}
-
-absl::StatusOr<ArrayType> CheckedResult(DType dtype, Shape shape) {
-  LINALGD_RETURN_IF_ERROR(WithContext("the result", CheckShape(shape)));
-  LINALGD_RETURN_IF_ERROR(CheckElementLimit(shape));
-  return ArrayType{dtype, std::move(shape)};
-}
-
-absl::StatusOr<DType> ResultDType(TypeRule rule, DType a, const std::optional<ArrayType>& b) {
-  switch (rule) {
-    case TypeRule::kSameFloat:
-      LINALGD_RETURN_IF_ERROR(CheckFloat("a", a));
-      if (b) LINALGD_RETURN_IF_ERROR(CheckSameDType("a", a, "b", b->dtype));
-      return a;
-  }
-  std::abort();
 }
 
 // "a, b and c", with `last` for " and ".
@@ -109,13 +84,16 @@ absl::Status CheckElementLimit(const Shape& shape) {
                            " elements, but the limit of one op is ", kMaxElementsPerOp);
 }
 
-absl::Status CheckScal(const ArrayType& x) { return CheckFloat("x", x.dtype); }
+absl::StatusOr<ArrayType> CheckedResult(DType dtype, Shape shape) {
+  LINALGD_RETURN_IF_ERROR(WithContext("the result", CheckShape(shape)));
+  LINALGD_RETURN_IF_ERROR(CheckElementLimit(shape));
+  return ArrayType{dtype, std::move(shape)};
+}
+
+absl::Status CheckScal(const ArrayType& x) { return CheckTakes(TypeRule::kFloats, "x", x.dtype); }
 
 absl::Status CheckCopy(const ArrayType& source, const ArrayType& destination) {
-  if (source.dtype != destination.dtype &&
-      (source.dtype.is_opaque() || destination.dtype.is_opaque())) {
-    return InvalidArgument(source.dtype.name(), " does not cast to ", destination.dtype.name());
-  }
+  LINALGD_RETURN_IF_ERROR(CheckCast(source.dtype, destination.dtype));
   LINALGD_RETURN_IF_ERROR(Layout::Contiguous(source.shape).BroadcastTo(destination.shape).status());
   return CheckElementLimit(destination.shape);
 }
@@ -132,39 +110,81 @@ absl::Status CheckMapOutput(const ArrayType& result, const ArrayType& output) {
   return WithContext("output", CheckCopy(result, output));
 }
 
+absl::StatusOr<ArrayType> MapOperandsResult(MapKind kind, absl::Span<const ArrayType> operands,
+                                            std::optional<DType> cast) {
+  constexpr const char* kNames[] = {"a", "b", "c"};
+  constexpr const char* kCounts[] = {"one operand", "two operands", "three operands"};
+  const FunctionRow& row = RowOf(kind);
+  const int count = static_cast<int>(operands.size());
+  if (count != row.arity) {
+    return InvalidArgument("this function takes ", kCounts[row.arity - 1], ", but ",
+                           kNames[std::min({count, row.arity, 2})],
+                           count > row.arity ? " came too" : " is missing");
+  }
+  const int first = row.rule.gives == TypeRule::kChosen ? 1 : 0;
+  if (first > 0) LINALGD_RETURN_IF_ERROR(CheckTakes(TypeRule::kBools, "a", operands[0].dtype));
+  const DType common = cast.value_or(operands[first].dtype);
+  LINALGD_ASSIGN_OR_RETURN(const DType dtype,
+                           ResultDType(row.rule, cast ? "dtype" : kNames[first], common));
+  for (int i = first; i < count; ++i) {
+    LINALGD_RETURN_IF_ERROR(
+        cast ? WithContext(kNames[i], CheckCast(operands[i].dtype, common))
+             : CheckSameDType(kNames[first], common, kNames[i], operands[i].dtype));
+  }
+  Shape shape = operands[0].shape;
+  for (const ArrayType& operand : operands.subspan(1)) {
+    LINALGD_ASSIGN_OR_RETURN(shape, BroadcastShapes(shape, operand.shape));
+  }
+  return CheckedResult(dtype, std::move(shape));
+}
+
 absl::StatusOr<ArrayType> MapResult(MapKind kind, const ArrayType& a,
                                     const std::optional<ArrayType>& b) {
-  if (IsBinary(kind) != b.has_value()) {
-    return InvalidArgument(b ? "this function takes one operand, but b came too"
-                             : "this function takes two operands, but b is missing");
+  return b ? MapOperandsResult(kind, {a, *b}, std::nullopt)
+           : MapOperandsResult(kind, absl::MakeConstSpan(&a, 1), std::nullopt);
+}
+
+absl::StatusOr<Shape> ReductionOrder(const Shape& shape, absl::Span<const int64_t> axes) {
+  std::array<bool, kMaxRank> reduced = {};
+  for (const int64_t axis : axes) {
+    LINALGD_ASSIGN_OR_RETURN(const int resolved, ResolveAxis(axis, shape));
+    if (std::exchange(reduced[resolved], true))
+      return InvalidArgument("axis ", axis, " is named twice");
   }
-  LINALGD_ASSIGN_OR_RETURN(const DType dtype, ResultDType(RowOf(kind).rule, a.dtype, b));
-  if (!b) return CheckedResult(dtype, a.shape);
-  LINALGD_ASSIGN_OR_RETURN(Shape shape, BroadcastShapes(a.shape, b->shape));
-  return CheckedResult(dtype, std::move(shape));
+  Shape order;
+  for (const bool wanted : {false, true}) {
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      if (reduced[axis] == wanted) order.push_back(axis);
+    }
+  }
+  return order;
+}
+
+absl::StatusOr<ArrayType> ReduceAxesResult(ReduceKind kind, const ArrayType& x,
+                                           absl::Span<const int64_t> axes) {
+  LINALGD_ASSIGN_OR_RETURN(const DType dtype, ResultDType(RowOf(kind).rule, "x", x.dtype));
+  LINALGD_RETURN_IF_ERROR(CheckElementLimit(x.shape));
+  LINALGD_ASSIGN_OR_RETURN(const Shape order, ReductionOrder(x.shape, axes));
+  const size_t kept_rank = axes.empty() ? 0 : order.size() - axes.size();
+  Shape kept;
+  for (size_t i = 0; i < order.size(); ++i) {
+    if (i < kept_rank) {
+      kept.push_back(x.shape[order[i]]);
+    } else if (x.shape[order[i]] == 0 && !RowOf(kind).if_empty) {
+      return InvalidArgument("x needs at least one element to reduce, but has shape ",
+                             ToString(x.shape));
+    }
+  }
+  return CheckedResult(dtype, std::move(kept));
 }
 
 absl::StatusOr<ArrayType> ReduceResult(ReduceKind kind, const ArrayType& x,
                                        std::optional<int64_t> axis) {
-  LINALGD_RETURN_IF_ERROR(CheckFloat("x", x.dtype));
-  LINALGD_RETURN_IF_ERROR(CheckElementLimit(x.shape));
-  Shape kept;
-  int64_t count = ElementCount(x.shape);
-  if (axis) {
-    LINALGD_ASSIGN_OR_RETURN(const int reduced, ResolveAxis(*axis, x.shape));
-    count = x.shape[reduced];
-    kept = x.shape;
-    kept.erase(kept.begin() + reduced);
-  }
-  if (count == 0 && !RowOf(kind).zero_if_empty) {
-    return InvalidArgument("x needs at least one element to reduce, but has shape ",
-                           ToString(x.shape));
-  }
-  return CheckedResult(x.dtype, std::move(kept));
+  return ReduceAxesResult(kind, x, axis ? Shape{*axis} : Shape{});
 }
 
 absl::StatusOr<ArrayType> MatmulResult(const ArrayType& a, const ArrayType& b) {
-  LINALGD_RETURN_IF_ERROR(CheckWideFloat("a", a.dtype));
+  LINALGD_RETURN_IF_ERROR(CheckTakes(TypeRule::kAnyNumber, "a", a.dtype));
   LINALGD_RETURN_IF_ERROR(CheckSameDType("a", a.dtype, "b", b.dtype));
   const int a_axes = std::min<int>(a.shape.size(), 2);
   const int b_axes = std::min<int>(b.shape.size(), 2);
@@ -184,13 +204,15 @@ absl::StatusOr<ArrayType> MatmulResult(const ArrayType& a, const ArrayType& b) {
     return ResourceExhausted("a matrix has an extent of ", longest, ", but the limit is ",
                              kMaxMatrixElements);
   }
-  LINALGD_RETURN_IF_ERROR(CheckFlops(2.0 * ElementCount(result.shape) * a.shape.back()));
+  // No matrix unit takes integers, so their multiply-adds count for as long as they take.
+  const double flops = a.dtype.is_float() ? 2 : a.dtype.is_complex() ? 8 : 200;
+  LINALGD_RETURN_IF_ERROR(CheckFlops(flops * ElementCount(result.shape) * a.shape.back()));
   return result;
 }
 
 absl::StatusOr<FactorizationType> FactorizeResult(Method method, const ArrayType& a,
                                                   const FactorizeOptions& options) {
-  LINALGD_RETURN_IF_ERROR(CheckWideFloat("a", a.dtype));
+  LINALGD_RETURN_IF_ERROR(CheckTakes(TypeRule::kWideFloats, "a", a.dtype));
   if (a.shape.size() < 2) {
     return InvalidArgument("a must be a matrix or a batch [..., m, n], not ", ToString(a.shape));
   }

@@ -43,8 +43,10 @@ const char* Name(Method method);
 const char* Name(Part part);
 
 absl::Status CheckElementLimit(const Shape& shape);
+// The type of a result, if its shape is well formed and within the limit.
+absl::StatusOr<ArrayType> CheckedResult(DType dtype, Shape shape);
 absl::Status CheckScal(const ArrayType& x);
-// `source` must broadcast to `destination`. Numbers cast to numbers; opaque elements do not cast.
+// `source` must broadcast to `destination`. See CheckCast for their dtypes.
 absl::Status CheckCopy(const ArrayType& source, const ArrayType& destination);
 // For a result that goes into an existing view, which takes neither a cast nor a broadcast.
 absl::Status CheckOutput(const ArrayType& result, const ArrayType& output);
@@ -53,6 +55,14 @@ absl::Status CheckMapOutput(const ArrayType& result, const ArrayType& output);
 
 absl::StatusOr<ArrayType> MapResult(MapKind kind, const ArrayType& a,
                                     const std::optional<ArrayType>& b);
+// For any arity. With `cast`, the operands are cast to that dtype, but for a condition.
+absl::StatusOr<ArrayType> MapOperandsResult(MapKind kind, absl::Span<const ArrayType> operands,
+                                            std::optional<DType> cast);
+// The axes of `shape` that are not among `axes`, and then those that are.
+absl::StatusOr<Shape> ReductionOrder(const Shape& shape, absl::Span<const int64_t> axes);
+// No `axes` means all of them.
+absl::StatusOr<ArrayType> ReduceAxesResult(ReduceKind kind, const ArrayType& x,
+                                           absl::Span<const int64_t> axes);
 absl::StatusOr<ArrayType> ReduceResult(ReduceKind kind, const ArrayType& x,
                                        std::optional<int64_t> axis);
 // As NumPy's matmul: an operand of rank 1 is a vector, and batch axes broadcast.

@@ -36,6 +36,14 @@ absl::StatusOr<std::string> EncodeValue(Number number, DType dtype) {
     return InvalidArgument("a value of ", dtype.name(), " is ", dtype.size(),
                            " bytes, not a number");
   }
+  if (dtype.is_complex()) {
+    LINALGD_ASSIGN_OR_RETURN(const std::string real, EncodeValue(number, dtype.real()));
+    return real + std::string(real.size(), '\0');
+  }
+  if (dtype == DType::kBool) {
+    if (number == 0 || number == 1) return std::string(1, number == 1 ? '\1' : '\0');
+    return InvalidArgument("value ", number, " is not 0 or 1, as needed for bool");
+  }
   return VisitNumber(dtype, [&]<typename T>(T) -> absl::StatusOr<std::string> {
     if (const std::optional<T> element = Narrow<T>(number)) {
       return std::string(reinterpret_cast<const char*>(&*element), sizeof(T));

@@ -21,7 +21,8 @@ class Scalar {
   Scalar(std::signed_integral auto number) : value_(static_cast<int64_t>(number)) {}
   Scalar(std::unsigned_integral auto number) : value_(static_cast<uint64_t>(number)) {}
 
-  // The little-endian bytes of one element, of any dtype.
+  // The little-endian bytes of one element, of any dtype. A complex number with an imaginary part
+  // is given this way.
   static Scalar FromBytes(std::string bytes) {
     Scalar scalar(0);
     scalar.value_ = std::move(bytes);

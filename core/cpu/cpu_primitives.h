@@ -3,8 +3,11 @@
 
 #include "core/linalg/primitives.h"
 #include "core/ops/elementwise.h"
+#include "core/ops/index.h"
 #include "core/ops/matmul.h"
+#include "core/ops/random.h"
 #include "core/ops/reduce.h"
+#include "core/ops/sort.h"
 
 namespace linalgd::core {
 
@@ -13,18 +16,47 @@ class CpuElementwise final : public ElementwisePrimitives {
   absl::Status Fill(const MutableView& x, const std::byte* element) override;
   absl::Status Scal(const MutableView& x, double alpha) override;
   absl::Status Copy(const View& source, const MutableView& destination) override;
-  absl::Status Map(MapKind kind, const View& a, const View& b, const MutableView& out) override;
+  absl::Status Map(const MapCall& call, const MutableView& out) override;
 };
 
 class CpuReductions final : public ReducePrimitives {
  public:
   absl::Status Reduce(ReduceKind kind, const View& x, int kept_rank,
                       const MutableView& out) override;
+  absl::Status Scan(ReduceKind kind, const View& x, const MutableView& out) override;
 };
 
 class CpuProducts final : public MatmulPrimitives {
  public:
   absl::Status Matmul(const View& a, const View& b, const MutableView& c) override;
+};
+
+class CpuIndexing final : public IndexPrimitives {
+ public:
+  absl::Status AddOffsets(const View& indices, int64_t extent, int64_t stride,
+                          const MutableView& offsets, std::byte* fault) override;
+  absl::Status Gather(const View& block, const View& offsets, const MutableView& out) override;
+  absl::Status Scatter(const View& values, const View& offsets, const MutableView& block) override;
+  absl::Status Compress(const View& mask, const std::optional<View>& x, const MutableView& out,
+                        std::byte* found) override;
+};
+
+class CpuSorting final : public SortPrimitives {
+ public:
+  // Workspaces come from `stream`.
+  explicit CpuSorting(Stream& stream) : stream_(stream) {}
+
+  absl::Status Sort(const View& x, bool indices, const MutableView& out) override;
+  absl::Status Search(const View& sorted, const View& values, bool right,
+                      const MutableView& out) override;
+
+ private:
+  Stream& stream_;
+};
+
+class CpuRandom final : public RandomPrimitives {
+ public:
+  absl::Status Random(const RandomDraw& draw, const MutableView& out) override;
 };
 
 class CpuLinalg final : public LinalgPrimitives {

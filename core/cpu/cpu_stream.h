@@ -18,12 +18,18 @@ class CpuStream final : public Stream {
   ElementwisePrimitives& elementwise() override { return elementwise_; }
   ReducePrimitives& reductions() override { return reductions_; }
   MatmulPrimitives& products() override { return products_; }
+  IndexPrimitives& indexing() override { return indexing_; }
+  SortPrimitives& sorting() override { return sorting_; }
+  RandomPrimitives& random() override { return random_; }
   LinalgPrimitives& linalg() override { return linalg_; }
 
  private:
   CpuElementwise elementwise_;
   CpuReductions reductions_;
   CpuProducts products_;
+  CpuIndexing indexing_;
+  CpuSorting sorting_{*this};
+  CpuRandom random_;
   CpuLinalg linalg_{*this};
 };
 

@@ -1,13 +1,15 @@
-// Reductions on the CPU, in a type whose range holds the square of any element.
+// Reductions and scans on the CPU. Floats are summed in a type whose range holds the square of any
+// element.
 
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <functional>
 #include <limits>
 
 #include "core/array/loop_nest.h"
+#include "core/cpu/cast.h"
 #include "core/cpu/cpu_primitives.h"
+#include "core/ops/reducers.h"
 
 namespace linalgd::core {
 namespace {
@@ -42,46 +44,105 @@ class TreeSum {
   Wide sums_[64];
 };
 
-// Reduces the `count` elements that `nest` reaches from `x`.
+// Calls `visit(element)` for the elements that `nest` reaches from `x`.
 template <typename T>
-T ReduceOne(ReduceKind kind, const T* x, const LoopNest& nest, int64_t count) {
+void ForEachElement(const T* x, const LoopNest& nest, auto&& visit) {
+  const int64_t step = nest.strides[0][nest.rank - 1];
+  ForEachRun(nest, [&](const auto& at) {
+    for (int64_t i = 0; i < nest.extents[nest.rank - 1]; ++i) visit(x[at[0] + i * step]);
+  });
+}
+
+// Writes the reduction of the `count` elements that `nest` reaches from `x`.
+using ReduceOne = void (*)(const std::byte* x, const LoopNest& nest, int64_t count, std::byte* out);
+
+template <ReduceKind kKind, typename T>
+void SumOfFloats(const std::byte* x, const LoopNest& nest, int64_t count, std::byte* out) {
   using Wide = std::conditional_t<std::is_same_v<T, double>, long double, double>;
-  const auto for_each = [&](auto&& visit) {
-    const int64_t step = nest.strides[0][nest.rank - 1];
-    ForEachRun(nest, [&](const auto& at) {
-      for (int64_t i = 0; i < nest.extents[nest.rank - 1]; ++i) {
-        visit(static_cast<Wide>(static_cast<double>(x[at[0] + i * step])));
-      }
-    });
-  };
+  TreeSum<Wide> sum;
+  ForEachElement(reinterpret_cast<const T*>(x), nest, [&](T element) {
+    const Wide value = static_cast<double>(element);
+    sum.Add(kKind == ReduceKind::kNorm ? value * value : value);
+  });
+  Wide result = sum.Total();
+  if (kKind == ReduceKind::kMean) result /= count;
+  if (kKind == ReduceKind::kNorm) result = std::sqrt(result);
+  *reinterpret_cast<T*>(out) = static_cast<T>(static_cast<double>(result));
+}
 
-  const auto extreme = [&](auto beyond) {
-    Wide result = static_cast<double>(*x);
-    for_each([&](Wide value) {
-      if (std::isnan(value) || beyond(value, result)) result = value;
-    });
-    return result;
-  };
-  const auto total = [&](bool squares) {
-    TreeSum<Wide> sum;
-    for_each([&](Wide value) { sum.Add(squares ? value * value : value); });
-    return sum.Total();
-  };
-  const auto rounded = [](Wide value) { return static_cast<T>(static_cast<double>(value)); };
+// The element type of the result.
+template <ReduceKind kKind, typename T>
+using ResultOf = std::conditional_t<RowOf(kKind).rule.gives == TypeRule::kIndex ||
+                                        (RowOf(kKind).rule.gives == TypeRule::kWidened &&
+                                         functions::Integer<Computing<T>>),
+                                    int64_t, T>;
 
-  switch (kind) {
-    case ReduceKind::kSum:
-      return rounded(total(false));
-    case ReduceKind::kMean:
-      return rounded(total(false) / count);
-    case ReduceKind::kMin:
-      return rounded(extreme(std::less()));
-    case ReduceKind::kMax:
-      return rounded(extreme(std::greater()));
-    case ReduceKind::kNorm:
-      return rounded(std::sqrt(total(true)));
+template <ReduceKind kKind, typename T>
+void Fold(const std::byte* x, const LoopNest& nest, int64_t /*count*/, std::byte* out) {
+  using Reducer = functions::Reducer<kKind, Computing<T>>;
+  auto state = Reducer::Empty();
+  int64_t place = 0;
+  ForEachElement(reinterpret_cast<const T*>(x), nest, [&](T element) {
+    state = Reducer::Merge(state, Reducer::Of(Cast<Computing<T>>(element), place++));
+  });
+  *reinterpret_cast<ResultOf<kKind, T>*>(out) = Cast<ResultOf<kKind, T>>(Reducer::Result(state));
+}
+
+template <typename T>
+ReduceOne ReductionOf(ReduceKind kind) {
+  using enum ReduceKind;
+  if constexpr (functions::kIsComplex<T>) {
+    return Fold<kProd, T>;
+  } else {
+    constexpr bool kFloat = functions::Float<Computing<T>>;
+    // The rules let no integer reach a mean or a norm.
+    using Float = std::conditional_t<kFloat, T, double>;
+    switch (kind) {
+      case kSum:
+        return kFloat ? SumOfFloats<kSum, Float> : Fold<kSum, T>;
+      case kMean:
+        return SumOfFloats<kMean, Float>;
+      case kNorm:
+        return SumOfFloats<kNorm, Float>;
+      case kMin:
+        return Fold<kMin, T>;
+      case kMax:
+        return Fold<kMax, T>;
+      case kProd:
+        return Fold<kProd, T>;
+      case kArgmin:
+        return Fold<kArgmin, T>;
+      case kArgmax:
+        return Fold<kArgmax, T>;
+    }
+    std::abort();
   }
-  std::abort();
+}
+
+template <ReduceKind kKind, typename T>
+void ScanLines(const View& x, const MutableView& out) {
+  using Reducer = functions::Reducer<kKind, Computing<T>>;
+  using Result = ResultOf<kKind, T>;
+  // Neighbouring lines advance together, which reads memory in its order.
+  constexpr int64_t kSideBySide = 64;
+  const int64_t length = x.shape()[1];
+  const int64_t inner = x.shape()[2];
+  const auto* const elements = reinterpret_cast<const T*>(x.data());
+  auto* const results = reinterpret_cast<Result*>(out.data());
+  for (int64_t outer = 0; outer < x.shape()[0]; ++outer) {
+    for (int64_t first = 0; first < inner; first += kSideBySide) {
+      const int64_t lines = std::min(kSideBySide, inner - first);
+      typename Reducer::State states[kSideBySide];
+      std::fill_n(states, lines, Reducer::Empty());
+      for (int64_t i = 0, at = outer * length * inner + first; i < length; ++i, at += inner) {
+        for (int64_t line = 0; line < lines; ++line) {
+          states[line] =
+              Reducer::Merge(states[line], Reducer::Of(Cast<Computing<T>>(elements[at + line]), i));
+          results[at + line] = Cast<Result>(states[line]);
+        }
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -96,13 +157,24 @@ absl::Status CpuReductions::Reduce(ReduceKind kind, const View& x, int kept_rank
   const LoopNest inner = PlanLoops({&reduced});
   const int64_t count = reduced.count();
   const int last = outer.rank - 1;
-  VisitFloat(x.dtype, [&]<typename T>(T) {
-    ForEachRun(outer, [&](const auto& at) {
-      for (int64_t i = 0; i < outer.extents[last]; ++i) {
-        const T* first = reinterpret_cast<const T*>(x.base) + at[1] + i * outer.strides[1][last];
-        reinterpret_cast<T*>(out.base)[at[0] + i] = ReduceOne(kind, first, inner, count);
-      }
-    });
+  const ReduceOne reduce =
+      VisitPortable(x.dtype, [&]<typename T>(T) { return ReductionOf<T>(kind); });
+  ForEachRun(outer, [&](const auto& at) {
+    for (int64_t i = 0; i < outer.extents[last]; ++i) {
+      reduce(x.base + (at[1] + i * outer.strides[1][last]) * x.dtype.size(), inner, count,
+             out.base + (at[0] + i) * out.dtype.size());
+    }
+  });
+  return absl::OkStatus();
+}
+
+absl::Status CpuReductions::Scan(ReduceKind kind, const View& x, const MutableView& out) {
+  if (kind != ReduceKind::kSum && kind != ReduceKind::kProd) {
+    return absl::InternalError(std::string("there is no scan of ") + RowOf(kind).name);
+  }
+  VisitPortable(x.dtype, [&]<typename T>(T) {
+    (kind == ReduceKind::kSum ? ScanLines<ReduceKind::kSum, T>
+                              : ScanLines<ReduceKind::kProd, T>)(x, out);
   });
   return absl::OkStatus();
 }

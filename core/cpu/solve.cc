@@ -23,6 +23,33 @@ int SignOf(std::vector<int32_t>& permutation) {
   return sign;
 }
 
+// OpenBLAS multiplies by the reciprocals of the diagonal, which overflow or lose digits near the
+// ends of the range.
+template <typename T>
+bool HasNormalReciprocals(const Triangle& triangle, int64_t matrix) {
+  const Layout& layout = triangle.matrices.layout;
+  const T* const a = MatrixAt<const T>(triangle.matrices, matrix);
+  for (int64_t i = 0; !triangle.unit_diagonal && i < layout.shape[1]; ++i) {
+    if (!std::isnormal(1 / a[i * (layout.strides[1] + layout.strides[2])])) return false;
+  }
+  return true;
+}
+
+// x = triangle^-1 x by divisions, for row-major x [n, k].
+template <typename T>
+void Substitute(const Triangle& triangle, int64_t matrix, T* x, int64_t k) {
+  const Layout& layout = triangle.matrices.layout;
+  const int64_t n = layout.shape[1];
+  for (int64_t step = 0; step < n; ++step) {
+    const int64_t i = triangle.lower ? step : n - 1 - step;
+    const T* const row = MatrixAt<const T>(triangle.matrices, matrix) + i * layout.strides[1];
+    for (int64_t j = triangle.lower ? 0 : i + 1; j < (triangle.lower ? i : n); ++j) {
+      for (int64_t c = 0; c < k; ++c) x[i * k + c] -= row[j * layout.strides[2]] * x[j * k + c];
+    }
+    for (int64_t c = 0; c < k; ++c) x[i * k + c] /= row[i * layout.strides[2]];
+  }
+}
+
 }  // namespace
 
 absl::Status CpuLinalg::CopyTriangle(const Triangle& triangle, const MutableView& out) {
@@ -57,6 +84,10 @@ absl::Status CpuLinalg::TriangularSolve(const Triangle& triangle, const MutableV
   const MatrixPitch form = *Pitch(triangle.matrices.layout);
   return WithBlas(x.dtype, Flops(x, x.shape()[1]), [&]<typename T>(T) {
     for (int64_t i = 0; i < x.shape()[0]; ++i) {
+      if (!HasNormalReciprocals<T>(triangle, i)) {
+        Substitute(triangle, i, MatrixAt<T>(x, i), x.shape()[2]);
+        continue;
+      }
       Pick<T>(cblas_strsm, cblas_dtrsm)(
           CblasRowMajor, CblasLeft, triangle.lower != form.column_major ? CblasLower : CblasUpper,
           form.column_major ? CblasTrans : CblasNoTrans,

@@ -9,9 +9,12 @@ add_library(linalgd_cuda_vendor vendor/handle_pool.cc vendor/solver_call.cc)
 target_link_libraries(linalgd_cuda_vendor PUBLIC linalgd_cuda_runtime CUDA::cublas CUDA::cusolver)
 
 # These are not compiled here: the library holds their text, for NVRTC.
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} batched/*.cuh)
-list(APPEND embedded core/array/map_kind.h core/cuda/batched/args.h
-  core/cuda/batched/spectral/args.h core/ops/functions.h)
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  batched/*.cuh batched/args.h ops/compiled/*.cuh ${PROJECT_SOURCE_DIR}/core/ops/functions/*.h)
+list(APPEND embedded
+  core/array/map_kind.h core/cuda/ops/plans.h core/cuda/runtime/indexer.cuh
+  core/cuda/runtime/indexer.h core/cuda/runtime/wait_limit.h core/ops/functions.h
+  core/ops/reducers.h core/runtime/portable.h)
 list(JOIN embedded , embedded_names)
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/)
 set(embed ${PROJECT_SOURCE_DIR}/cmake/EmbedSources.cmake)
@@ -30,8 +33,11 @@ target_link_libraries(linalgd_cuda_jit
 
 add_library(linalgd_cuda_ops
   ops/copy.cu ops/elementwise.cc ops/fill.cu ops/loops.cc ops/map.cu ops/matmul.cc
-  ops/matrix_batch.cu ops/reduce.cc ops/reduce.cu ops/staging.cc ops/transpose.cu)
-target_link_libraries(linalgd_cuda_ops PUBLIC linalgd_cuda_vendor linalgd_ops)
+  ops/matrix_batch.cu ops/random.cc ops/random.cu ops/reduce.cc ops/reduce.cu ops/scan.cc
+  ops/staging.cc ops/transpose.cu
+  ops/compiled/sources.cc
+  ops/index/gather.cu ops/index/index.cc ops/index/keys.cu ops/index/radix_sort.cu ops/index/sort.cc)
+target_link_libraries(linalgd_cuda_ops PUBLIC linalgd_cuda_jit linalgd_cuda_vendor linalgd_ops)
 
 add_library(linalgd_cuda_batched
   batched/batched_kernels.cc batched/kernel_spec.cc batched/kernel_table.cc
@@ -43,7 +49,7 @@ add_library(linalgd_cuda_linalg
   linalg/vendor_factor.cc
   linalg/lu/blocked_lu.cc linalg/lu/lu_panel.cu linalg/lu/lu_row_moves.cu linalg/lu/lu_update.cu
   linalg/lu/plain_lu.cu
-  linalg/qr/reflect.cu linalg/qr/tall_qr.cc
+  linalg/qr/block_reflector.cc linalg/qr/reflect.cu linalg/qr/tall_qr.cc
   linalg/spectral/scaled_batch.cu linalg/spectral/vendor_spectral.cc
   linalg/triangular/chain_solve.cu linalg/triangular/invert_tiles.cu
   linalg/triangular/strip_solve.cu linalg/triangular/triangular.cc)

@@ -1,9 +1,14 @@
 #include "core/cuda/cuda_device.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <optional>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "core/cuda/jit/jit.h"
 #include "core/cuda/linalg/cuda_linalg.h"
@@ -28,6 +33,20 @@ int HandleCount(const cudaDeviceProp& gpu) {
 // What is left for kernels that are loaded later, and for the pool's rounding.
 int64_t Reserve(int64_t free) { return std::min(free / 8, kGiB); }
 
+// The vendor's libraries read these, and would then compute in a lower precision or emulate it.
+void DropPrecisionOverrides() {
+  std::vector<std::string> names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view name(*entry, std::strcspn(*entry, "="));
+    const bool of_vendor =
+        name.starts_with("NVIDIA_") || name.starts_with("CUBLAS") || name.starts_with("CUSOLVER");
+    for (const char* const word : {"TF32", "EMULAT", "FIXEDPOINT", "MATH_MODE"}) {
+      if (of_vendor && name.find(word) != name.npos) names.emplace_back(name);
+    }
+  }
+  for (const std::string& name : names) unsetenv(name.c_str());
+}
+
 // Puts the families of primitives together.
 class GpuStream final : public CudaStream {
  public:
@@ -50,6 +69,9 @@ class GpuStream final : public CudaStream {
   ElementwisePrimitives& elementwise() override { return elementwise_; }
   ReducePrimitives& reductions() override { return reductions_; }
   MatmulPrimitives& products() override { return products_; }
+  IndexPrimitives& indexing() override { return indexing_; }
+  SortPrimitives& sorting() override { return sorting_; }
+  RandomPrimitives& random() override { return random_; }
   LinalgPrimitives& linalg() override { return linalg_; }
 
  private:
@@ -57,6 +79,9 @@ class GpuStream final : public CudaStream {
   CudaElementwise elementwise_{*this};
   CudaReductions reductions_{*this};
   CudaProducts products_{*this};
+  CudaIndexing indexing_{*this};
+  CudaSorting sorting_{*this};
+  CudaRandom random_{*this};
   CudaLinalg linalg_{*this};
 };
 
@@ -74,6 +99,7 @@ class CudaDevice final : public Device {
     LINALGD_RETURN_IF_CUDA_ERROR(kernels::LoadKernels());
     gpu_.largest_cluster = kernels::LargestPanelCluster();
     LINALGD_ASSIGN_OR_RETURN(probe_, NewCudaStream(false));
+    LINALGD_ASSIGN_OR_RETURN(wait_flags_, WaitFlags::Create());
     LINALGD_ASSIGN_OR_RETURN(staging_, Staging::Create());
     LINALGD_ASSIGN_OR_RETURN(vendor_.blas, BlasPool::Create(HandleCount(gpu_.properties)));
     LINALGD_ASSIGN_OR_RETURN(vendor_.solvers, SolverPool::Create(HandleCount(gpu_.properties)));
@@ -105,7 +131,7 @@ class CudaDevice final : public Device {
   absl::StatusOr<std::unique_ptr<Stream>> NewStream(const Quotas& quotas) override {
     LINALGD_RETURN_IF_CUDA_ERROR(cudaSetDevice(ordinal_));
     LINALGD_ASSIGN_OR_RETURN(OwnedStream stream, NewCudaStream(true));
-    auto queue = std::make_shared<Queue>(ordinal_, pool_.get(), std::move(stream));
+    auto queue = std::make_shared<Queue>(ordinal_, pool_.get(), std::move(stream), wait_flags_);
     std::shared_ptr<Allocator> allocator = queue;
     for (const std::shared_ptr<Quota>& quota : quotas) {
       allocator = WithQuota(std::move(allocator), quota);
@@ -116,6 +142,7 @@ class CudaDevice final : public Device {
  private:
   const int ordinal_;
   std::unique_ptr<Staging> staging_;
+  WaitFlags wait_flags_;
   VendorHandles vendor_;
   std::optional<Jit> jit_;
   GpuResources gpu_;
@@ -130,6 +157,7 @@ absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int ordinal, bool warm_up
   // Streams share 8 hardware queues by default, and wait for each other within one. The driver
   // reads this at the process's first CUDA call.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", /*overwrite=*/0);
+  DropPrecisionOverrides();
   int count = 0;
   if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess) {
     cudaGetLastError();

@@ -4,6 +4,7 @@
 #include "core/linalg/factorization.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/matmul.h"
+#include "core/ops/sort.h"
 
 namespace linalgd::core {
 namespace {
@@ -28,9 +29,26 @@ absl::Status WarmUp(Stream& stream, DType dtype) {
   return absl::OkStatus();
 }
 
+// CUB has kernels of its own for a short sort, and cuBLAS for complex numbers.
+absl::Status WarmUpArrays(Stream& stream) {
+  for (const DType dtype : {DType::kF32, DType::kF64, DType::kI32, DType::kI64}) {
+    for (const int64_t count : {100, 1 << 20}) {
+      LINALGD_ASSIGN_OR_RETURN(const Buffer x, Buffer::Zeros(stream, {dtype, {count}}));
+      LINALGD_RETURN_IF_ERROR(Sort(stream, x.view(), 0, {}).status());
+      LINALGD_RETURN_IF_ERROR(Sort(stream, x.view(), 0, {.indices = true}).status());
+    }
+  }
+  for (const DType dtype : {DType::kC64, DType::kC128}) {
+    LINALGD_ASSIGN_OR_RETURN(const Buffer x, Buffer::Zeros(stream, {dtype, {kOrder, kOrder}}));
+    LINALGD_RETURN_IF_ERROR(Matmul(stream, x.view(), x.view()).status());
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status WarmUp(Stream& stream) {
+  LINALGD_RETURN_IF_ERROR(WarmUpArrays(stream));
   LINALGD_RETURN_IF_ERROR(WarmUp(stream, DType::kF32));
   LINALGD_RETURN_IF_ERROR(WarmUp(stream, DType::kF64));
   return stream.Synchronize();

@@ -27,8 +27,18 @@ absl::StatusOr<View> OperandFor(Stream& stream, const MutableView& out, const Vi
   return copy.With(std::move(layout));
 }
 
-absl::StatusOr<ArrayType> MapType(MapKind kind, const View& a, const std::optional<View>& b) {
-  return MapResult(kind, a.type(), b ? std::optional(b->type()) : std::nullopt);
+MapCall CallOf(MapKind kind, const View& a, const std::optional<View>& b) {
+  return b ? MapCall{kind, {a, *b}} : MapCall{kind, {a}};
+}
+
+// For a call and an output that have been checked.
+absl::Status Evaluate(Stream& stream, MapCall& call, const MutableView& out) {
+  if (out.layout.count() == 0) return absl::OkStatus();
+  std::optional<Buffer> held[3];
+  for (size_t i = 0; i < call.operands.size(); ++i) {
+    LINALGD_ASSIGN_OR_RETURN(call.operands[i], OperandFor(stream, out, call.operands[i], held[i]));
+  }
+  return stream.elementwise().Map(call, out);
 }
 
 }  // namespace
@@ -63,24 +73,40 @@ absl::StatusOr<Buffer> Clone(Stream& stream, const View& source, std::optional<D
   return result;
 }
 
+absl::StatusOr<View> Contiguous(Stream& stream, const View& source, std::optional<Buffer>& held) {
+  if (source.layout.IsContiguous())
+    return source.With(Layout::Contiguous(source.shape(), source.layout.offset));
+  LINALGD_ASSIGN_OR_RETURN(held, Clone(stream, source));
+  return held->view();
+}
+
+absl::StatusOr<ArrayType> MapCall::ResultType() const {
+  absl::InlinedVector<ArrayType, 3> types;
+  for (const View& operand : operands) types.push_back(operand.type());
+  return MapOperandsResult(kind, types, cast);
+}
+
+absl::Status MapInto(Stream& stream, MapCall call, const MutableView& out) {
+  LINALGD_ASSIGN_OR_RETURN(const ArrayType type, call.ResultType());
+  LINALGD_RETURN_IF_ERROR(CheckMapOutput(type, out.type()));
+  return Evaluate(stream, call, out);
+}
+
+absl::StatusOr<Buffer> Map(Stream& stream, MapCall call) {
+  LINALGD_ASSIGN_OR_RETURN(const ArrayType type, call.ResultType());
+  LINALGD_ASSIGN_OR_RETURN(Buffer result, Buffer::Uninitialized(stream, type));
+  LINALGD_RETURN_IF_ERROR(Evaluate(stream, call, result.view()));
+  return result;
+}
+
 absl::Status MapInto(Stream& stream, MapKind kind, const View& a, const std::optional<View>& b,
                      const MutableView& out) {
-  LINALGD_ASSIGN_OR_RETURN(const ArrayType type, MapType(kind, a, b));
-  LINALGD_RETURN_IF_ERROR(CheckMapOutput(type, out.type()));
-  if (out.layout.count() == 0) return absl::OkStatus();
-  std::optional<Buffer> held_a;
-  std::optional<Buffer> held_b;
-  LINALGD_ASSIGN_OR_RETURN(const View first, OperandFor(stream, out, a, held_a));
-  LINALGD_ASSIGN_OR_RETURN(const View second, b ? OperandFor(stream, out, *b, held_b) : first);
-  return stream.elementwise().Map(kind, first, second, out);
+  return MapInto(stream, CallOf(kind, a, b), out);
 }
 
 absl::StatusOr<Buffer> Map(Stream& stream, MapKind kind, const View& a,
                            const std::optional<View>& b) {
-  LINALGD_ASSIGN_OR_RETURN(const ArrayType type, MapType(kind, a, b));
-  LINALGD_ASSIGN_OR_RETURN(Buffer result, Buffer::Uninitialized(stream, type));
-  LINALGD_RETURN_IF_ERROR(MapInto(stream, kind, a, b, result.view()));
-  return result;
+  return Map(stream, CallOf(kind, a, b));
 }
 
 }  // namespace linalgd::core

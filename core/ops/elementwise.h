@@ -23,7 +23,27 @@ absl::Status Copy(Stream& stream, const View& source, const MutableView& destina
 // A new buffer with the elements of `source`, cast if `dtype` is given.
 absl::StatusOr<Buffer> Clone(Stream& stream, const View& source, std::optional<DType> dtype = {});
 
-// `b` is there for the binary kinds. The operands are broadcast to the shape of `out`.
+// `source` itself if it is contiguous, or else a copy, which goes to `held`.
+absl::StatusOr<View> Contiguous(Stream& stream, const View& source, std::optional<Buffer>& held);
+
+// A function with its operands. With `cast`, they are cast to that dtype, but for a condition.
+struct MapCall {
+  absl::StatusOr<ArrayType> ResultType() const;
+  // Whether operand i is the condition of a `where`.
+  bool IsCondition(size_t i) const { return i == 0 && RowOf(kind).rule.gives == TypeRule::kChosen; }
+  // The dtype that the function takes.
+  DType dtype() const { return cast.value_or(operands.back().dtype); }
+
+  MapKind kind;
+  absl::InlinedVector<View, 3> operands;
+  std::optional<DType> cast;
+};
+
+// The operands are broadcast to the shape of `out`.
+absl::Status MapInto(Stream& stream, MapCall call, const MutableView& out);
+absl::StatusOr<Buffer> Map(Stream& stream, MapCall call);
+
+// The same for one or two operands of one dtype.
 absl::Status MapInto(Stream& stream, MapKind kind, const View& a, const std::optional<View>& b,
                      const MutableView& out);
 absl::StatusOr<Buffer> Map(Stream& stream, MapKind kind, const View& a,
@@ -46,9 +66,9 @@ class ElementwisePrimitives {
   // as 0.
   virtual absl::Status Copy(const View& source, const MutableView& destination) = 0;
 
-  // out = kind(a, b), for floats of one dtype and shape. A unary kind gets `a` as `b` too. `out`
-  // may be exactly `a` or `b`. f16 and bf16 compute in f32.
-  virtual absl::Status Map(MapKind kind, const View& a, const View& b, const MutableView& out) = 0;
+  // For operands of the shape of `out`, which may be exactly one of them. The function computes in
+  // ComputingDType(call.dtype()).
+  virtual absl::Status Map(const MapCall& call, const MutableView& out) = 0;
 };
 
 }  // namespace linalgd::core

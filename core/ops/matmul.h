@@ -17,8 +17,9 @@ class MatmulPrimitives {
   virtual ~MatmulPrimitives() = default;
 
   // c = a b, for a [count, m, k], b [count, k, n] and contiguous c [count, m, n], at full
-  // precision. In each matrix of `a` and `b` one stride is 1, and the other, the pitch, is at least
-  // the extent of that axis and below 2^31; see Pitch(). Their batch strides are 0 or more.
+  // precision, in f32, f64, c64, c128 or u64. In each matrix of `a` and `b` one stride is 1, and
+  // the other, the pitch, is at least the extent of that axis and below 2^31; see Pitch(). Their
+  // batch strides are 0 or more.
   virtual absl::Status Matmul(const View& a, const View& b, const MutableView& c) = 0;
 };
 

@@ -22,6 +22,9 @@ namespace linalgd::core {
 class ElementwisePrimitives;
 class ReducePrimitives;
 class MatmulPrimitives;
+class IndexPrimitives;
+class SortPrimitives;
+class RandomPrimitives;
 class LinalgPrimitives;
 
 // An ordered queue of work on one device. Calls return once the work is queued. A lost device is
@@ -53,6 +56,9 @@ class Stream {
   virtual ElementwisePrimitives& elementwise() = 0;
   virtual ReducePrimitives& reductions() = 0;
   virtual MatmulPrimitives& products() = 0;
+  virtual IndexPrimitives& indexing() = 0;
+  virtual SortPrimitives& sorting() = 0;
+  virtual RandomPrimitives& random() = 0;
   virtual LinalgPrimitives& linalg() = 0;
 
  private:

@@ -16,13 +16,14 @@ namespace {
 // `op` is a ReduceOp or a MeanOp.
 template <typename Message>
 absl::StatusOr<BoundReduce> BindReduce(const BindContext& context, ReduceKind kind,
-                                       const Message& op) {
+                                       const Message& op, Shape axes) {
   LINALGD_ASSIGN_OR_RETURN(Input x, BindInput(context, "x", op.x()));
-  std::optional<int64_t> axis;
-  if (op.has_axis()) axis = op.axis();
-  LINALGD_ASSIGN_OR_RETURN(Output output,
-                           BindOutput(context, ReduceResult(kind, x.type(), axis), op.output()));
-  return BoundReduce{kind, std::move(x), axis, std::move(output)};
+  if (op.has_axis() && !axes.empty())
+    return InvalidArgument("only one of axis and axes may be set");
+  if (op.has_axis()) axes = {op.axis()};
+  LINALGD_ASSIGN_OR_RETURN(
+      Output output, BindOutput(context, ReduceAxesResult(kind, x.type(), axes), op.output()));
+  return BoundReduce{kind, std::move(x), std::move(axes), std::move(output)};
 }
 
 }  // namespace
@@ -110,42 +111,52 @@ absl::Status Run(RunContext& context, const BoundCopy& op, v1::Result& result) {
 
 absl::StatusOr<BoundMap> Bind(const BindContext& context, const v1::MapOp& op) {
   LINALGD_ASSIGN_OR_RETURN(const MapKind kind, wire::FromWire(op.kind()));
-  LINALGD_ASSIGN_OR_RETURN(Input a, BindInput(context, "a", op.a()));
-  std::optional<Input> b;
-  if (op.has_b()) {
-    LINALGD_ASSIGN_OR_RETURN(b, BindInput(context, "b", op.b()));
+  std::optional<DType> cast;
+  if (op.dtype() != v1::DATA_TYPE_UNSPECIFIED) {
+    LINALGD_ASSIGN_OR_RETURN(cast, wire::FromWire(op.dtype(), 0));
   }
-  absl::StatusOr<ArrayType> type =
-      MapResult(kind, a.type(), b ? std::optional(b->type()) : std::nullopt);
-  LINALGD_ASSIGN_OR_RETURN(Output output,
-                           BindOutput(context, std::move(type), op.output(), CheckMapOutput));
-  return BoundMap{kind, std::move(a), std::move(b), std::move(output)};
+  const std::pair<const char*, const v1::Operand*> fields[] = {
+      {"a", &op.a()}, {"b", &op.b()}, {"c", &op.c()}};
+  const size_t count = op.has_c() ? 3 : op.has_b() ? 2 : 1;
+  std::vector<Input> operands(count);
+  absl::InlinedVector<ArrayType, 3> types;
+  for (size_t i = 0; i < count; ++i) {
+    LINALGD_ASSIGN_OR_RETURN(operands[i], BindInput(context, fields[i].first, *fields[i].second));
+    types.push_back(operands[i].type());
+  }
+  LINALGD_ASSIGN_OR_RETURN(Output output, BindOutput(context, MapOperandsResult(kind, types, cast),
+                                                     op.output(), CheckMapOutput));
+  return BoundMap{kind, std::move(operands), cast, std::move(output)};
 }
 
 absl::Status Run(RunContext& context, const BoundMap& op, v1::Result& result) {
-  LINALGD_ASSIGN_OR_RETURN(const DeviceInput a, ToDevice(context, op.a));
-  LINALGD_ASSIGN_OR_RETURN(const DeviceInput b, op.b ? ToDevice(context, *op.b) : DeviceInput{});
-  const std::optional<core::View> second = op.b ? std::optional(b.view) : std::nullopt;
+  core::MapCall call = {.kind = op.kind, .cast = op.cast};
+  std::optional<core::Buffer> uploads[3];
+  for (size_t i = 0; i < op.operands.size(); ++i) {
+    LINALGD_ASSIGN_OR_RETURN(DeviceInput operand, ToDevice(context, op.operands[i]));
+    call.operands.push_back(std::move(operand.view));
+    uploads[i] = std::move(operand.upload);
+  }
   if (const auto* target = std::get_if<TargetView>(&op.output.target)) {
     return Overwrite(context, *target, [&](const core::MutableView& view) {
-      return core::MapInto(*context.stream, op.kind, a.view, second, view);
+      return core::MapInto(*context.stream, std::move(call), view);
     });
   }
-  return Deliver(context, core::Map(*context.stream, op.kind, a.view, second), op.output, result);
+  return Deliver(context, core::Map(*context.stream, std::move(call)), op.output, result);
 }
 
 absl::StatusOr<BoundReduce> Bind(const BindContext& context, const v1::ReduceOp& op) {
   LINALGD_ASSIGN_OR_RETURN(const ReduceKind kind, wire::FromWire(op.kind()));
-  return BindReduce(context, kind, op);
+  return BindReduce(context, kind, op, {op.axes().begin(), op.axes().end()});
 }
 
 absl::StatusOr<BoundReduce> Bind(const BindContext& context, const v1::MeanOp& op) {
-  return BindReduce(context, ReduceKind::kMean, op);
+  return BindReduce(context, ReduceKind::kMean, op, {});
 }
 
 absl::Status Run(RunContext& context, const BoundReduce& op, v1::Result& result) {
   LINALGD_ASSIGN_OR_RETURN(const DeviceInput x, ToDevice(context, op.x));
-  return Deliver(context, core::Reduce(*context.stream, op.kind, x.view, op.axis), op.output,
+  return Deliver(context, core::ReduceAxes(*context.stream, op.kind, x.view, op.axes), op.output,
                  result);
 }
 

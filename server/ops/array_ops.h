@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "core/array/op_kinds.h"
@@ -44,8 +45,8 @@ absl::Status Run(RunContext& context, const BoundCopy& op, v1::Result& result);
 
 struct BoundMap {
   MapKind kind;
-  Input a;
-  std::optional<Input> b;
+  std::vector<Input> operands;
+  std::optional<DType> cast;
   Output output;
 };
 absl::StatusOr<BoundMap> Bind(const BindContext& context, const v1::MapOp& op);
@@ -54,7 +55,7 @@ absl::Status Run(RunContext& context, const BoundMap& op, v1::Result& result);
 struct BoundReduce {
   ReduceKind kind;
   Input x;
-  std::optional<int64_t> axis;
+  Shape axes;  // None means all.
   Output output;
 };
 absl::StatusOr<BoundReduce> Bind(const BindContext& context, const v1::ReduceOp& op);

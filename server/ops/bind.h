@@ -17,6 +17,7 @@
 #include "server/ops/array_ops.h"
 #include "server/ops/context.h"
 #include "server/ops/factorization_ops.h"
+#include "server/ops/index_ops.h"
 #include "server/ops/session_ops.h"
 #include "server/ops/sharing_ops.h"
 #include "server/ops/transfer_ops.h"
@@ -48,6 +49,20 @@ absl::Status BindAndVisit(const BindContext& context, const v1::Op& op, const Vi
       return bind(op.mean());
     case v1::Op::kMatmul:
       return bind(op.matmul());
+    case v1::Op::kScan:
+      return bind(op.scan());
+    case v1::Op::kSort:
+      return bind(op.sort());
+    case v1::Op::kSearch:
+      return bind(op.search());
+    case v1::Op::kTake:
+      return bind(op.take());
+    case v1::Op::kPut:
+      return bind(op.put());
+    case v1::Op::kCompress:
+      return bind(op.compress());
+    case v1::Op::kRandom:
+      return bind(op.random());
     case v1::Op::kFactorize:
       return bind(op.factorize());
     case v1::Op::kInfo:

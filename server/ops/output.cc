@@ -28,7 +28,9 @@ absl::StatusOr<InReply> BindReply(const ArrayType& type, v1::Encoding encoding) 
   LINALGD_ASSIGN_OR_RETURN(const bool asks_for_numbers, AsksForNumbers(encoding));
   const bool as_numbers = asks_for_numbers && !type.dtype.is_opaque();
   // In a list a float takes 8 bytes, and an integer up to 2 more than it has.
-  const int64_t listed = type.dtype.is_float() ? 8 : type.dtype.size() + 2;
+  const int64_t listed = type.dtype.is_complex() ? 16
+                         : type.dtype.is_float() ? 8
+                                                 : type.dtype.size() + 2;
   const int64_t size = ElementCount(type.shape) * (as_numbers ? listed : type.dtype.size());
   if (size > wire::kMaxResultBytes) {
     return ResourceExhausted("the result takes ", size, " bytes, but one that comes back may take ",

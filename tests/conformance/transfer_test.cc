@@ -142,8 +142,7 @@ TEST_F(CastTest, EveryPairOfNumbersRoundsWrapsOrClamps) {
     const long double power = std::ldexp(1.0L, bits);
     edges.insert(edges.end(), {power - 1, power, -power, -power - 1});
   }
-  std::vector<DType> dtypes = AllDTypes();
-  std::erase_if(dtypes, [](DType dtype) { return dtype.is_opaque(); });
+  const std::vector<DType> dtypes = NumberDTypes();
   for (const DType from : dtypes) {
     for (const HostArray& source : {ModelCast(edges, true, from), RandomBits(from, {1001}, 1)}) {
       const Array x = Upload(source);

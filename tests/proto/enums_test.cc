@@ -40,6 +40,10 @@ TEST(EnumsTest, EveryReductionHasARow) {
   ExpectPaired<v1::ReduceKind>(std::size(kReductions), kFromWire);
 }
 
+TEST(EnumsTest, EveryDistributionHasARow) {
+  ExpectPaired<v1::Distribution>(std::size(kDistributions), kFromWire);
+}
+
 TEST(EnumsTest, EveryMethodHasARow) { ExpectPaired<v1::Method>(std::size(kMethods), kFromWire); }
 
 TEST(EnumsTest, EveryPartHasARow) { ExpectPaired<v1::Part>(std::size(kParts), kFromWire); }
@@ -48,7 +52,7 @@ TEST(EnumsTest, EachRowOfTheDTypeTableAgreesWithItsElement) {
   for (const DType::Row& row : DType::table()) {
     if (row.kind == DType::kOpaque) continue;
     EXPECT_EQ(DType::Parse(row.name).value(), row.kind);
-    VisitNumber(row.kind, [&]<typename T>(T) {
+    VisitElement(row.kind, [&]<typename T>(T) {
       EXPECT_EQ(sizeof(T), row.size);
       EXPECT_EQ(DType::Of<T>(), row.kind);
     });

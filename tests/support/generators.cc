@@ -58,6 +58,12 @@ std::vector<DType> AllDTypes() {
   return dtypes;
 }
 
+std::vector<DType> NumberDTypes() {
+  std::vector<DType> dtypes = AllDTypes();
+  std::erase_if(dtypes, [](DType dtype) { return !dtype.is_float() && !dtype.is_integer(); });
+  return dtypes;
+}
+
 std::vector<DType> FloatDTypes() {
   std::vector<DType> dtypes = AllDTypes();
   std::erase_if(dtypes, [](DType dtype) { return !dtype.is_float(); });

@@ -29,6 +29,8 @@ auto PickKind(const Row (&table)[kCount]) {
 
 // Every number of the table and opaque elements of awkward sizes; and the floats among them.
 std::vector<DType> AllDTypes();
+// The integers and the floats.
+std::vector<DType> NumberDTypes();
 std::vector<DType> FloatDTypes();
 
 // Of any rank, with at most `max_count` elements, and now and then none.

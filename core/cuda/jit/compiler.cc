@@ -63,7 +63,8 @@ bool CanCompileFor(int architecture) {
 
 absl::StatusOr<std::string> Compile(const KernelSource& source, int architecture) {
   LINALGD_ASSIGN_OR_RETURN(const Program program, NewProgram(source));
-  const std::vector<std::string> options = Options(architecture);
+  std::vector<std::string> options = Options(architecture);
+  if (!source.contracts) options.emplace_back("--fmad=false");
   std::vector<const char*> words(options.size());
   std::ranges::transform(options, words.begin(), &std::string::c_str);
   const nvrtcResult result = nvrtcCompileProgram(program.get(), words.size(), words.data());

@@ -54,6 +54,11 @@ bool Jit::CanRun(int dynamic_shared_bytes) const {
 
 absl::Status Jit::Launch(const KernelSource& source, dim3 grid, int threads, void* argument,
                          cudaStream_t queue) {
+  if (!compiles_) {
+    return absl::UnimplementedError(absl::StrCat("this needs a kernel for compute capability ",
+                                                 architecture_ / 10, ".", architecture_ % 10,
+                                                 ", which the server's NVRTC is too old for"));
+  }
   LINALGD_ASSIGN_OR_RETURN(const KernelCache::Kernel kernel, cache_.Get(source));
   return CudaStatus(
       cudaLaunchKernel(kernel.get(), grid, threads, &argument, source.dynamic_shared_bytes, queue),

@@ -14,6 +14,8 @@ struct KernelSource {
   std::string text;
   // What each launch asks for.
   int dynamic_shared_bytes = 0;
+  // Whether a * b + c may round once. The same text must always come with the same answer.
+  bool contracts = true;
 
   bool operator==(const KernelSource&) const = default;
   template <typename State>

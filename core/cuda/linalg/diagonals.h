@@ -1,7 +1,7 @@
 // Kernels that read the diagonal or the values of each factorization in a batch of f32 or f64.
 #pragma once
 
-#include "core/cuda/runtime/indexer.h"
+#include "core/cuda/runtime/matrices.h"
 
 namespace linalgd::core::kernels {
 

@@ -1,10 +1,9 @@
 // The primitives that use a factorization, but for the triangular solve.
 
-#include <algorithm>
-
 #include "core/cuda/batched/batched_kernels.h"
 #include "core/cuda/linalg/cuda_linalg.h"
 #include "core/cuda/linalg/diagonals.h"
+#include "core/cuda/linalg/qr/block_reflector.h"
 #include "core/cuda/linalg/qr/reflect.h"
 #include "core/cuda/linalg/qr/tall_qr.h"
 #include "core/cuda/linalg/triangular/triangular.h"
@@ -16,61 +15,19 @@
 namespace linalgd::core {
 namespace {
 
-// Our kernel takes the reflectors one by one, and reads them again for each column. ormqr blocks
-// them.
-bool WantsOrmqr(const Factors& qr, int64_t columns) {
-  return qr.column_major && qr.rows * qr.steps() > 4096 * qr.count &&
+// Our kernel takes the reflectors one by one, and reads them again for each column.
+bool WantsBlocks(const Factors& qr, int64_t columns) {
+  return qr.rows * qr.steps() > 4096 * qr.count &&
          (qr.rows > kernels::kTallestReflectedOnChip || columns > 128);
-}
-
-// Applies Q of matrix `index` to column-major x [rows, k], with fewer than 2^31 elements.
-template <typename T>
-absl::Status VendorApplyQ(CudaStream& stream, const Factors& qr, int64_t index, bool transpose,
-                          T* x, int k) {
-  const int m = static_cast<int>(qr.rows);
-  const int steps = static_cast<int>(qr.steps());
-  const T* const a = qr.packed.as<T>() + index * qr.rows * qr.columns;
-  const T* const tau = qr.tau.as<T>() + index * steps;
-  const cublasOperation_t op = transpose ? CUBLAS_OP_T : CUBLAS_OP_N;
-  LINALGD_ASSIGN_OR_RETURN(const SolverPool::Lease solver, LeaseSolver(stream));
-  int elements = 0;
-  LINALGD_RETURN_IF_ERROR(
-      VendorStatus(Vendor<T>::kOrmqrWorkspace(solver.get(), CUBLAS_SIDE_LEFT, op, m, k, steps, a, m,
-                                              tau, x, m, &elements),
-                   "ormqr's workspace query"));
-  LINALGD_ASSIGN_OR_RETURN(const Memory work, stream.Allocate((elements + 1LL) * sizeof(T)));
-  auto* const info = reinterpret_cast<int*>(work.as<T>() + elements);
-  return VendorStatus(Vendor<T>::kOrmqr(solver.get(), CUBLAS_SIDE_LEFT, op, m, k, steps, a, m, tau,
-                                        x, m, work.as<T>(), elements, info),
-                      "ormqr");
 }
 
 template <typename T>
 absl::Status Reflect(CudaStream& stream, const Factors& qr, bool transpose, const MutableView& x) {
-  const kernels::BatchShape shape = BatchShapeOf(x);
-  if (!WantsOrmqr(qr, shape.columns)) {
-    const kernels::Reflectors<T> q = {MatricesOf<const T>(qr.packed_view()), qr.tau.as<T>(),
-                                      qr.steps()};
-    return CudaStatus(
-        kernels::LaunchReflect(stream.queue(), q, transpose, MatricesOf<T>(x).data, shape),
-        "applying Q");
-  }
-  constexpr int64_t kSlabElements = 1 << 27;
-  const int64_t width = std::clamp<int64_t>(kSlabElements / shape.rows, 1, shape.columns);
-  LINALGD_ASSIGN_OR_RETURN(const Buffer turned,
-                           Buffer::Uninitialized(stream, {x.dtype, {width, shape.rows}}));
-  for (int64_t i = 0; i < shape.count; ++i) {
-    for (int64_t first = 0; first < shape.columns; first += width) {
-      const int64_t k = std::min(width, shape.columns - first);
-      const MutableView slab = x.With(x.layout.Indexed(0, i).Sliced(1, first, k).Transposed());
-      const MutableView work = turned.view(slab.shape());
-      LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(slab, work));
-      LINALGD_RETURN_IF_ERROR(VendorApplyQ(stream, qr, i, transpose,
-                                           reinterpret_cast<T*>(work.data()), static_cast<int>(k)));
-      LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(work, slab));
-    }
-  }
-  return absl::OkStatus();
+  const kernels::Reflectors<T> q = {MatricesOf<const T>(qr.packed_view()), qr.tau.as<T>(),
+                                    qr.steps()};
+  return CudaStatus(
+      kernels::LaunchReflect(stream.queue(), q, transpose, MatricesOf<T>(x).data, BatchShapeOf(x)),
+      "applying Q");
 }
 
 }  // namespace
@@ -98,6 +55,8 @@ absl::Status CudaLinalg::Permute(const Factors& lu, bool inverse, const View& in
 absl::Status CudaLinalg::ApplyQ(const Factors& qr, bool transpose, const MutableView& x) {
   return stream_.RunAtPriorityFor({x.layout.count(), qr.steps()}, [&] {
     if (qr.extra) return ApplyTallQ(stream_, qr, transpose, x);
+    if (qr.column_major && WantsBlocks(qr, x.shape()[2]))
+      return ApplyQInBlocks(stream_, qr, transpose, x);
     return VisitReal(x.dtype, [&]<typename T>(T) { return Reflect<T>(stream_, qr, transpose, x); });
   });
 }

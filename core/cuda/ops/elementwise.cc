@@ -6,6 +6,9 @@
 #include <cstring>
 #include <optional>
 
+#include "core/array/type_rule.h"
+#include "core/cuda/jit/jit.h"
+#include "core/cuda/ops/compiled/sources.h"
 #include "core/cuda/ops/cuda_ops.h"
 #include "core/cuda/ops/fill.h"
 #include "core/cuda/ops/loops.h"
@@ -24,13 +27,16 @@ constexpr int64_t kShortestRunToPeel = 1024;
 struct Pass {
   Loops loops;
   std::byte* out = nullptr;
-  std::array<const std::byte*, 2> in = {};
-  int64_t out_size = 0;
-  int64_t in_size = 0;
+  absl::InlinedVector<const std::byte*, 3> in;
+  Loops::PerOperand sizes = {};  // Of `out`, and then of the inputs.
+  int64_t least_pack = 1;
 
-  int operands() const { return in[1] == nullptr ? 2 : 3; }
-  int64_t size(int operand) const { return operand == 0 ? out_size : in_size; }
-  int64_t pack() const { return ElementwisePlan::kPackBytes / std::max(out_size, in_size); }
+  int operands() const { return static_cast<int>(in.size()) + 1; }
+  int64_t size(int operand) const { return sizes[operand]; }
+  // In elements.
+  int64_t pack() const {
+    return std::max(ElementwisePlan::kPackBytes / std::ranges::max(sizes), least_pack);
+  }
 
   // With `count` steps of the innermost loop, from `first`.
   Pass Part(int64_t first, int64_t count) const {
@@ -43,7 +49,9 @@ struct Pass {
   bool CanPack() const {
     const Loops::Axis& inner = loops.axes[0];
     for (int i = 0; i < operands(); ++i) {
-      const bool whole = inner.strides[i] == size(i) && loops.RunAlignment(i) >= pack() * size(i);
+      const bool whole =
+          inner.strides[i] == size(i) &&
+          loops.RunAlignment(i) >= std::min<int64_t>(pack() * size(i), ElementwisePlan::kPackBytes);
       if (!whole && inner.strides[i] != 0) return false;
     }
     return inner.extent % pack() == 0;
@@ -66,34 +74,37 @@ struct Pass {
   }
 };
 
-Pass PassOver(const MutableView& out, const View& a, const View* b = nullptr) {
-  const Loops::Operand written = {&out.layout, out.dtype.size()};
-  const Loops::Operand read = {&a.layout, a.dtype.size()};
-  return {b == nullptr ? Loops::Over({written, read})
-                       : Loops::Over({written, read, {&b->layout, read.size}}),
-          out.base,
-          {a.base, b == nullptr ? nullptr : b->base},
-          written.size,
-          read.size};
+Pass PassOver(const MutableView& out, absl::Span<const View> inputs) {
+  Pass pass = {.out = out.base, .sizes = {out.dtype.size()}};
+  absl::InlinedVector<Loops::Operand, 4> operands = {{&out.layout, out.dtype.size()}};
+  for (const View& input : inputs) {
+    pass.sizes[operands.size()] = input.dtype.size();
+    pass.in.push_back(input.base);
+    operands.push_back({&input.layout, input.dtype.size()});
+  }
+  pass.loops = Loops::Over(operands);
+  return pass;
 }
+
+absl::Status StatusOf(cudaError_t error, const char* name) { return CudaStatus(error, name); }
+absl::Status StatusOf(absl::Status status, const char* /*name*/) { return status; }
 
 // Calls `launch` with plans that cover `pass`, in packs wherever the alignment allows.
 absl::Status Run(const Pass& pass, const char* name, const auto& launch) {
-  if (pass.CanPack()) return CudaStatus(launch(pass.Plan(true)), name);
+  if (pass.CanPack()) return StatusOf(launch(pass.Plan(true)), name);
   if (pass.loops.count() >= kFewestToPeel && pass.loops.axes[0].extent >= kShortestRunToPeel) {
     const int64_t length = pass.loops.axes[0].extent;
-    const int64_t head = -(pass.loops.offsets[0] / pass.out_size) & (pass.pack() - 1);
+    const int64_t head = -(pass.loops.offsets[0] / pass.size(0)) & (pass.pack() - 1);
     const int64_t tail = (length - head) % pass.pack();
     const Pass body = pass.Part(head, length - head - tail);
     if (body.CanPack()) {
       for (const Pass& end : {pass.Part(0, head), pass.Part(length - tail, tail)}) {
-        if (end.loops.count() > 0)
-          LINALGD_RETURN_IF_ERROR(CudaStatus(launch(end.Plan(false)), name));
+        if (end.loops.count() > 0) LINALGD_RETURN_IF_ERROR(StatusOf(launch(end.Plan(false)), name));
       }
-      return CudaStatus(launch(body.Plan(true)), name);
+      return StatusOf(launch(body.Plan(true)), name);
     }
   }
-  return CudaStatus(launch(pass.Plan(false)), name);
+  return StatusOf(launch(pass.Plan(false)), name);
 }
 
 // If the source is contiguous along another axis than the destination, and tiles would be filled
@@ -101,9 +112,9 @@ absl::Status Run(const Pass& pass, const char* name, const auto& launch) {
 std::optional<kernels::TransposePlan> AsTranspose(const Pass& pass) {
   Loops rest = pass.loops;
   const Loops::Axis across = rest.axes[0];
-  if (across.strides[0] != pass.out_size || across.strides[1] == pass.in_size) return std::nullopt;
+  if (across.strides[0] != pass.size(0) || across.strides[1] == pass.size(1)) return std::nullopt;
   const auto found = std::find_if(rest.axes.begin() + 1, rest.axes.end(), [&](const auto& axis) {
-    return axis.strides[1] == pass.in_size;
+    return axis.strides[1] == pass.size(1);
   });
   if (found == rest.axes.end()) return std::nullopt;
   const Loops::Axis down = *found;
@@ -120,6 +131,27 @@ std::optional<kernels::TransposePlan> AsTranspose(const Pass& pass) {
                                 .in_pitch = across.strides[1],
                                 .matrices = rest.ToIndexer(),
                                 .count = rest.count()};
+}
+
+// Runs a map through a kernel of its own. Without a `kind` it is a cast to `taken`.
+absl::Status RunCompiled(CudaStream& stream, std::optional<MapKind> kind, DType taken,
+                         absl::Span<const View> inputs, const MutableView& out) {
+  Pass pass = PassOver(out, inputs);
+  // Packs of two would move booleans two bytes at a time.
+  pass.least_pack =
+      std::ranges::max(pass.sizes) == 8 && out.dtype.size() + inputs[0].dtype.size() < 16 ? 4 : 1;
+  return Run(pass, "map", [&](ElementwisePlan plan) {
+    const int pack = plan.packed ? static_cast<int>(pass.pack()) : 1;
+    const MapKernel kernel = MapKernelFor(kind, taken, inputs, out.dtype, pack);
+    return stream.gpu().jit->Launch(kernel.source, kernels::CeilDiv(plan.count, kernel.per_block),
+                                    kernel.threads, &plan, stream.queue());
+  });
+}
+
+bool IsCommon(const MapCall& call) {
+  const DType dtype = call.dtype();
+  return dtype.is_float() && std::ranges::count(kernels::kCommonFunctions, call.kind) > 0 &&
+         std::ranges::all_of(call.operands, [&](const View& x) { return x.dtype == dtype; });
 }
 
 }  // namespace
@@ -146,36 +178,38 @@ absl::Status CudaElementwise::Fill(const MutableView& x, const std::byte* elemen
 
 absl::Status CudaElementwise::Scal(const MutableView& x, double alpha) {
   return VisitFloat(x.dtype, [&]<typename T>(T) {
-    return Run(PassOver(x, x), "scal", [&](const ElementwisePlan& plan) {
+    return Run(PassOver(x, {x}), "scal", [&](const ElementwisePlan& plan) {
       return kernels::LaunchScal<T>(stream_.queue(), plan, alpha);
     });
   });
 }
 
-absl::Status CudaElementwise::Map(MapKind kind, const View& a, const View& b,
-                                  const MutableView& out) {
+absl::Status CudaElementwise::Map(const MapCall& call, const MutableView& out) {
+  if (!IsCommon(call)) return RunCompiled(stream_, call.kind, call.dtype(), call.operands, out);
   return VisitFloat(out.dtype, [&]<typename T>(T) {
-    return Run(PassOver(out, a, IsBinary(kind) ? &b : nullptr), "map",
-               [&](const ElementwisePlan& plan) {
-                 return kernels::LaunchMap<T>(stream_.queue(), plan, kind);
-               });
+    return Run(PassOver(out, call.operands), "map", [&](const ElementwisePlan& plan) {
+      return kernels::LaunchMap<T>(stream_.queue(), plan, call.kind);
+    });
   });
 }
 
 absl::Status CudaElementwise::Copy(const View& source, const MutableView& destination) {
-  Pass pass = PassOver(destination, source);
+  Pass pass = PassOver(destination, {source});
   const DType from = source.dtype;
   const DType to = destination.dtype;
   if (from == to) {
     const int word = static_cast<int>(PowerOfTwoIn(to.size(), 8));
     pass.loops.SplitElements(to.size(), word, 2);
-    pass.out_size = pass.in_size = word;
+    pass.sizes = {word, word};
     if (const std::optional<kernels::TransposePlan> plan = AsTranspose(pass)) {
       return CudaStatus(kernels::LaunchTranspose(stream_.queue(), *plan, word), "copy");
     }
     return Run(pass, "copy", [&](const ElementwisePlan& plan) {
       return kernels::LaunchMove(stream_.queue(), plan, word);
     });
+  }
+  if (!Takes({TypeRule::kReals}, from) || !Takes({TypeRule::kReals}, to)) {
+    return RunCompiled(stream_, std::nullopt, to, {source}, destination);
   }
   const bool widen = from == DType::kF32 && to == DType::kF64;
   if (widen || (from == DType::kF64 && to == DType::kF32)) {

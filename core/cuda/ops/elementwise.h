@@ -4,26 +4,21 @@
 #include <cstddef>
 
 #include "core/array/op_kinds.h"
-#include "core/cuda/runtime/indexer.h"
+#include "core/cuda/ops/plans.h"
 
 namespace linalgd::core::kernels {
 
-struct ElementwisePlan {
-  static constexpr int kPackBytes = 16;
-
-  std::byte* out = nullptr;
-  const std::byte* in[2] = {};
-  Indexer indexer;  // In bytes, for `out` and then the inputs.
-  int64_t count = 0;
-  // Whether each index stands for an aligned pack of elements, kPackBytes of the widest operand.
-  bool packed = false;
-  // Whether an input repeats one element throughout a pack.
-  bool repeats[2] = {};
-};
+// These are compiled ahead of time, for floats of one dtype. Any other map is compiled at first
+// use.
+inline constexpr MapKind kCommonFunctions[] = {
+    MapKind::kAdd,     MapKind::kSubtract, MapKind::kMultiply, MapKind::kDivide,
+    MapKind::kMinimum, MapKind::kMaximum,  MapKind::kPower,    MapKind::kNegate,
+    MapKind::kAbs,     MapKind::kSqrt,     MapKind::kExp,      MapKind::kLog};
 
 // T is one of the four floats.
 template <typename T>
 cudaError_t LaunchScal(cudaStream_t queue, const ElementwisePlan& plan, double alpha);
+// `kind` is one of kCommonFunctions.
 template <typename T>
 cudaError_t LaunchMap(cudaStream_t queue, const ElementwisePlan& plan, MapKind kind);
 

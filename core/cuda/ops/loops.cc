@@ -4,18 +4,17 @@
 
 namespace linalgd::core {
 
-Loops Loops::Over(std::initializer_list<Operand> operands) {
-  const Operand* const of = operands.begin();
+Loops Loops::Over(absl::Span<const Operand> operands) {
   const size_t count = operands.size();
-  const LoopNest nest = count == 1   ? PlanLoops({of[0].layout})
-                        : count == 2 ? PlanLoops({of[0].layout, of[1].layout})
-                                     : PlanLoops({of[0].layout, of[1].layout, of[2].layout});
+  absl::InlinedVector<const Layout*, LoopNest::kMaxOperands> layouts;
+  for (const Operand& operand : operands) layouts.push_back(operand.layout);
+  const LoopNest nest = PlanLoops(layouts);
   Loops loops;
-  for (size_t i = 0; i < count; ++i) loops.offsets[i] = nest.offsets[i] * of[i].size;
+  for (size_t i = 0; i < count; ++i) loops.offsets[i] = nest.offsets[i] * operands[i].size;
   for (int axis = nest.rank - 1; axis >= 0; --axis) {
     Axis& loop = loops.axes.emplace_back();
     loop.extent = nest.extents[axis];
-    for (size_t i = 0; i < count; ++i) loop.strides[i] = nest.strides[i][axis] * of[i].size;
+    for (size_t i = 0; i < count; ++i) loop.strides[i] = nest.strides[i][axis] * operands[i].size;
   }
   return loops;
 }
@@ -66,8 +65,11 @@ kernels::NumberFormat FormatOf(DType dtype) {
     case DType::Category::kSigned:
       return {Format::kSigned, bytes};
     case DType::Category::kUnsigned:
-    case DType::Category::kBytes:
       return {Format::kUnsigned, bytes};
+    case DType::Category::kTruth:
+    case DType::Category::kComplex:
+    case DType::Category::kBytes:
+      break;
   }
   std::abort();
 }

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <initializer_list>
 
 #include "absl/container/inlined_vector.h"
 #include "core/cuda/ops/elementwise.h"
@@ -25,7 +24,7 @@ struct Loops {
     const Layout* layout;
     int64_t size;
   };
-  static Loops Over(std::initializer_list<Operand> operands);
+  static Loops Over(absl::Span<const Operand> operands);
 
   // Makes the innermost loop visit the words of `word` bytes within each element of `size` bytes.
   void SplitElements(int64_t size, int64_t word, int operands);
@@ -45,7 +44,7 @@ constexpr int64_t PowerOfTwoIn(int64_t bytes, int64_t limit) {
   return (bytes | limit) & -(bytes | limit);
 }
 
-// For any dtype that is not opaque.
+// For an integer or a float.
 kernels::NumberFormat FormatOf(DType dtype);
 
 }  // namespace linalgd::core

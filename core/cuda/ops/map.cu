@@ -1,6 +1,6 @@
 // Scal and the elementwise arithmetic, on the loop of elementwise.cuh.
 #include "core/cuda/ops/elementwise.cuh"
-#include "core/ops/function_table.h"
+#include "core/ops/functions.h"
 
 namespace linalgd::core::kernels {
 namespace {
@@ -19,17 +19,34 @@ struct Scale {
   Wide<T> alpha;
 };
 
-// The function `kind`, which is one of the long or of the short ones from `kRow` on.
-template <bool kLong, size_t kRow = 0, typename W>
+constexpr size_t kFunctionCount = std::size(kCommonFunctions);
+
+// Whether a function has many instructions.
+constexpr bool IsLong(MapKind kind) {
+  return kind == MapKind::kPower || kind == MapKind::kSqrt || kind == MapKind::kExp ||
+         kind == MapKind::kLog;
+}
+
+template <size_t kIndex>
+struct Common {
+  static constexpr MapKind kKind = kCommonFunctions[kIndex];
+  static constexpr bool kIsBinary = IsBinary(kKind);
+  static constexpr bool kIsLong = IsLong(kKind);
+};
+
+// The function `kind`, which is one of the long or of the short ones from `kIndex` on.
+template <bool kLong, size_t kIndex = 0, typename W>
 __device__ W Evaluate(MapKind kind, W a, W b) {
-  if constexpr (kRow == kFunctionCount) {
+  if constexpr (kIndex == kFunctionCount) {
     return NAN;
   } else {
-    using Function = FunctionAt<kRow>;
-    if constexpr (Function::kIsLong == kLong) {
-      if (kind == Function::kKind) return Function::Apply(a, b);
+    using Row = Common<kIndex>;
+    if constexpr (Row::kIsLong == kLong && Row::kIsBinary) {
+      if (kind == Row::kKind) return functions::Function<Row::kKind>::Apply(a, b);
+    } else if constexpr (Row::kIsLong == kLong) {
+      if (kind == Row::kKind) return functions::Function<Row::kKind>::Apply(a);
     }
-    return Evaluate<kLong, kRow + 1>(kind, a, b);
+    return Evaluate<kLong, kIndex + 1>(kind, a, b);
   }
 }
 
@@ -66,9 +83,8 @@ cudaError_t LaunchScal(cudaStream_t queue, const ElementwisePlan& plan, double a
 
 template <typename T>
 cudaError_t LaunchMap(cudaStream_t queue, const ElementwisePlan& plan, MapKind kind) {
-  return VisitFunction(kind, [&](auto function) {
-    return LaunchElementwise(queue, plan, Apply<T, decltype(function)::kIsLong>{kind});
-  });
+  return IsLong(kind) ? LaunchElementwise(queue, plan, Apply<T, true>{kind})
+                      : LaunchElementwise(queue, plan, Apply<T, false>{kind});
 }
 
 template cudaError_t LaunchScal<Float16>(cudaStream_t, const ElementwisePlan&, double);

@@ -26,10 +26,31 @@ absl::Status Multiply(CudaStream& stream, const View& a, const View& b, const Mu
                  shape, depth);
 }
 
+absl::Status MultiplyIntegers(CudaStream& stream, const View& a, const View& b,
+                              const MutableView& c) {
+  return CudaStatus(
+      kernels::MatrixBatch<uint64_t>::Multiply(
+          stream.queue(), MatricesOf<const uint64_t>(a), MatricesOf<const uint64_t>(b),
+          MatricesOf<uint64_t>(c).data, BatchShapeOf(c), static_cast<int>(a.shape()[2])),
+      "matmul");
+}
+
+template <typename T>
+absl::Status MultiplyComplex(CudaStream& stream, const View& a, const View& b,
+                             const MutableView& c) {
+  LINALGD_ASSIGN_OR_RETURN(const BlasPool::Lease blas, LeaseBlas(stream));
+  return Gemm<T>(blas.get(), {1, 0}, MatricesOf<const T>(a), MatricesOf<const T>(b), {0, 0},
+                 MatricesOf<T>(c), BatchShapeOf(c), a.shape()[2]);
+}
+
 }  // namespace
 
 absl::Status CudaProducts::Matmul(const View& a, const View& b, const MutableView& c) {
-  return stream_.RunAtPriorityFor({c.layout.count(), a.shape()[2]}, [&] {
+  const int64_t weight = c.dtype.is_float() ? 1 : c.dtype.is_complex() ? 4 : 100;
+  return stream_.RunAtPriorityFor({c.layout.count(), a.shape()[2], weight}, [&] {
+    if (c.dtype == DType::kU64) return MultiplyIntegers(stream_, a, b, c);
+    if (c.dtype == DType::kC64) return MultiplyComplex<cuComplex>(stream_, a, b, c);
+    if (c.dtype == DType::kC128) return MultiplyComplex<cuDoubleComplex>(stream_, a, b, c);
     return VisitReal(c.dtype, [&]<typename T>(T) { return Multiply<T>(stream_, a, b, c); });
   });
 }

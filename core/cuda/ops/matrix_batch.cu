@@ -129,5 +129,8 @@ cudaError_t MatrixBatch<T>::ListPointers(cudaStream_t queue, T* first, int64_t s
 
 template struct MatrixBatch<float>;
 template struct MatrixBatch<double>;
+template cudaError_t MatrixBatch<uint64_t>::Multiply(cudaStream_t, Matrices<const uint64_t>,
+                                                     Matrices<const uint64_t>, uint64_t*,
+                                                     BatchShape, int);
 
 }  // namespace linalgd::core::kernels

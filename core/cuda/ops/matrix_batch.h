@@ -2,7 +2,7 @@
 // and serve where a vendor's call for each matrix would cost more than the work.
 #pragma once
 
-#include "core/cuda/runtime/indexer.h"
+#include "core/cuda/runtime/matrices.h"
 
 namespace linalgd::core::kernels {
 
@@ -16,7 +16,7 @@ struct MatrixBatch {
   static cudaError_t Permute(cudaStream_t queue, const int32_t* permutation, bool inverse,
                              const T* in, T* out, BatchShape shape);
 
-  // c = a b, where `shape` is that of c, and each sum has `depth` terms.
+  // c = a b, where `shape` is that of c, and each sum has `depth` terms. Also for uint64_t.
   static cudaError_t Multiply(cudaStream_t queue, Matrices<const T> a, Matrices<const T> b, T* c,
                               BatchShape shape, int depth);
 

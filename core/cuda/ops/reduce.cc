@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/cuda/jit/jit.h"
+#include "core/cuda/ops/compiled/sources.h"
 #include "core/cuda/ops/cuda_ops.h"
 #include "core/cuda/ops/loops.h"
 #include "core/cuda/runtime/cuda_status.h"
@@ -83,19 +85,49 @@ ReducePass PlanSecondPass(const ReducePass& first) {
           .lanes = PowerOfTwoFrom(first.splits / 2, ReducePass::kThreads)};
 }
 
+// Whether reduce.cu has the kernel. The others are compiled at first use.
+bool IsCommon(ReduceKind kind, DType dtype) {
+  switch (kind) {
+    case ReduceKind::kSum:
+    case ReduceKind::kMean:
+    case ReduceKind::kMin:
+    case ReduceKind::kMax:
+    case ReduceKind::kNorm:
+      return dtype.is_float();
+    case ReduceKind::kProd:
+    case ReduceKind::kArgmin:
+    case ReduceKind::kArgmax:
+      break;
+  }
+  return false;
+}
+
+absl::Status Fold(CudaStream& stream, ReduceKind kind, DType in, const ReducePass& first,
+                  const MutableView& out) {
+  const auto launch = [&](const ReducePass& pass, FoldInput input) {
+    kernels::FoldArgs args = {pass, out.data()};
+    const int64_t blocks = CeilDiv(pass.outputs, ReducePass::kThreads / pass.lanes) * pass.splits;
+    return stream.gpu().jit->Launch(FoldSource(kind, in, out.dtype, input), blocks,
+                                    ReducePass::kThreads, &args, stream.queue());
+  };
+  LINALGD_RETURN_IF_ERROR(launch(first, first.packed ? FoldInput::kPacks : FoldInput::kElements));
+  return first.splits == 1 ? absl::OkStatus() : launch(PlanSecondPass(first), FoldInput::kPartials);
+}
+
 }  // namespace
 
 absl::Status CudaReductions::Reduce(ReduceKind kind, const View& x, int kept_rank,
                                     const MutableView& out) {
   ReducePass pass = PlanFirstPass(x, kept_rank);
-  const kernels::ReduceTarget target = {
-      kind, out.data(), FormatOf(out.dtype),
-      kind == ReduceKind::kMean ? static_cast<double>(pass.length) : 1};
   const int64_t partial_count = pass.splits == 1 ? 0 : pass.outputs * pass.splits;
   Memory held;
   LINALGD_ASSIGN_OR_RETURN(std::byte* const work,
                            stream_.Workspace(partial_count * sizeof(Partial), held));
   pass.partials = reinterpret_cast<Partial*>(work);
+  if (!IsCommon(kind, x.dtype)) return Fold(stream_, kind, x.dtype, pass, out);
+  const kernels::ReduceTarget target = {
+      kind, out.data(), FormatOf(out.dtype),
+      kind == ReduceKind::kMean ? static_cast<double>(pass.length) : 1};
   const cudaError_t error = VisitFloat(x.dtype, [&]<typename T>(T) {
     return kernels::LaunchReduce<T>(stream_.queue(), pass, target);
   });

@@ -20,6 +20,8 @@ constexpr int kBlocksPerMultiprocessor = std::is_same_v<T, Partial> ? 1 : 4;
 template <typename T>
 constexpr int kStridedLoads = std::is_same_v<T, Partial> ? 16 : 8;
 
+constexpr int kShortLoads = 16;
+
 // Word 0 sums the numbers that cannot overflow it. Word 1 sums the huge ones, shrunk, and word 2
 // its rounding errors, so that a mean is not rounded out of range.
 struct Sum {
@@ -49,6 +51,7 @@ struct Sum {
   }
   __device__ double Result(const Partial& sum, const ReduceTarget& target) const {
     const double n = target.divisor;
+    if (sum.words[1] == 0 && sum.words[2] == 0) return n == 1 ? sum.words[0] : sum.words[0] / n;
     double huge = sum.words[1] / n;
     if (isfinite(huge)) huge += (fma(-huge, n, sum.words[1]) + sum.words[2]) / n;
     return huge / kShrink + sum.words[0] / n;
@@ -219,12 +222,61 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor<T>)
   }
 }
 
+// For many outputs of at most kMost elements each. A thread owns several, and loads them all at
+// once.
+template <typename Op, typename T, int kMost>
+__global__ void __launch_bounds__(kThreads)
+    ShortReduceKernel(const __grid_constant__ ReducePass pass, const ReduceTarget target,
+                      const Op op) {
+  constexpr int kOutputs = kShortLoads / kMost;
+  const int length = pass.length;
+  const int64_t step = pass.reduced.strides[0][0];
+  T elements[kOutputs][kMost];
+  int64_t places[kOutputs];
+#pragma unroll
+  for (int o = 0; o < kOutputs; ++o) {
+    const auto at =
+        Locate<2>(pass.kept, min(FirstIndex(kOutputs) + o * kThreads, pass.outputs - 1));
+    places[o] = pass.first_output + at.of[1];
+#pragma unroll
+    for (int i = 0; i < kMost; ++i) {
+      if (i <= kMost / 2 || i < length)
+        elements[o][i] = *reinterpret_cast<const T*>(pass.in + at.of[0] + i * step);
+    }
+  }
+#pragma unroll
+  for (int o = 0; o < kOutputs; ++o) {
+    Partial state = op.Empty();
+#pragma unroll
+    for (int i = 0; i < kMost; ++i) {
+      if (i <= kMost / 2 || i < length) Fold(op, state, elements[o][i]);
+    }
+    if (FirstIndex(kOutputs) + o * kThreads < pass.outputs) {
+      reinterpret_cast<T*>(target.out)[places[o]] = Narrow<T>(op.Result(state, target));
+    }
+  }
+}
+
+template <int kMost, typename T, typename Op>
+cudaError_t LaunchShort(cudaStream_t queue, const ReducePass& pass, const ReduceTarget& target,
+                        const Op& op) {
+  const Grid grid = {CeilDiv(pass.outputs, kThreads * kShortLoads / kMost), kThreads};
+  return Launch<ShortReduceKernel<Op, T, kMost>>(grid, queue, pass, target, op);
+}
+
 template <typename T, typename Op>
 cudaError_t LaunchWith(cudaStream_t queue, const ReducePass& pass, const ReduceTarget& target,
                        const Op& op) {
   const Grid grid = {.blocks = CeilDiv(pass.outputs, kThreads / pass.lanes) * pass.splits,
                      .threads = kThreads,
                      .early = pass.early};
+  if constexpr (std::is_floating_point_v<T>) {
+    if (pass.reduced.rank == 1 && pass.length >= 2 && pass.length <= 8) {
+      return (pass.length == 2   ? LaunchShort<2, T, Op>
+              : pass.length <= 4 ? LaunchShort<4, T, Op>
+                                 : LaunchShort<8, T, Op>)(queue, pass, target, op);
+    }
+  }
   if constexpr (!std::is_same_v<T, Partial>) {
     if (pass.packed) return Launch<ReduceKernel<Op, T, true>>(grid, queue, pass, target, op);
   }
@@ -245,6 +297,10 @@ cudaError_t LaunchReduce(cudaStream_t queue, const ReducePass& pass, const Reduc
       return LaunchWith<T>(queue, pass, target, Extremum{1});
     case ReduceKind::kNorm:
       return LaunchWith<T>(queue, pass, target, Norm());
+    case ReduceKind::kProd:
+    case ReduceKind::kArgmin:
+    case ReduceKind::kArgmax:
+      break;
   }
   return cudaErrorInvalidValue;
 }

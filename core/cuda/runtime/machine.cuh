@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "core/cuda/runtime/wait_limit.h"
+
 namespace linalgd::core::kernels {
 
 __device__ inline void PrefetchToL2(const void* address) {
@@ -83,12 +85,11 @@ class ArrivalCounter {
         : "memory");
   }
 
-  // Waits for the end of the phase of that parity. False if that has taken seconds.
-  __device__ bool Wait(int parity) {
-    constexpr int kMostTries = 1 << 26;
+  // Waits for the end of the phase of that parity. False if that runs out, which it reports.
+  __device__ bool Wait(int parity, const WaitLimit& limit) {
     uint32_t ended = 0;
 #pragma unroll 1
-    for (int tries = 0; ended == 0 && tries < kMostTries; ++tries) {
+    for (int tries = 0; ended == 0 && tries < limit.polls; ++tries) {
       asm volatile(
           "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; "
           "selp.b32 %0, 1, 0, p; }"
@@ -96,6 +97,7 @@ class ArrivalCounter {
           : "r"(Address(this)), "r"(parity)
           : "memory");
     }
+    if (ended == 0) limit.Report();
     return ended != 0;
   }
 

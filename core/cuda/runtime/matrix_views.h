@@ -1,7 +1,7 @@
 // Views as kernels and the vendor's routines take them.
 #pragma once
 
-#include "core/cuda/runtime/indexer.h"
+#include "core/cuda/runtime/matrices.h"
 #include "core/runtime/view.h"
 
 namespace linalgd::core {

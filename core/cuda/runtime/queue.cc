@@ -83,8 +83,22 @@ absl::StatusOr<OwnedPool> NewMemoryPool(int ordinal, int64_t kept_bytes) {
 
 bool HasPassed(cudaEvent_t event) { return cudaEventQuery(event) != cudaErrorNotReady; }
 
-Queue::Queue(int ordinal, cudaMemPool_t pool, OwnedStream stream)
-    : ordinal_(ordinal), pool_(pool), stream_(std::move(stream)), id_(NextQueueId()) {}
+absl::StatusOr<WaitFlags> WaitFlags::Create() {
+  void* pinned = nullptr;
+  LINALGD_RETURN_IF_CUDA_ERROR(
+      cudaHostAlloc(&pinned, kCount * sizeof(uint64_t), cudaHostAllocDefault));
+  WaitFlags flags;
+  flags.words_.reset(static_cast<uint64_t*>(pinned));
+  std::fill_n(flags.words_.get(), kCount, 0);
+  return flags;
+}
+
+Queue::Queue(int ordinal, cudaMemPool_t pool, OwnedStream stream, const WaitFlags& flags)
+    : ordinal_(ordinal),
+      pool_(pool),
+      stream_(std::move(stream)),
+      id_(NextQueueId()),
+      wait_flag_(flags.Of(id_)) {}
 
 Queue::~Queue() {
   for (std::byte* const spare : spares_) cudaFreeAsync(spare, Enter());
@@ -112,6 +126,16 @@ absl::Status Queue::InBackground(absl::FunctionRef<absl::Status()> work) {
 }
 
 absl::Status Queue::Wait(cudaEvent_t event) const {
+  LINALGD_RETURN_IF_ERROR(Await(event));
+  if (std::atomic_ref(*wait_flag_).load() == id_) wait_ran_out_ = true;
+  if (!wait_ran_out_) return absl::OkStatus();
+  return absl::InternalError(
+      "a kernel gave up waiting for another part of the GPU, so nothing that this session holds "
+      "can "
+      "be trusted; open a new one");
+}
+
+absl::Status Queue::Await(cudaEvent_t event) const {
   cudaStream_t stream = Enter();
   const cudaError_t state =
       Spin([&] { return event != nullptr ? cudaEventQuery(event) : cudaStreamQuery(stream); });

@@ -28,8 +28,7 @@ TEST(DTypeTest, RefusesUnknownNamesAndSizes) {
 }
 
 TEST(DTypeTest, EachNumberHasItsOwnCppType) {
-  for (const DType dtype : AllDTypes()) {
-    if (dtype.is_opaque()) continue;
+  for (const DType dtype : NumberDTypes()) {
     VisitNumber(dtype, [&]<typename T>(T) {
       EXPECT_EQ(DType::Of<T>(), dtype);
       EXPECT_EQ(sizeof(T), dtype.size());

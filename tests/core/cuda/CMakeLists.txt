@@ -12,5 +12,5 @@ linalgd_test(batched_kernels_test
   LIBRARIES linalgd_cuda linalgd_test_checks linalgd_test_support)
 
 linalgd_test(jit_test
-  SOURCES batched/compile_test.cc jit/cache_test.cc jit/compiler_test.cc
-  LIBRARIES linalgd_cuda_batched linalgd_test_checks)
+  SOURCES batched/compile_test.cc jit/cache_test.cc jit/compiler_test.cc ops/sources_test.cc
+  LIBRARIES linalgd_cuda_batched linalgd_cuda_ops linalgd_test_checks)

@@ -124,6 +124,17 @@ TEST_F(TenantsTest, AnotherTenantsHandlesAndNamesAreNotFoundByAnyOp) {
       {"map", "kind: MAP_KIND_ABS a { view { handle: 1 } }"},
       {"reduce", "kind: REDUCE_KIND_SUM x { view { handle: 1 } }"},
       {"matmul", "a { view { handle: 1 } } b { view { handle: 1 } }"},
+      {"scan", "kind: REDUCE_KIND_SUM x { view { handle: 1 } }"},
+      {"sort", "x { view { handle: 1 } }"},
+      {"search", "sorted { tensor { shape: 1 values: 1 } } values { view { handle: 1 } }"},
+      {"take", "x { view { handle: 1 } } indices { tensor { dtype: DATA_TYPE_I8 values: 0 } }"},
+      {"put",
+       "x { handle: 1 } indices { tensor { dtype: DATA_TYPE_I8 values: 0 } } values { tensor { "
+       "values: 1 } }"},
+      {"compress",
+       "mask { tensor { dtype: DATA_TYPE_BOOL shape: [1, 1] values: 1 } } x { view { handle: 1 } } "
+       "count: 1"},
+      {"random", "distribution: DISTRIBUTION_NORMAL shape: [1, 1] output { view { handle: 1 } }"},
       {"factorize", "method: METHOD_LU a { view { handle: 1 } }"},
       {"info", "factorization: 2"},
       {"solve", "factorization: 2 b { tensor { shape: 1 values: 1 } }"},

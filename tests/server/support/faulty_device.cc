@@ -62,6 +62,9 @@ class FaultyStream final : public core::Stream,
                            core::ElementwisePrimitives,
                            core::ReducePrimitives,
                            core::MatmulPrimitives,
+                           core::IndexPrimitives,
+                           core::SortPrimitives,
+                           core::RandomPrimitives,
                            core::LinalgPrimitives {
  public:
   FaultyStream(Faults& faults, const std::shared_ptr<core::Allocator>& allocator)
@@ -70,6 +73,9 @@ class FaultyStream final : public core::Stream,
   core::ElementwisePrimitives& elementwise() override { return *this; }
   core::ReducePrimitives& reductions() override { return *this; }
   core::MatmulPrimitives& products() override { return *this; }
+  core::IndexPrimitives& indexing() override { return *this; }
+  core::SortPrimitives& sorting() override { return *this; }
+  core::RandomPrimitives& random() override { return *this; }
   core::LinalgPrimitives& linalg() override { return *this; }
 
 #define LINALGD_FORWARD(to, call, ...)            \
@@ -97,8 +103,35 @@ class FaultyStream final : public core::Stream,
   absl::Status Copy(const View& source, const MutableView& destination) override {
     LINALGD_FORWARD(real_.elementwise(), Copy, source, destination);
   }
-  absl::Status Map(MapKind kind, const View& a, const View& b, const MutableView& out) override {
-    LINALGD_FORWARD(real_.elementwise(), Map, kind, a, b, out);
+  absl::Status Map(const core::MapCall& map, const MutableView& out) override {
+    LINALGD_FORWARD(real_.elementwise(), Map, map, out);
+  }
+  absl::Status Scan(ReduceKind kind, const View& x, const MutableView& out) override {
+    LINALGD_FORWARD(real_.reductions(), Scan, kind, x, out);
+  }
+  absl::Status AddOffsets(const View& indices, int64_t extent, int64_t stride,
+                          const MutableView& offsets, std::byte* fault) override {
+    LINALGD_FORWARD(real_.indexing(), AddOffsets, indices, extent, stride, offsets, fault);
+  }
+  absl::Status Gather(const View& block, const View& offsets, const MutableView& out) override {
+    LINALGD_FORWARD(real_.indexing(), Gather, block, offsets, out);
+  }
+  absl::Status Scatter(const View& values, const View& offsets, const MutableView& block) override {
+    LINALGD_FORWARD(real_.indexing(), Scatter, values, offsets, block);
+  }
+  absl::Status Compress(const View& mask, const std::optional<View>& x, const MutableView& out,
+                        std::byte* found) override {
+    LINALGD_FORWARD(real_.indexing(), Compress, mask, x, out, found);
+  }
+  absl::Status Sort(const View& x, bool indices, const MutableView& out) override {
+    LINALGD_FORWARD(real_.sorting(), Sort, x, indices, out);
+  }
+  absl::Status Search(const View& sorted, const View& values, bool right,
+                      const MutableView& out) override {
+    LINALGD_FORWARD(real_.sorting(), Search, sorted, values, right, out);
+  }
+  absl::Status Random(const core::RandomDraw& draw, const MutableView& out) override {
+    LINALGD_FORWARD(real_.random(), Random, draw, out);
   }
   absl::Status Reduce(ReduceKind kind, const View& x, int kept_rank,
                       const MutableView& out) override {

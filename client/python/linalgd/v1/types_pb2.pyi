@@ -5,6 +5,9 @@ from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DATA_TYPE_BF16: DataType
+DATA_TYPE_BOOL: DataType
+DATA_TYPE_C128: DataType
+DATA_TYPE_C64: DataType
 DATA_TYPE_F16: DataType
 DATA_TYPE_F32: DataType
 DATA_TYPE_F64: DataType

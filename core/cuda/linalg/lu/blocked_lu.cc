@@ -90,8 +90,12 @@ absl::Status Factorize(CudaStream& stream, const Factors& factors) {
   cudaStream_t queue = stream.queue();
   const int n = static_cast<int>(factors.rows);
   const auto a = MatricesOf<T>(factors.packed_view());
-  const kernels::LuBatch<T> batch = {a.data, factors.count, n, factors.permutation.as<int32_t>(),
-                                     moves.as<kernels::RowMoves>()};
+  const kernels::LuBatch<T> batch = {a.data,
+                                     factors.count,
+                                     n,
+                                     factors.permutation.as<int32_t>(),
+                                     moves.as<kernels::RowMoves>(),
+                                     stream.owner().wait_limit()};
   LINALGD_RETURN_IF_CUDA_ERROR(cudaMemsetAsync(moves.data(), 0, moves.size(), queue));
   LINALGD_RETURN_IF_CUDA_ERROR(
       kernels::LaunchIdentityPermutations(queue, batch.permutations, batch.count, n));

@@ -68,8 +68,10 @@ class Panel {
     T turntables[kMostWarps][kWarp][kChunk + 1];
   };
 
-  __device__ Panel(Shared& shared, T* corner, int pitch, int height, int blocks)
+  __device__ Panel(Shared& shared, T* corner, int pitch, int height, int blocks,
+                   const WaitLimit& limit)
       : shared_(shared),
+        limit_(limit),
         corner_(corner),
         pitch_(pitch),
         height_(height),
@@ -199,11 +201,7 @@ class Panel {
         arrivals.Send(word, reinterpret_cast<uint4*>(of_blocks + rank_) + lane(), to);
       }
     }
-    if (!arrivals.Wait(j / 2 % 2)) {
-      // Another block never answers. The NaN makes the factorization fail.
-      corner_[0] = FromBits(~Bits<T>{0});
-      ExitThread();
-    }
+    if (!arrivals.Wait(j / 2 % 2, limit_)) ExitThread();
     return of_blocks[BestOffer(of_blocks, blocks_)];
   }
 
@@ -272,6 +270,7 @@ class Panel {
   static constexpr int kAbsent = -2;
 
   Shared& shared_;
+  const WaitLimit& limit_;
   T* const corner_;
   const int pitch_;
   const int height_;
@@ -287,12 +286,13 @@ class Panel {
 
 template <typename T, int kWidth, int kRows>
 __global__ void __launch_bounds__(kMostThreads, 1)
-    PanelKernel(const LuBatch<T> batch, int top, int blocks) {
+    PanelKernel(const __grid_constant__ LuBatch<T> batch, int top, int blocks) {
 #if __CUDA_ARCH__ >= 900
   __shared__ typename Panel<T, kWidth, kRows>::Shared shared;
   const int64_t matrix = blockIdx.x / blocks;
   const int n = batch.order;
-  Panel<T, kWidth, kRows>(shared, batch.matrices + (matrix * n + top) * n + top, n, n - top, blocks)
+  Panel<T, kWidth, kRows>(shared, batch.matrices + (matrix * n + top) * n + top, n, n - top, blocks,
+                          batch.limit)
       .Run(batch.MovesOf(matrix, top));
 #endif
 }

@@ -6,6 +6,8 @@
 
 #include <cstdint>
 
+#include "core/cuda/runtime/wait_limit.h"
+
 namespace linalgd::core::kernels {
 
 inline constexpr int kWidestPanel = 32;
@@ -28,6 +30,7 @@ struct LuBatch {
   int order = 0;
   int32_t* permutations = nullptr;
   RowMoves* moves = nullptr;  // [count, kMostPanels], zero at first.
+  WaitLimit limit;
 
   __host__ __device__ RowMoves& MovesOf(int64_t matrix, int top) const {
     return moves[matrix * kMostPanels + top / kNarrowestPanel % kMostPanels];

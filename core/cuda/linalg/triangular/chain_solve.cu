@@ -18,20 +18,19 @@ constexpr int kWideGroup = 4;  // The right-hand sides of a block, if there is m
 constexpr int kCounterBytes = 256;
 constexpr int kTilesAhead = 4;
 constexpr int kCluster = 8;
-// A wait ends after some tens of seconds, and the empty mailbox then reads as NaN.
-constexpr int kMostPolls = 1 << 26;
 
 int GroupSize(int columns) { return columns == 1 ? 1 : kWideGroup; }
 
 // `bits` is an earlier look into the box. `links` is how far down the chain the reader is: those
 // with time to spare poll less often.
 template <typename T>
-__device__ T Collect(const Bits<T>* box, Bits<T> bits, int links) {
+__device__ T Collect(const Bits<T>* box, Bits<T> bits, int links, const WaitLimit& limit) {
 #pragma unroll 1
-  for (int polls = 0; bits == ~Bits<T>{0} && polls < kMostPolls; ++polls) {
+  for (int polls = 0; bits == ~Bits<T>{0} && polls < limit.polls; ++polls) {
     if (polls > 0 && links > 2 * kCluster) __nanosleep(400);
     bits = LoadRelaxed(box);
   }
+  if (bits == ~Bits<T>{0}) limit.Report();
   return FromBits(bits);
 }
 
@@ -110,7 +109,7 @@ template <typename T>
 class Relay {
  public:
   // Takes the cluster's number from `counter`. For all threads.
-  __device__ int Open(int size, int rank, int* counter) {
+  __device__ int Open(int size, int rank, int* counter, const WaitLimit& limit) {
     uint32_t ticket = 0;
     if (threadIdx.x == 0 && rank == 0) ticket = atomicAdd(counter, 1) + 1;
 #if __CUDA_ARCH__ >= 900
@@ -124,7 +123,7 @@ class Relay {
       if (threadIdx.x == 0 && rank == 0) {
         for (int to = 0; to < size; ++to) arrivals_[kTicket].Send(ticket, &ticket_, to);
       }
-      if (!arrivals_[kTicket].Wait(0)) ExitThread();
+      if (!arrivals_[kTicket].Wait(0, limit)) ExitThread();
       return ticket_;
     }
 #endif
@@ -144,9 +143,9 @@ class Relay {
   }
 
   // The unknowns of block `from`, or NaN if they never come.
-  __device__ const T* Receive(int from) {
+  __device__ const T* Receive(int from, const WaitLimit& limit) {
 #if __CUDA_ARCH__ >= 900
-    if (!arrivals_[from].Wait(0)) boxes_[from][threadIdx.x % kTile] = FromBits(~Bits<T>{0});
+    if (!arrivals_[from].Wait(0, limit)) boxes_[from][threadIdx.x % kTile] = FromBits(~Bits<T>{0});
 #endif
     return boxes_[from];
   }
@@ -209,7 +208,8 @@ __global__ void __launch_bounds__(kTileThreads, 1)
   __shared__ Workspace<T, kGroup> shared;
   __shared__ Relay<T> relay;
   const int rank = kGroup == 1 ? blockIdx.x % cluster : 0;
-  const int ticket = relay.Open(cluster, rank, reinterpret_cast<int*>(work)) * cluster + rank;
+  const int ticket =
+      relay.Open(cluster, rank, reinterpret_cast<int*>(work), chain.limit) * cluster + rank;
 
   const int order = chain.sweeps[0].triangle.order;
   const int tiles = (order + kTile - 1) / kTile;
@@ -265,7 +265,7 @@ __global__ void __launch_bounds__(kTileThreads, 1)
   const auto collect = [&](int turn, const Bits<T>* boxes, Bits<T> seen, int links) {
     if (collects) {
       shared.vectors[turn][threadIdx.x / kTile][threadIdx.x % kTile] =
-          Collect<T>(boxes + threadIdx.x, seen, links);
+          Collect<T>(boxes + threadIdx.x, seen, links, chain.limit);
     }
     __syncthreads();
   };
@@ -289,7 +289,7 @@ __global__ void __launch_bounds__(kTileThreads, 1)
   const auto subtract = [&](int at, int turn, Patch<T>& tile) {
     const T* knowns = shared.vectors[turn][0];
     if (step - at <= rank) {
-      knowns = relay.Receive(rank - (step - at));
+      knowns = relay.Receive(rank - (step - at), chain.limit);
     } else {
       collect(turn, mailbox(pass, top_at(at)), looks[turn], step - at);
     }

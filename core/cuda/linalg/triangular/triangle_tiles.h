@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "core/cuda/ops/matrix_batch.h"
+#include "core/cuda/runtime/wait_limit.h"
 
 namespace linalgd::core::kernels {
 
@@ -40,6 +41,7 @@ template <typename T>
 struct Chain {
   Sweep<T> sweeps[2];
   int sweep_count = 1;
+  WaitLimit limit;
 };
 
 // Writes the inverses of each sweep.

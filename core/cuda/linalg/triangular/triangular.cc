@@ -60,8 +60,8 @@ Chain<T> ChainOf(const Factors& factors) {
 }
 
 template <typename T>
-absl::Status RunChain(CudaStream& stream, const Chain<T>& chain,
-                      const kernels::ChainSides<T>& sides) {
+absl::Status RunChain(CudaStream& stream, Chain<T> chain, const kernels::ChainSides<T>& sides) {
+  chain.limit = stream.owner().wait_limit();
   Memory held;
   LINALGD_ASSIGN_OR_RETURN(std::byte* const work,
                            stream.Workspace(kernels::ChainWorkBytes(chain, sides.columns), held));

@@ -24,6 +24,10 @@ class ClusterKernelsTest : public GpuTest {
  protected:
   int largest_cluster() { return static_cast<CudaStream&>(stream()).gpu().largest_cluster; }
 
+  kernels::WaitLimit wait_limit() {
+    return static_cast<CudaStream&>(stream()).owner().wait_limit();
+  }
+
   template <typename T>
   static T* DataOf(const Buffer& buffer) {
     return reinterpret_cast<T*>(buffer.view().data());
@@ -35,9 +39,9 @@ class ClusterKernelsTest : public GpuTest {
     const Buffer packed = Must(Buffer::FromHost(stream(), a));
     const Buffer moves = Must(
         Buffer::Zeros(stream(), {DType::kU8, {kernels::kMostPanels * sizeof(kernels::RowMoves)}}));
-    const kernels::LuBatch<double> batch = {DataOf<double>(packed), 1, n,
-                                            DataOf<int32_t>(permutation),
-                                            DataOf<kernels::RowMoves>(moves)};
+    const kernels::LuBatch<double> batch = {
+        DataOf<double>(packed),           1,           n, DataOf<int32_t>(permutation),
+        DataOf<kernels::RowMoves>(moves), wait_limit()};
     cudaStream_t queue = QueueOf(stream());
     const auto launched = [](cudaError_t error) { Must(CudaStatus(error, "launching")); };
     launched(kernels::LaunchIdentityPermutations(queue, batch.permutations, 1, n));
@@ -59,6 +63,29 @@ class ClusterKernelsTest : public GpuTest {
     }
     return test::MakeArray(DType::kF64, packed.shape(), values);
   }
+
+  static HostArray TameTriangle(int order) {
+    std::vector<double> values = test::GaussianArray(DType::kF64, {order, order}, 1).ToDoubles();
+    for (double& value : values) value /= order;
+    return TriangleOf(test::MakeArray(DType::kF64, {order, order}, values), true);
+  }
+
+  absl::StatusOr<HostArray> ChainSolve(const HostArray& l, const HostArray& b,
+                                       kernels::WaitLimit limit) {
+    const int order = static_cast<int>(b.shape()[0]);
+    const int columns = static_cast<int>(b.shape()[1]);
+    const Buffer matrix = Must(Buffer::FromHost(stream(), l));
+    const kernels::Triangles<double> triangle = {
+        {DataOf<double>(matrix), 0, order, 1}, order, true, true};
+    const kernels::Chain<double> chain = {.sweeps = {{triangle}}, .limit = limit};
+    const Buffer x = Must(Buffer::FromHost(stream(), b));
+    const Memory work = Must(stream().Allocate(kernels::ChainWorkBytes(chain, columns)));
+    const kernels::ChainSides<double> sides = {DataOf<double>(x), DataOf<double>(x), columns};
+    Must(CudaStatus(
+        kernels::LaunchChainSolve(QueueOf(stream()), chain, sides, work.data(), largest_cluster()),
+        "launching"));
+    return ToHost(stream(), x.view());
+  }
 };
 
 TEST_F(ClusterKernelsTest, PanelsOfSeveralBlocksFactorize) {
@@ -73,24 +100,21 @@ TEST_F(ClusterKernelsTest, PanelsOfSeveralBlocksFactorize) {
 }
 
 TEST_F(ClusterKernelsTest, AChainOfSeveralClustersSolves) {
-  constexpr int kOrder = 600;
-  std::vector<double> values = test::GaussianArray(DType::kF64, {kOrder, kOrder}, 1).ToDoubles();
-  for (double& value : values) value /= kOrder;
-  const HostArray l = TriangleOf(test::MakeArray(DType::kF64, {kOrder, kOrder}, values), true);
-  const Buffer matrix = Must(Buffer::FromHost(stream(), l));
-  const kernels::Triangles<double> triangle = {
-      {DataOf<double>(matrix), 0, kOrder, 1}, kOrder, true, true};
-  const kernels::Chain<double> chain = {{{triangle}}};
+  const HostArray l = TameTriangle(600);
   for (const int columns : {1, 5}) {
-    const HostArray b = test::GaussianArray(DType::kF64, {kOrder, columns}, 2);
-    const Buffer x = Must(Buffer::FromHost(stream(), b));
-    const Memory work = Must(stream().Allocate(kernels::ChainWorkBytes(chain, columns)));
-    const kernels::ChainSides<double> sides = {DataOf<double>(x), DataOf<double>(x), columns};
-    ASSERT_EQ(
-        kernels::LaunchChainSolve(QueueOf(stream()), chain, sides, work.data(), largest_cluster()),
-        cudaSuccess);
-    EXPECT_LT(test::SolveRatio(l, Must(ToHost(stream(), x.view())), b), test::kRatioLimit);
+    const HostArray b = test::GaussianArray(DType::kF64, {600, columns}, 2);
+    EXPECT_LT(test::SolveRatio(l, Must(ChainSolve(l, b, wait_limit())), b), test::kRatioLimit);
   }
+}
+
+TEST_F(ClusterKernelsTest, AWaitThatRunsOutIsAnErrorOfItsStreamAlone) {
+  kernels::WaitLimit impatient = wait_limit();
+  impatient.polls = 0;
+  EXPECT_TRUE(test::Refused(
+      ChainSolve(TameTriangle(600), test::GaussianArray(DType::kF64, {600, 5}, 2), impatient),
+      absl::StatusCode::kInternal, {"wait"}));
+  EXPECT_FALSE(stream().Synchronize().ok());
+  EXPECT_TRUE(Must(device().NewStream({}))->Synchronize().ok());
 }
 
 }  // namespace

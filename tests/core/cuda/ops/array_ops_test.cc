@@ -151,12 +151,11 @@ TEST_F(GpuArrayTest, CastsBetweenAllNumbers) {
   const HostArray ties = Must(HostArray::FromValues<int64_t>(
       {2}, {(1LL << 60) + (1LL << 52) + 1, -(1LL << 60) - (1LL << 36) - 1}));
   std::vector<HostArray> sources = {edges, ties};
-  for (const DType from : test::AllDTypes()) {
-    if (!from.is_opaque()) sources.push_back(RandomBits(from, {1000}, 1));
+  for (const DType from : test::NumberDTypes()) {
+    sources.push_back(RandomBits(from, {1000}, 1));
   }
   for (const HostArray& source : sources) {
-    for (const DType to : test::AllDTypes()) {
-      if (to.is_opaque()) continue;
+    for (const DType to : test::NumberDTypes()) {
       const Outcome outcome =
           Compute({source}, [&](Stream& on, const Views& v) { return Clone(on, v[0], to); });
       EXPECT_TRUE(to.is_float() ? SameValues(outcome.gpu, outcome.cpu)
@@ -182,7 +181,7 @@ TEST_F(GpuArrayTest, ScalFollowsIeeeRules) {
 TEST_F(GpuArrayTest, MapMatchesOnAnyViews) {
   for (const DType dtype : test::FloatDTypes()) {
     Check([&] {
-      const auto kind = test::PickKind(kFunctions);
+      const auto kind = kFunctions[Pick(0, static_cast<int>(MapKind::kLog))].kind;
       const Shape shape = test::PickShape(1000);
       const Layout out = test::PickWritableLayout(shape);
       const Layout a = test::PickReadableLayout(shape);

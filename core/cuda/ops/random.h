@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace linalgd::core::kernels {
+
+// For a source of philox.h. `out` is aligned to 16 bytes.
+template <typename Source>
+cudaError_t LaunchRandom(cudaStream_t queue, const Source& source, uint64_t seed, uint64_t position,
+                         std::byte* out, int64_t count);
+
+}  // namespace linalgd::core::kernels
