@@ -7,9 +7,18 @@ Importing this package starts no thread and no gRPC, so a process may fork after
 """
 
 from linalgd._array import Array
-from linalgd._errors import Error, LinAlgError
+from linalgd._errors import Error, LinAlgError, SessionLost
 from linalgd._factorization import Factorization
 from linalgd._session import Session, connect, local
 
-__all__ = ["Array", "Error", "Factorization", "LinAlgError", "Session", "connect", "local"]
+__all__ = [
+    "Array",
+    "Error",
+    "Factorization",
+    "LinAlgError",
+    "Session",
+    "SessionLost",
+    "connect",
+    "local",
+]
 __version__ = "0.1.0"

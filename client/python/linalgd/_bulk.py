@@ -1,5 +1,6 @@
 """Moves the bytes of a large array in chunks, over several connections ("lanes") at once."""
 
+import contextlib
 import functools
 import os
 import threading
@@ -10,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linalgd import _framing
+from linalgd._call import Call
 from linalgd._connection import Connection, RetryPolicy
 from linalgd._dtypes import DType
-from linalgd._errors import Error
+from linalgd._errors import Error, detached
+from linalgd._wait import Wait
 from linalgd.v1 import service_pb2
 
 _CHUNK_BYTES = 1 << 20
@@ -45,15 +48,19 @@ def _keep_freed_chunks() -> None:
 class _Transfer:
     """An open transfer of `count` elements. Its ranges may move in any order, and twice."""
 
-    def __init__(self, connection: Connection, number: int, count: int, itemsize: int) -> None:
+    _METHOD: str
+
+    def __init__(
+        self, connection: Connection, wait: Wait, number: int, count: int, itemsize: int
+    ) -> None:
         self._connection = connection
         self._session_id = connection.session.session_id
         self._number = number
         self._count = count
         self._itemsize = itemsize
-        self._failure: BaseException | None = None
+        self._wait = wait
 
-    def _move(self, lane: int, start: int, stop: int) -> None:
+    def _move(self, call: Call, start: int, stop: int) -> None:
         raise NotImplementedError
 
     def run(self) -> None:
@@ -66,49 +73,52 @@ class _Transfer:
         starts = iter(range(0, self._count, step))
         lock = threading.Lock()  # Guards `starts`.
 
+        failures: list[BaseException] = []
+
         def work(lane: int) -> None:
             try:
-                while self._failure is None:
+                while True:
                     with lock:
                         start = next(starts, None)
                     if start is None:
                         return
                     self._move_with_retries(lane, start, min(start + step, self._count))
             except BaseException as error:
-                self._failure = self._failure or error
+                failures.append(error)
+                self._wait.stop()
 
-        others = [
-            threading.Thread(target=work, args=(lane,), name="linalgd transfer", daemon=True)
-            for lane in range(1, lanes)
-        ]
-        try:
-            for thread in others:
+        others = []
+        # If the system has no more threads, fewer lanes do the work.
+        with contextlib.suppress(RuntimeError):
+            for lane in range(1, lanes):
+                thread = threading.Thread(None, work, "linalgd transfer", (lane,), daemon=True)
                 thread.start()
-            work(0)
-            for thread in others:
-                if self._failure is None:
-                    thread.join()
-        except BaseException as error:
-            self._failure = error
-        if self._failure is not None:
-            # Cancel the other lanes' calls.
-            self._connection.replace_channels()
-            raise self._failure
+                others.append(thread)
+        work(0)
+        for thread in others:
+            thread.join()
+        try:
+            if failures:
+                raise failures[0]
+        finally:
+            # Their tracebacks lead back to this frame.
+            failures.clear()
 
     def _move_with_retries(self, lane: int, start: int, stop: int) -> None:
         retry = RetryPolicy(self._connection)
         piece = stop - start
-        while start < stop and self._failure is None:
+        while start < stop:
             end = min(start + piece, stop)
             try:
-                self._move(lane, start, end)
+                with self._connection.call(self._METHOD, self._wait, lane) as call:
+                    self._move(call, start, end)
             except Error as error:
-                failure = error
+                failure = detached(error)
             else:
                 start = end
                 retry.reset()
                 continue
-            retry.wait_before_retry(failure)
+            retry.wait_before_retry(failure, self._wait)
             # Pieces shrink, so that even a connection that keeps breaking makes progress.
             piece = max(piece // 4, _SMALLEST_PIECE_BYTES // self._itemsize)
 
@@ -116,10 +126,12 @@ class _Transfer:
 class Upload(_Transfer):
     """Sends `source` as row-major elements of `dtype`, and never copies more than a chunk of it."""
 
+    _METHOD = "Write"
+
     def __init__(
-        self, connection: Connection, number: int, source: NDArray[Any], dtype: DType
+        self, connection: Connection, wait: Wait, number: int, source: NDArray[Any], dtype: DType
     ) -> None:
-        super().__init__(connection, number, source.size, dtype.itemsize)
+        super().__init__(connection, wait, number, source.size, dtype.itemsize)
         self._source = source
         self._dtype = dtype
 
@@ -139,8 +151,7 @@ class Upload(_Transfer):
         chunks.iterrange = (start, stop)
         return map(np.ascontiguousarray, chunks)
 
-    def _move(self, lane: int, start: int, stop: int) -> None:
-        call = self._connection.start("Write", lane)
+    def _move(self, call: Call, start: int, stop: int) -> None:
         request = service_pb2.WriteRequest(session_id=self._session_id, transfer_id=self._number)
         builder = _framing.MessageBuilder()
         for chunk in self._chunks(start, stop):
@@ -148,18 +159,22 @@ class Upload(_Transfer):
             start += chunk.size
             head = request.SerializeToString() + _framing.field_head(_WRITE_DATA, chunk.nbytes)
             call.send(builder.join(head, as_bytes(chunk)), last=start == stop)
+            self._wait.extend()
         call.finish()
 
 
 class Download(_Transfer):
     """Fills the row-major `target`."""
 
-    def __init__(self, connection: Connection, number: int, target: NDArray[Any]) -> None:
-        super().__init__(connection, number, target.nbytes, 1)
+    _METHOD = "Read"
+
+    def __init__(
+        self, connection: Connection, wait: Wait, number: int, target: NDArray[Any]
+    ) -> None:
+        super().__init__(connection, wait, number, target.nbytes, 1)
         self._target = as_bytes(target)
 
-    def _move(self, lane: int, start: int, stop: int) -> None:
-        call = self._connection.start("Read", lane)
+    def _move(self, call: Call, start: int, stop: int) -> None:
         request = service_pb2.ReadRequest(
             session_id=self._session_id,
             transfer_id=self._number,
@@ -173,4 +188,5 @@ class Download(_Transfer):
             chunk = np.frombuffer(data or service_pb2.ReadResponse.FromString(message).data, "u1")
             self._target[start : start + chunk.size] = chunk
             start += chunk.size
+            self._wait.extend()
         call.finish()

@@ -6,21 +6,33 @@ a call runs in its caller's thread, on the primitive beneath grpcio's blocking c
 is not public. Where it is missing, as on an intercepted channel, the public streams are used.
 """
 
+import collections
 import contextlib
 import importlib
 import queue
+import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol, TypeAlias
 
 import grpc
 
-from linalgd._errors import Error, status_code
+from linalgd._errors import Error, from_status
 
 Metadata: TypeAlias = tuple[tuple[str, str], ...]
 
 
 class Call(Protocol):
-    """Serves one thread at a time. Once a method has raised, only `cancel` may follow."""
+    """Serves one thread at a time. Once a method has raised, only `cancel` and `drain` may follow.
+
+    No exception may interrupt a method: the main thread calls them within a Shield.
+    """
+
+    cancelled: bool
+
+    @property
+    def drained(self) -> bool:
+        """Whether gRPC has let go of the call."""
 
     def send(self, message: bytes, *, last: bool = False) -> None:
         """Blocks while the server is behind. Raises Error if the call is over."""
@@ -34,13 +46,51 @@ class Call(Protocol):
     def cancel(self) -> None:
         """Never blocks, and may come from any thread."""
 
+    def drain(self) -> None:
+        """After `cancel`, waits until gRPC lets go."""
 
-def start(channel: grpc.Channel, method: str, metadata: Metadata) -> Call:
+
+def start(
+    channel: grpc.Channel, method: str, metadata: Metadata, timeout: float | None = None
+) -> Call:
     path = f"/linalgd.v1.LinalgService/{method}"
     try:
-        return _DirectCall(channel, path, metadata)
+        return _DirectCall(channel, path, metadata, timeout)
     except (AttributeError, ImportError, TypeError):
-        return _ThreadedCall(channel, path, metadata)
+        return _ThreadedCall(channel, path, metadata, timeout)
+
+
+class Drainer:
+    """Ends calls without waiting for them. Thread-safe.
+
+    gRPC holds even a cancelled call while its connection is stuck in a write, as with a frozen
+    server. So a thread waits for such calls, and lives only while there are any.
+    """
+
+    def __init__(self) -> None:
+        # Guards `_calls`, whose first is the one that the thread waits for.
+        self._lock = threading.Lock()
+        self._calls: collections.deque[Call] = collections.deque()
+
+    def discard(self, call: Call) -> None:
+        if call.drained:
+            return
+        call.cancel()
+        with self._lock:
+            self._calls.append(call)
+            if len(self._calls) > 1:
+                return
+        # An interpreter that is exiting starts no thread, and needs none.
+        with contextlib.suppress(RuntimeError):
+            threading.Thread(target=self._run, name="linalgd drain", daemon=True).start()
+
+    def _run(self) -> None:
+        while True:
+            self._calls[0].drain()
+            with self._lock:
+                self._calls.popleft()
+                if not self._calls:
+                    return
 
 
 def _ended_early() -> Error:
@@ -48,7 +98,7 @@ def _ended_early() -> Error:
 
 
 class _DirectCall:
-    def __init__(self, channel: Any, path: str, metadata: Metadata) -> None:
+    def __init__(self, channel: Any, path: str, metadata: Metadata, timeout: float | None) -> None:
         core = importlib.import_module("grpc._cython.cygrpc")
         self._send: Callable[..., Any] = core.SendMessageOperation
         self._send_close: Callable[..., Any] = core.SendCloseFromClientOperation
@@ -57,13 +107,31 @@ class _DirectCall:
         batches = (
             ((core.SendInitialMetadataOperation(metadata, 0),), None),
             ((core.ReceiveInitialMetadataOperation(0),), None),
-            ((self._status,), None),
+            ((self._status,), self._status),
         )
+        deadline = None if timeout is None else time.time() + timeout
         self._call = channel._channel.segregated_call(
-            0, path.encode(), None, None, metadata, None, batches, None
+            0, path.encode(), None, deadline, metadata, None, batches, None
         )
         # Each batch gives one event. Taking the last frees the call, and none may be taken then.
         self._pending_events = len(batches)
+        self._has_status = False
+        self.cancelled = False
+
+    @property
+    def drained(self) -> bool:
+        return self._pending_events == 0
+
+    def _next_event(self) -> Any:
+        """Raises as soon as the call has failed, since a batch that sends may take far longer."""
+        event = self._call.next_event()
+        self._pending_events -= 1
+        if event.tag is self._status:
+            self._has_status = True
+            status = self._status
+            if status.code():
+                raise from_status(status.code(), status.details(), status.trailing_metadata())
+        return event
 
     def _run(self, *operations: object) -> bool:
         """Runs one batch to its end, and tells whether it succeeded."""
@@ -71,8 +139,7 @@ class _DirectCall:
             return False
         self._pending_events += 1
         while True:
-            event = self._call.next_event()
-            self._pending_events -= 1
+            event = self._next_event()
             if event.tag is operations:
                 return bool(event.success)
 
@@ -95,25 +162,37 @@ class _DirectCall:
         # The status comes only after every message has been read.
         while self._run(operation := self._receive(0)) and operation.message() is not None:
             pass
+        while not self._has_status:
+            self._next_event()
+        # The server has answered, so what is left comes at once.
+        self.drain()
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        self._call.cancel(grpc.StatusCode.CANCELLED.value[0], "cancelled by the client")
+
+    def drain(self) -> None:
         while self._pending_events > 0:
             self._call.next_event()
             self._pending_events -= 1
-        if code := self._status.code():
-            raise Error(status_code(code), self._status.details())
-
-    def cancel(self) -> None:
-        self._call.cancel(grpc.StatusCode.CANCELLED.value[0], "cancelled by the client")
 
 
 class _ThreadedCall:
     # How often a wait on the outbox checks whether the call is over.
     _POLL_SECONDS = 0.05
 
-    def __init__(self, channel: grpc.Channel, path: str, metadata: Metadata) -> None:
+    def __init__(
+        self, channel: grpc.Channel, path: str, metadata: Metadata, timeout: float | None
+    ) -> None:
         self._outbox: queue.Queue[tuple[bytes, bool]] = queue.Queue(maxsize=1)
         self._ended = False
         method: Any = channel.stream_stream(path)
-        self._call = method(self._requests(), metadata=metadata)
+        self._call = method(self._requests(), timeout=timeout, metadata=metadata)
+        self.cancelled = False
+
+    @property
+    def drained(self) -> bool:
+        return self._ended
 
     def _requests(self) -> Iterator[bytes]:
         last = False
@@ -135,7 +214,10 @@ class _ThreadedCall:
             message: bytes | None = next(self._call, None)
         except grpc.RpcError as error:
             self._ended = True
-            raise Error(error.code(), error.details() or "") from None
+            # The error is the call, so its traceback would make a cycle.
+            error.__traceback__ = None
+            code, details = error.code().value[0], error.details() or ""
+            raise from_status(code, details, error.trailing_metadata()) from None
         self._ended |= message is None
         return message
 
@@ -151,5 +233,8 @@ class _ThreadedCall:
             pass
 
     def cancel(self) -> None:
-        self._ended = True
+        self._ended = self.cancelled = True
         self._call.cancel()
+
+    def drain(self) -> None:
+        pass

@@ -6,13 +6,16 @@ import os
 import queue
 import threading
 import time
+import weakref
 
 import grpc
 
-from linalgd._connection import CONTROL_TIMEOUT_SECONDS, Connection
+from linalgd._connection import Connection
 from linalgd._errors import Error
 from linalgd._local_server import LocalServer
 from linalgd._op_log import OpLog
+from linalgd._signals import Shield
+from linalgd._wait import Wait
 
 # How long an op may wait for others to share its message.
 _BATCH_DELAY_SECONDS = 0.002
@@ -27,22 +30,28 @@ _inherited: list["BackgroundFlusher"] = []
 class BackgroundFlusher:
     """Sends the ops that nobody waits for, renews the lease, and closes the session in the end."""
 
-    def __init__(self, connection: Connection, server: LocalServer | None) -> None:
+    def __init__(self, owner: object, connection: Connection, server: LocalServer | None) -> None:
+        """The session also closes once `owner` is dropped."""
         self._connection = connection
         self._server = server
-        self.log = OpLog(connection)
-        # Guards `log`, except `log.freed` and `log.has_unsent()`. A caller holds it for as long as
-        # it waits for the server.
-        self.lock = threading.Lock()
         # Not an Event, since only SimpleQueue.put is safe to call from a finalizer.
-        self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._wakeups: queue.SimpleQueue[object] = queue.SimpleQueue()
+        self._owner = weakref.ref(owner, self._wakeups.put)
+        self.log = OpLog(connection, self._wakeups.put)
+        # Guards `log`, except `log.has_unsent()`. A caller holds it for as long as it waits for the
+        # server.
+        self.lock = threading.Lock()
         self._flush_scheduled = False
-        self._close_scheduled = False
-        # Guards `_closed`. Held throughout a close, so that a second one waits for the first.
-        self._close_lock = threading.Lock()
-        self._closed = False
+        # Once set, the thread closes the session, and waits so long for the server.
+        self._close_timeout: float | None = None
+        self._closed = threading.Event()
+        self._closed_in_time = True
+        self._disowned = False
+        # What had ended the session before `close` did.
+        self._was_lost: Error | None = None
+        self._thread = threading.Thread(target=self._run, name="linalgd session", daemon=True)
+        self._thread.start()
         _open.add(self)
-        threading.Thread(target=self._run, name="linalgd session", daemon=True).start()
 
     def schedule_flush(self) -> None:
         """Asks the thread to send the unsent ops soon. Takes no lock."""
@@ -50,23 +59,25 @@ class BackgroundFlusher:
             self._flush_scheduled = True
             self._wakeups.put(None)
 
-    def schedule_close(self) -> None:
-        """Asks the thread to close the session. Takes no lock."""
-        self._close_scheduled = True
-        self._wakeups.put(None)
-
     def _run(self) -> None:
         interval = self._connection.lease_seconds / 4
         renewal = time.monotonic() + interval
-        while not self._close_scheduled:
+        while self._close_timeout is None and self._owner() is not None:
             if self._connection.final_error is not None:
                 self._wakeups.get()
             elif time.monotonic() >= renewal:
-                self._connection.renew()
+                with Wait(self._connection.watchdog, time.monotonic()) as wait:
+                    # A close stops only the waits that have begun.
+                    if self._connection.final_error is None:
+                        self._connection.renew(wait)
                 renewal = time.monotonic() + interval
             else:
                 self._flush_when_scheduled(renewal)
-        self.close()
+        self._end_session(self._close_timeout or self._connection.control_timeout)
+        with self.lock:
+            self.log.close()
+            self._connection.close()
+        _open.discard(self)
 
     def _flush_when_scheduled(self, until: float) -> None:
         if not self.log.has_unsent():
@@ -79,43 +90,43 @@ class BackgroundFlusher:
         # If a caller holds the lock, leave the ops to it or to the next round.
         if self.log.has_unsent() and self.lock.acquire(blocking=False):
             try:
-                # A failure ends the session, which the caller's next call reports.
+                # The caller's next call reports a session that has ended.
                 with contextlib.suppress(Error):
-                    self._connection.check()
-                    self.log.flush()
+                    self.log.flush(time.monotonic())
             finally:
                 self.lock.release()
+        # What these announced is looked at before the next sleep.
+        for _ in range(self._wakeups.qsize()):
+            self._wakeups.get()
 
-    def close(self, timeout: float = CONTROL_TIMEOUT_SECONDS) -> None:
-        with self._close_lock:
-            if self._closed:
-                return
-            self._closed = True
-            end = self._connection.final_error
-            reachable = end is None or end.code != grpc.StatusCode.UNAVAILABLE
-            self._connection.final_error = Error(
-                grpc.StatusCode.FAILED_PRECONDITION, "the session is closed"
-            )
-            try:
-                if self._server is not None:
-                    self._server.stop(timeout)
-                elif reachable:
-                    self._connection.close_session(timeout)
-            finally:
-                self.schedule_close()
-                self._release_channels()
-                _open.discard(self)
+    def _end_session(self, timeout: float) -> None:
+        end = self._was_lost or self._connection.final_error
+        try:
+            if self._server is not None:
+                self._server.stop(timeout)
+            elif end is None or end.code != grpc.StatusCode.UNAVAILABLE:
+                self._closed_in_time = self._connection.close_session(timeout)
+        finally:
+            self._closed.set()
 
-    def _release_channels(self) -> None:
-        if self.lock.acquire(timeout=EXIT_TIMEOUT_SECONDS):
-            try:
-                self.log.close()
-                self._connection.close_channels()
-            finally:
-                self.lock.release()
-        else:
-            # Cancel the calls of the thread that holds the lock and waits for the server.
-            self._connection.replace_channels()
+    def close(self, timeout: float) -> bool:
+        """False if the server did not confirm in time. An interrupt ends only the waiting."""
+        if self._disowned:
+            return True
+        with Shield():
+            first = self._close_timeout is None
+            if first:
+                self._was_lost = self._connection.final_error
+                self._connection.final_error = Error(
+                    grpc.StatusCode.FAILED_PRECONDITION, "the session is closed"
+                )
+                self._connection.watchdog.stop_all()
+                self._close_timeout = timeout
+                self._wakeups.put(None)
+        self._closed.wait(timeout + EXIT_TIMEOUT_SECONDS)
+        # The thread needs the lock, which this one holds if a signal handler has called.
+        self._thread.join(EXIT_TIMEOUT_SECONDS)
+        return self._closed_in_time or not first
 
     def disown(self) -> None:
         """In a forked child, leaves the session to the parent."""
@@ -123,8 +134,7 @@ class BackgroundFlusher:
             grpc.StatusCode.FAILED_PRECONDITION,
             "the session belongs to the process that opened it: after a fork, connect again",
         )
-        self._closed = True
-        self._close_lock = threading.Lock()
+        self._disowned = True
         if self._server is not None:
             self._server.disown()
 

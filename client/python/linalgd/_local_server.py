@@ -1,9 +1,12 @@
 """A private server process."""
 
 import os
+import re
+import selectors
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
 
 import grpc
@@ -17,7 +20,7 @@ _LONGEST_PARENT = 64
 class LocalServer:
     """Listens on a Unix socket that only this user can reach, and stops when this process dies."""
 
-    def __init__(self, flags: Sequence[str]) -> None:
+    def __init__(self, flags: Sequence[str], timeout: float) -> None:
         program = os.environ.get("LINALGD_SERVER") or "linalgd"
         parent = tempfile.gettempdir()
         if len(os.fsencode(parent)) > _LONGEST_PARENT:
@@ -41,16 +44,30 @@ class LocalServer:
                 f"{error.strerror}",
             ) from None
         try:
-            self._await_ready(program)
+            self._await_ready(program, timeout)
         except BaseException:
             self.stop(timeout=0)
             raise
 
-    def _await_ready(self, program: str) -> None:
+    def _await_ready(self, program: str, timeout: float) -> None:
         assert self._process.stdout is not None
-        with self._process.stdout as lines:
-            if any(line.startswith(b"linalgd ready on ") for line in lines):
-                return
+        deadline = time.monotonic() + timeout
+        said = b"\n"
+        with self._process.stdout as output, selectors.DefaultSelector() as selector:
+            selector.register(output, selectors.EVENT_READ)
+            while time.monotonic() < deadline:
+                if not selector.select(min(deadline - time.monotonic(), 60)):
+                    continue
+                if not (more := os.read(output.fileno(), 4096)):
+                    break
+                said += more
+                if re.search(rb"\nlinalgd ready on .*\n", said):
+                    return
+            else:
+                raise Error(
+                    grpc.StatusCode.DEADLINE_EXCEEDED,
+                    f"'{program}' was not ready within the timeout of {timeout:g} s",
+                )
         raise Error(
             grpc.StatusCode.UNAVAILABLE,
             f"'{program}' ended before it was ready; it has said why on stderr",

@@ -1,13 +1,15 @@
 """A session's ops on their way to the server."""
 
 import collections
-import contextlib
+import weakref
 from collections.abc import Callable
 
-from linalgd import _errors, _framing
+from linalgd import _framing
 from linalgd._call import Call
 from linalgd._connection import Connection, RetryPolicy
-from linalgd._errors import Error
+from linalgd._errors import Error, detached
+from linalgd._failures import Failures, Origin, current_origin
+from linalgd._wait import Wait
 from linalgd.v1 import ops_pb2, service_pb2, types_pb2
 
 # An op's cost is its size in bytes plus this, which stands for its memory and time on the server.
@@ -20,112 +22,175 @@ _MAX_FREES_PER_OP = 4096
 _OPS_FIELD = service_pb2.StreamOpsRequest.DESCRIPTOR.fields_by_name["ops"].number
 
 
+class _HandleRef(weakref.ref[object]):
+    __slots__ = ("number", "wakeup")
+
+    number: int
+    wakeup: object
+
+
 class OpLog:
     """Numbers ops, sends them in batches, and keeps each until the server has confirmed it, so that
     after a lost connection each still runs exactly once.
 
-    Only `freed` and `has_unsent` are thread-safe. KeyboardInterrupt may come between any two
-    statements, so they are ordered such that stopping anywhere at worst sends an op or frees a
-    handle twice, which is harmless.
+    Only `has_unsent` is thread-safe. Outside a Wait, KeyboardInterrupt may come between any two
+    statements, so they are ordered such that stopping anywhere at worst frees a handle twice, which
+    is harmless.
     """
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, wake: Callable[[object], None]) -> None:
+        """`wake` is called when there is a handle to free. It must not be written in Python."""
         self._connection = connection
+        self._wake = wake
         self._stream: Call | None = None
-        # Handles to free. Finalizers append to it, from any thread and at any moment.
-        self.freed: collections.deque[int] = collections.deque()
+        self._retry = RetryPolicy(connection)
+        self._failures = Failures()
+        self._held: dict[int, _HandleRef] = {}
+        # Handles to free. It grows from any thread and at any moment.
+        self._freed: collections.deque[_HandleRef] = collections.deque()
+        # The frees that are not confirmed: the op's number, and its handles.
+        self._frees: collections.deque[tuple[int, list[int]]] = collections.deque()
         # By number, each as a field of a request.
-        self._ops: dict[int, bytes] = {}
+        self._ops: dict[int, tuple[bytes, Origin]] = {}
         self._last = 0
         self._sent = 0
         self._accepted = 0
-        self._dropped = 0
         self._unsent_cost = 0
         self._unconfirmed_cost = 0
-        self._reply = service_pb2.Reply()
-        # No reply follows an error until that is acknowledged.
-        self._failure: types_pb2.Error | None = None
+        # The number of the op that a caller waits for, or 0, and its result.
+        self._awaited = 0
+        self._result: types_pb2.Result | None = None
+
+    def free_with(self, owner: object, number: int) -> None:
+        """Frees the handle once `owner` is dropped.
+
+        That runs no Python, since an interrupt in a `__del__` is lost, and the handle with it.
+        """
+        ref = _HandleRef(owner, self._freed.append)
+        ref.number = number
+        ref.wakeup = weakref.ref(owner, self._wake)
+        self._held[number] = ref
 
     def has_unsent(self) -> bool:
-        return self._sent < self._last or bool(self.freed)
+        stream = self._stream
+        arriving = self._accepted if stream is None or stream.cancelled else self._sent
+        return arriving < self._last or bool(self._freed)
 
-    def add(self, op: ops_pb2.Op) -> None:
-        """Sends the batch once it is full, and then blocks while the server is far behind."""
-        self._append(op)
+    def add(self, op: ops_pb2.Op, start: float) -> None:
+        """First sends a full batch, which blocks while the server is far behind.
+
+        So an op whose wait runs out is not queued. `start` is when the caller began to wait.
+        """
         if self._unsent_cost >= _BATCH_COST:
-            self.flush()
-
-    def flush(self) -> None:
-        self._append_frees()
-        self._run_with_retries(self._send_or_confirm)
-
-    def call(self, op: ops_pb2.Op) -> types_pb2.Result:
-        """Waits for the result of `op`, or raises the first failure since the last call."""
-        op.reply = True
+            self.flush(start)
         self._append(op)
-        self._run_with_retries(self._await_reply)
-        if self._failure is None:
-            return self._reply.result
-        error = _errors.from_wire(self._failure)
-        self._append(ops_pb2.Op(acknowledge_error=ops_pb2.AcknowledgeErrorOp()))
-        self._failure = None
-        raise error
+
+    def flush(self, start: float) -> None:
+        with Wait(self._connection.watchdog, start) as wait:
+            self._append_frees()
+            self._run_with_retries(self._send_or_confirm, wait)
+
+    def call(self, op: ops_pb2.Op, wait: Wait) -> types_pb2.Result:
+        """Waits for the result of `op`, or raises what became of this thread's earlier ops."""
+        op.reply = True
+        self._result = None
+        # The op goes again if it was skipped for a failure that concerns other threads only.
+        while self._result is None:
+            if self._failures.pending:
+                self._failures.report()
+            if not self._append(op):
+                continue
+            self._awaited = self._last
+            try:
+                self._run_with_retries(self._await_reply, wait)
+            finally:
+                self._awaited = 0
+            if self._result is None:
+                # An interrupt would take the place of the report.
+                wait.check()
+        result, self._result = self._result, None
+        if self._failures.pending and op.HasField("synchronize"):
+            self._failures.report_for_ended_threads()
+        return result
+
+    def end_transfer(self) -> None:
+        # Any op ends a transfer, so the frees wait until after this one.
+        self._store(ops_pb2.Op(end_transfer=ops_pb2.EndTransferOp()), current_origin())
 
     def close(self) -> None:
-        stream, self._stream = self._stream, None
+        self._drop_stream()
         self._ops.clear()
-        if stream is not None:
-            stream.cancel()
-            with contextlib.suppress(Error):
-                stream.finish()
+        self._held.clear()
+        self._freed.clear()
 
-    def _append(self, op: ops_pb2.Op) -> None:
-        # Any op ends an open transfer, so a free waits until after its end.
-        if self.freed and not op.HasField("end_transfer"):
+    def _append(self, op: ops_pb2.Op) -> bool:
+        """False if the op is skipped, because of a failure that its thread has yet to hear of."""
+        if self._freed:
             self._append_frees()
-        self._store(op)
+        origin = current_origin()
+        if self._failures.pending and self._failures.skips(op, origin):
+            return False
+        self._store(op, origin)
+        return True
 
     def _append_frees(self) -> None:
-        while self.freed:
-            handles = [self.freed[i] for i in range(min(len(self.freed), _MAX_FREES_PER_OP))]
-            self._store(ops_pb2.Op(free=ops_pb2.FreeOp(handles=handles)))
-            for _ in handles:
-                self.freed.popleft()
+        while self._freed:
+            count = min(len(self._freed), _MAX_FREES_PER_OP)
+            handles = [self._freed[i].number for i in range(count)]
+            self._store(ops_pb2.Op(free=ops_pb2.FreeOp(handles=handles)), None)
+            self._frees.append((self._last, handles))
+            for number in handles:
+                self._held.pop(number, None)
+                self._freed.popleft()
 
-    def _store(self, op: ops_pb2.Op) -> None:
+    def _store(self, op: ops_pb2.Op, origin: Origin) -> None:
         data = op.SerializeToString()
-        self._ops[self._last + 1] = _framing.field_head(_OPS_FIELD, len(data)) + data
+        self._ops[self._last + 1] = (_framing.field_head(_OPS_FIELD, len(data)) + data, origin)
         self._last += 1
         self._unsent_cost += _OP_COST + len(data)
 
-    def _run_with_retries(self, step: Callable[[Call], None]) -> None:
+    def _drop_stream(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream is not None:
+            self._connection.discard(stream)
+
+    def _run_with_retries(self, step: Callable[[Call], None], wait: Wait) -> None:
         """Runs `step` on the stream, and again on a new one whenever that breaks."""
-        retry = None
         while True:
-            # A stream is put back only after a step that ran to its end.
-            stream, self._stream = self._stream, None
             try:
-                if stream is None:
-                    stream = self._connection.start("StreamOps")
-                    self._resume(stream)
-                    retry = None
-                step(stream)
-                self._stream = stream
+                self._run_once(step, wait)
                 return
             except Error as error:
-                failure = error
-            except BaseException:
-                self._connection.replace_channels()
-                raise
-            retry = retry or RetryPolicy(self._connection)
+                failure = detached(error)
             try:
-                retry.wait_before_retry(failure)
+                self._retry.wait_before_retry(failure, wait)
             except Error as error:
+                if wait.stopped:
+                    raise
                 # Nobody can tell any more which of the ops have run.
-                self._connection.final_error = self._connection.final_error or Error(
-                    error.code, error.message
-                )
-                raise
+                self._connection.lose(error.code, error.message)
+            self._connection.check()
+
+    def _run_once(self, step: Callable[[Call], None], wait: Wait) -> None:
+        # A close stops only the waits that have begun.
+        self._connection.check()
+        if self._stream is not None and self._stream.cancelled:
+            self._drop_stream()
+        stream = self._stream
+        try:
+            if stream is None:
+                stream = self._stream = self._connection.start("StreamOps", wait)
+                self._resume(stream)
+                self._retry.reset()
+            else:
+                wait.watch(stream)
+            step(stream)
+        except BaseException:
+            self._drop_stream()
+            raise
+        finally:
+            if stream is not None:
+                wait.forget(stream)
 
     def _resume(self, stream: Call) -> None:
         opening = service_pb2.StreamOpsRequest(
@@ -143,7 +208,7 @@ class OpLog:
             cost = 0
             while self._sent < self._last and cost < 2 * _BATCH_COST:
                 self._sent += 1
-                ops.append(self._ops[self._sent])
+                ops.append(self._ops[self._sent][0])
                 cost += _OP_COST + len(ops[-1])
             self._unconfirmed_cost += cost
             done = self._sent == self._last
@@ -168,22 +233,43 @@ class OpLog:
         for batch in earlier:
             stream.send(batch)
         self._handle_response(stream.receive(after=last))
-        while self._accepted < self._last:
+        while self._accepted < self._sent:
             self._handle_response(stream.receive())
         self._unconfirmed_cost = 0
 
     def _await_reply(self, stream: Call) -> None:
-        if self._accepted < self._last:
+        if self._accepted < self._awaited:
             self._confirm(stream)
 
     def _handle_response(self, message: bytes) -> None:
         response = service_pb2.StreamOpsResponse.FromString(message)
+        self._connection.watchdog.note_progress()
         for reply in response.replies:
             if reply.HasField("error"):
-                self._failure = reply.error
-            else:
-                self._reply = reply
-        self._accepted = max(self._accepted, response.accepted_sequence)
-        while self._dropped < self._accepted:
-            self._ops.pop(self._dropped + 1, None)
-            self._dropped += 1
+                self._handle_failure(reply)
+            elif reply.sequence == self._awaited:
+                self._result = reply.result
+            elif handles := [item.handle for item in reply.result.objects]:
+                # They were attached for a caller who has stopped waiting.
+                self._store(ops_pb2.Op(free=ops_pb2.FreeOp(handles=handles)), None)
+        while self._accepted < response.accepted_sequence:
+            self._accepted += 1
+            self._ops.pop(self._accepted, None)
+        while self._frees and self._frees[0][0] <= self._accepted:
+            self._failures.forget(self._frees.popleft()[1])
+
+    def _handle_failure(self, reply: service_pb2.Reply) -> None:
+        """The server skips every op so far, and runs those after the acknowledgement."""
+
+        def lost(number: int) -> tuple[ops_pb2.Op, Origin]:
+            data, origin = self._ops[number]
+            return service_pb2.StreamOpsRequest.FromString(data).ops[0], origin
+
+        later = range(reply.sequence + 1, self._last + 1)
+        self._failures.record(
+            reply.error,
+            *lost(reply.sequence),
+            awaited=reply.sequence == self._awaited,
+            skipped=(lost(number) for number in later if number != self._awaited),
+        )
+        self._store(ops_pb2.Op(acknowledge_error=ops_pb2.AcknowledgeErrorOp()), None)

@@ -1,7 +1,8 @@
 """A session as its arrays see it: an ordered queue of ops, and the handles that they create."""
 
+import time
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import grpc
 from numpy.typing import NDArray
@@ -12,7 +13,10 @@ from linalgd._dtypes import DType
 from linalgd._errors import Error
 from linalgd._flusher import BackgroundFlusher
 from linalgd._local_server import LocalServer
+from linalgd._wait import Wait
 from linalgd.v1 import ops_pb2, types_pb2
+
+_T = TypeVar("_T")
 
 
 class _HasNewHandle(Protocol):
@@ -27,81 +31,86 @@ class Pipeline:
     ) -> None:
         self.connection = connection
         self.implicit_downloads = implicit_downloads
-        self.flusher = BackgroundFlusher(connection, server)
+        self.flusher = BackgroundFlusher(self, connection, server)
         self._log = self.flusher.log
         # Guards `_log` and `_last_handle`.
         self._lock = self.flusher.lock
         self._last_handle = 0
         # An open stream keeps the session alive even while this process is too busy to renew.
         with self._lock:
-            self._log.flush()
-
-    def __del__(self) -> None:
-        self.flusher.schedule_close()
+            self._log.flush(time.monotonic())
 
     def enqueue(self, op: ops_pb2.Op) -> None:
         # Before the lock, which a forked child may have inherited locked.
         self.connection.check()
+        start = time.monotonic()
         with self._lock:
-            self._log.add(op)
+            self._log.add(op, start)
         self.flusher.schedule_flush()
 
     def create(self, op: ops_pb2.Op, result: _HasNewHandle) -> "Handle":
         """Enqueues `op`, after giving `result`, which is a part of it, a new handle."""
         self.connection.check()
+        start = time.monotonic()
         with self._lock:
             result.new_handle = self._last_handle = self._last_handle + 1
-            handle = Handle(self, self._last_handle)
-            self._log.add(op)
+            handle = self._adopt(self._last_handle)
+            self._log.add(op, start)
         self.flusher.schedule_flush()
         return handle
 
     def call(self, op: ops_pb2.Op) -> types_pb2.Result:
-        self.connection.check()
-        with self._lock:
-            return self._log.call(op)
+        return self._wait_for(op, lambda result, _: result)
 
-    def free(self, number: int) -> None:
-        if self.connection.final_error is None:
-            self._log.freed.append(number)
-            self.flusher.schedule_flush()
+    def attach(self, op: ops_pb2.Op) -> list[tuple["Handle", types_pb2.Object]]:
+        return self._wait_for(
+            op,
+            lambda result, _: [
+                (self._adopt(item.handle, result.generation), item) for item in result.objects
+            ],
+        )
 
     def upload(self, destination: types_pb2.View, source: NDArray[Any], dtype: DType) -> None:
-        self._transfer(
-            ops_pb2.Op(begin_write=ops_pb2.BeginWriteOp(destination=destination)),
-            lambda number: _bulk.Upload(self.connection, number, source, dtype).run(),
-        )
+        def move(opened: types_pb2.Result, wait: Wait) -> None:
+            _bulk.Upload(self.connection, wait, opened.transfer_id, source, dtype).run()
+            self._log.end_transfer()
+
+        self._wait_for(ops_pb2.Op(begin_write=ops_pb2.BeginWriteOp(destination=destination)), move)
 
     def download(self, source: types_pb2.View, target: NDArray[Any]) -> None:
-        self._transfer(
-            ops_pb2.Op(begin_read=ops_pb2.BeginReadOp(source=source)),
-            lambda number: _bulk.Download(self.connection, number, target).run(),
-        )
+        def move(opened: types_pb2.Result, wait: Wait) -> None:
+            _bulk.Download(self.connection, wait, opened.transfer_id, target).run()
+            self._log.end_transfer()
 
-    def _transfer(self, begin: ops_pb2.Op, move: Callable[[int], None]) -> None:
+        self._wait_for(ops_pb2.Op(begin_read=ops_pb2.BeginReadOp(source=source)), move)
+
+    def _wait_for(self, op: ops_pb2.Op, use: Callable[[types_pb2.Result, Wait], _T]) -> _T:
+        """No other op and no interrupt comes between the result and its use."""
         self.connection.check()
-        # Held throughout, since any other op would end the transfer.
-        with self._lock:
-            move(self._log.call(begin).transfer_id)
-            self._log.add(ops_pb2.Op(end_transfer=ops_pb2.EndTransferOp()))
-        self.flusher.schedule_flush()
+        start = time.monotonic()
+        with self._lock, Wait(self.connection.watchdog, start) as wait:
+            try:
+                return use(self._log.call(op, wait), wait)
+            finally:
+                if wait.stopped or self._log.has_unsent():
+                    self.flusher.schedule_flush()
+
+    def _adopt(self, number: int, generation: int | None = None) -> "Handle":
+        handle = Handle(self, number, generation)
+        self._log.free_with(handle, number)
+        return handle
 
 
 class Handle:
     """A buffer or a factorization on the server, which is freed when this is dropped."""
 
-    __slots__ = ("generation", "number", "pipeline")
+    __slots__ = ("__weakref__", "generation", "number", "pipeline")
 
-    def __init__(self, pipeline: Pipeline, number: int, generation: int | None = None) -> None:
+    def __init__(self, pipeline: Pipeline, number: int, generation: int | None) -> None:
         self.pipeline = pipeline
         self.number = number
         # Set for what was attached.
         self.generation = generation
-
-    def __del__(self) -> None:
-        # An interrupt may have cut __init__ short.
-        if hasattr(self, "number"):
-            self.pipeline.free(self.number)
 
     def check_session(self, op: str, name: str, pipeline: Pipeline) -> None:
         if self.pipeline is not pipeline:

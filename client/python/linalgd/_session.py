@@ -21,6 +21,7 @@ from linalgd._host import host_array
 from linalgd._local_server import LocalServer
 from linalgd._pipeline import Handle, Pipeline
 from linalgd._rules import ShapeLike
+from linalgd._signals import Shield
 from linalgd._tables import METHODS, Method
 from linalgd._view import View
 from linalgd.v1 import ops_pb2, types_pb2
@@ -38,6 +39,7 @@ def connect(
     device: str | None = None,
     replica: str | None = None,
     lease_seconds: float | None = None,
+    timeout: float | None = None,
     implicit_downloads: bool = True,
 ) -> Session:
     """Opens a session on a server. What is not given comes from the variable in brackets.
@@ -52,23 +54,33 @@ def connect(
         device: The id of the server's device to compute on, or else the one with the most room.
         replica: Behind a proxy, the name of the server to talk to, or else the proxy's choice.
         lease_seconds: How long the session outlives a lost connection; the server has a default.
+        timeout: The seconds after which a wait for the server raises DEADLINE_EXCEEDED. The session
+            stays usable. A transfer may take longer while it advances. None means no limit.
         implicit_downloads: If false, `np.asarray` of a remote array raises. That finds the
             libraries that would download. `numpy()` and `float()` still work.
     """
-    if lease_seconds is not None and not 0 < lease_seconds <= 1e9:
-        raise bad_value(f"lease_seconds must be above 0 and at most 1e9, not {lease_seconds}")
+    _check_seconds("lease_seconds", lease_seconds)
+    _check_seconds("timeout", timeout)
     endpoint = Endpoint(
         address, token=token, tls=tls, tls_ca=tls_ca, tls_cert=tls_cert, tls_key=tls_key
     )
     lease_ms = math.ceil((lease_seconds or 0) * 1000)
-    connection = Connection(endpoint, device=device or "", replica=replica or "", lease_ms=lease_ms)
-    return Session(Pipeline(connection, None, implicit_downloads=implicit_downloads))
+    with Shield():
+        connection = Connection(
+            endpoint,
+            device=device or "",
+            replica=replica or "",
+            lease_ms=lease_ms,
+            timeout=timeout or math.inf,
+        )
+        return Session(Pipeline(connection, None, implicit_downloads=implicit_downloads))
 
 
 def local(
     *,
     device: str | None = None,
     server_flags: Sequence[str] = (),
+    timeout: float | None = None,
     implicit_downloads: bool = True,
 ) -> Session:
     """Starts a private server and opens a session on it. The server stops when the session closes.
@@ -78,24 +90,34 @@ def local(
     Args:
         device: "cpu", "cuda" or "cuda:N", or else a GPU if there is one.
         server_flags: Further arguments of the server, such as ["--memory-limit", "8GiB"].
+        timeout: As for `connect`. Starting the server is one of the waits.
         implicit_downloads: As for `connect`.
     """
     if isinstance(server_flags, str):
         raise bad_type("server_flags must be a list of arguments, not one str")
-    server = LocalServer([*(["--device", device] if device else []), *server_flags])
-    try:
-        connection = Connection(Endpoint(server.address), device="", replica="", lease_ms=0)
-    except BaseException:
-        server.stop(timeout=0)
-        raise
-    return Session(Pipeline(connection, server, implicit_downloads=implicit_downloads))
+    _check_seconds("timeout", timeout)
+    timeout = timeout or math.inf
+    server = LocalServer([*(["--device", device] if device else []), *server_flags], timeout)
+    with Shield():
+        try:
+            endpoint = Endpoint(server.address)
+            connection = Connection(endpoint, device="", replica="", lease_ms=0, timeout=timeout)
+        except BaseException:
+            server.stop(timeout=0)
+            raise
+        return Session(Pipeline(connection, server, implicit_downloads=implicit_downloads))
+
+
+def _check_seconds(name: str, value: float | None) -> None:
+    if value is not None and not 0 < _dtypes.real_number(name, value) <= 1e9:
+        raise bad_value(f"{name} must be above 0 and at most 1e9, not {value}")
 
 
 class Session:
     """One ordered queue of work on a server. `connect` and `local` make them.
 
     What the client can check it raises at once. Any other failure is raised by the next call that
-    waits; the work queued between the two is skipped, and the session goes on.
+    waits in the same thread; the work queued between the two is skipped, and the session goes on.
 
     Sessions are cheap and run side by side, so give each thread and each process its own. One stays
     open, however idle, until it is closed or it and all its arrays are dropped.
@@ -136,17 +158,23 @@ class Session:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if kind is KeyboardInterrupt:
-            self._pipeline.flusher.close(EXIT_TIMEOUT_SECONDS)
-        else:
-            self.close()
+        timeout = self._pipeline.connection.control_timeout
+        hurried = kind is KeyboardInterrupt
+        self._pipeline.flusher.close(min(timeout, EXIT_TIMEOUT_SECONDS) if hurried else timeout)
 
     def close(self) -> None:
-        """Drops the work that has not started, and frees all that the session holds."""
-        self._pipeline.flusher.close()
+        """Drops the work that has not started, and frees all that the session holds.
+
+        If the session's `timeout` runs out, the session is closed all the same and its lease frees
+        the memory. This then raises DEADLINE_EXCEEDED, but the end of a `with` does not.
+        """
+        connection = self._pipeline.connection
+        in_time = self._pipeline.flusher.close(connection.control_timeout)
+        if not in_time and connection.watchdog.timeout < math.inf:
+            raise connection.watchdog.timed_out()
 
     def synchronize(self) -> None:
-        """Waits for all queued work, and raises its first failure."""
+        """Waits for all queued work. Raises the failure of this thread's, or of an ended one's."""
         self._pipeline.call(Op(synchronize=ops_pb2.SynchronizeOp()))
 
     def asarray(self, source: ArrayLike, dtype: DTypeLike | None = None) -> Array:
@@ -260,11 +288,7 @@ class Session:
                 if error.code != grpc.StatusCode.NOT_FOUND:
                     raise
             publish(self)
-        result = self._pipeline.call(Op(attach=ops_pb2.AttachOp(name=name)))
-        handles = [
-            Handle(self._pipeline, item.handle, result.generation) for item in result.objects
-        ]
-        pairs = zip(handles, result.objects, strict=True)
+        pairs = self._pipeline.attach(Op(attach=ops_pb2.AttachOp(name=name)))
         members = {item.key: _attached_object(handle, item) for handle, item in pairs}
         return members[""] if list(members) == [""] else members
 

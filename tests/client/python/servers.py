@@ -3,7 +3,9 @@
 LINALGD_SERVER names the program, and LINALGD_TEST_DEVICE its device ("cpu" by default).
 """
 
+import contextlib
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -41,6 +43,15 @@ class Server:
     def kill(self):
         with self.process:
             self.process.kill()
+
+    @contextlib.contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def call(self, method, request):
         options = [("grpc.enable_http_proxy", 0)]

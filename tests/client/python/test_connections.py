@@ -13,7 +13,6 @@ from numpy.testing import assert_array_equal
 import linalgd
 from cutting_proxy import CuttingProxy
 from linalgd import _call
-from linalgd._connection import Connection
 from refusals import refused
 from servers import Server
 
@@ -25,11 +24,11 @@ def either_call(request, monkeypatch):
     used = set()
     start = _call.start
 
-    def recording_start(channel, method, metadata):
+    def recording_start(channel, *arguments):
         if request.param == "threaded":
             # An intercepted channel lacks what a direct call needs, so the client must fall back.
             channel = grpc.intercept_channel(channel, PassThrough())
-        call = start(channel, method, metadata)
+        call = start(channel, *arguments)
         used.add(type(call))
         return call
 
@@ -84,15 +83,6 @@ def test_a_server_that_died_is_reported_plainly(own_server):
         for _ in range(2):
             with refused("UNAVAILABLE", "the session is gone"):
                 x.numpy()
-
-
-def test_a_server_that_says_the_session_is_gone_is_not_asked_again(own_server, monkeypatch):
-    gone = linalgd.Error(grpc.StatusCode.UNAVAILABLE, "the session is gone: the device is lost")
-    monkeypatch.setattr(Connection, "renew", lambda _: gone)
-    with linalgd.connect(own_server.address) as s:
-        own_server.kill()
-        with refused("UNAVAILABLE", "the device is lost"):
-            s.synchronize()
 
 
 def test_a_restarted_server_has_lost_the_session(own_server):

@@ -84,3 +84,56 @@ def test_work_after_a_failure_is_skipped_and_the_session_goes_on(s, ops_between)
     assert_array_equal(kept.numpy(), [1, 1])
     with refused("NOT_FOUND", "the op that was to create it did not run"):
         x.numpy()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_eigh_agrees_with_scipy_and_reads_the_lower_triangle(s, dtype):
+    a = np.random.default_rng(5).standard_normal((3, 9, 9)).astype(dtype)
+    whole = np.tril(a) + np.tril(a, -1).mT
+    tolerance = 200 * np.finfo(dtype).eps
+    f = s.factorize(a, "eigh")
+    w, v = f.extract("W").numpy(), f.extract("V").numpy()
+    expected = [scipy.linalg.eigvalsh(matrix, lower=True) for matrix in a]
+    assert_allclose(w, expected, rtol=0, atol=tolerance)
+    assert_allclose(v * w[:, None] @ v.mT, whole, rtol=0, atol=tolerance)
+    assert_allclose(v.mT @ v - np.eye(9), 0, atol=tolerance)
+    alone = s.factorize(a, "eigh", values_only=True).extract("W")
+    assert_allclose(alone.numpy(), expected, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("shape", [(9, 5), (5, 9), (6, 6)])
+def test_svd_agrees_with_scipy(s, shape):
+    a = np.random.default_rng(6).standard_normal(shape)
+    f = s.factorize(a, "svd")
+    u, values, vh = (f.extract(part).numpy() for part in ("U", "S", "VH"))
+    expected = scipy.linalg.svd(a, full_matrices=False)
+    assert_allclose(values, expected[1], rtol=1e-12)
+    # Each pair of vectors is fixed only up to its sign.
+    assert_allclose(abs(u), abs(expected[0]), atol=1e-11)
+    assert_allclose(u * values @ vh, a, atol=1e-12)
+    alone = s.factorize(a, "svd", values_only=True)
+    assert_allclose(alone.extract("S").numpy(), expected[1], rtol=1e-12)
+    with pytest.raises(linalgd.Error, match="values only"):
+        alone.solve(np.ones(shape[0])).numpy()
+
+
+@pytest.mark.parametrize(("method", "shape"), [("svd", (9, 5)), ("svd", (5, 9)), ("eigh", (7, 7))])
+def test_a_spectral_solve_has_least_norm_at_any_rank(s, method, shape):
+    random = np.random.default_rng(7)
+    left = random.standard_normal((shape[0], 3))
+    a = left @ (left.T if method == "eigh" else random.standard_normal((3, shape[1])))
+    b = random.standard_normal((shape[0], 2))
+    expected = scipy.linalg.lstsq(a, b, cond=1e-10)[0]
+    assert_allclose(s.factorize(a, method).solve(b).numpy(), expected, atol=1e-10)
+
+
+def test_the_manuals_recipes_for_a_triangle_of_ones_own_and_for_scipys_p(s):
+    random = np.random.default_rng(8)
+    a, b = random.standard_normal((6, 6)), random.standard_normal(6)
+    upper, lower = np.triu(a), np.tril(a)
+    x = s.factorize(upper, "lu").solve(b, factor="U")
+    assert_allclose(x.numpy(), scipy.linalg.solve_triangular(upper, b), rtol=1e-10)
+    x = s.factorize(lower.T, "lu").solve(b, factor="U", transpose=True)
+    assert_allclose(x.numpy(), scipy.linalg.solve_triangular(lower, b, lower=True), rtol=1e-10)
+    p = s.factorize(a, "lu").extract("P").numpy()
+    assert_array_equal(np.argsort(p), scipy.linalg.lu(a, p_indices=True)[0])
