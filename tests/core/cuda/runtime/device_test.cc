@@ -57,6 +57,17 @@ TEST(CudaStatusTest, TellsALostDeviceFromALackOfMemory) {
   EXPECT_TRUE(Refused(CudaStatus(cudaErrorMemoryAllocation, "scal"), test::kResourceExhausted));
 }
 
+TEST(CudaStatusTest, EveryErrorAfterWhichTheProcessMustEndIsALostDevice) {
+  for (const cudaError_t error :
+       {cudaErrorAssert, cudaErrorContained, cudaErrorExternalDevice, cudaErrorHardwareStackError,
+        cudaErrorIllegalAddress, cudaErrorIllegalInstruction, cudaErrorInvalidAddressSpace,
+        cudaErrorInvalidPc, cudaErrorLaunchFailure, cudaErrorLaunchTimeout,
+        cudaErrorMisalignedAddress, cudaErrorMpsClientTerminated, cudaErrorTensorMemoryLeak}) {
+    EXPECT_TRUE(Refused(CudaStatus(error, "scal"), absl::StatusCode::kUnavailable, {"lost"}))
+        << cudaGetErrorName(error);
+  }
+}
+
 TEST(OpenCudaDeviceTest, SaysWhyAGpuCannotBeUsed) {
   const absl::Status status = OpenCudaDevice(1000).status();
   EXPECT_FALSE(status.ok());
