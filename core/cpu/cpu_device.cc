@@ -1,15 +1,12 @@
 #include "core/cpu/cpu_device.h"
 
-#include <unistd.h>
-
-#include <algorithm>
 #include <cstring>
-#include <fstream>
 #include <new>
 
 #include "core/array/status_macros.h"
 #include "core/cpu/blas.h"
 #include "core/cpu/cpu_stream.h"
+#include "core/cpu/host_memory.h"
 
 namespace linalgd::core {
 namespace {
@@ -34,15 +31,8 @@ class CpuDevice final : public Device {
   std::string id() const override { return id_; }
   std::string name() const override { return absl::StrCat("CPU (", threads_, " threads)"); }
 
-  // Half of the machine's or the container's memory: going over it would get the server killed.
-  int64_t usable_memory() const override {
-    int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    for (const char* path :
-         {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-      if (int64_t limit = 0; std::ifstream(path) >> limit) memory = std::min(memory, limit);
-    }
-    return memory / 2;
-  }
+  // Half, since going over the limit would get the server killed.
+  int64_t usable_memory() const override { return HostMemoryLimit() / 2; }
 
   absl::Status Health() override { return absl::OkStatus(); }
 

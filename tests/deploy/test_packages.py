@@ -69,6 +69,17 @@ def test_systemd_understands_the_unit(prefix, tmp_path):
     assert "linalgd" not in run("sh", "-c", 'systemd-analyze verify "$0" 2>&1', unit)
 
 
+def test_the_unit_asks_for_every_device_file_that_cuda_opens():
+    unit = (DEPLOY / "systemd/linalgd.service").read_text()
+    # With --unified-memory, nvidia-modprobe makes the files of that module alone.
+    asked = {
+        ("uvm" if "--unified-memory" in flags else "gpu", int(minor))
+        for flags in re.findall(r"^ExecStartPre=-\+\S*nvidia-modprobe (.*)", unit, re.MULTILINE)
+        for minor in re.findall(r"--create-nvidia-device-file=(\d+)", flags)
+    }
+    assert asked == {("gpu", 0), ("gpu", 255), ("uvm", 0)}
+
+
 def test_compose_reserves_a_gpu_unless_told_not_to():
     def services(*more):
         return json.loads(run(*COMPOSE, *more, "config", "--format=json"))["services"]
