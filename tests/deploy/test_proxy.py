@@ -12,10 +12,11 @@ import grpc
 import numpy as np
 import pytest
 from clusters import Machines, Pods
+from long_link import LongLink
 from processes import BIN, run, wait_until
 
 import linalgd
-from linalgd.v1 import service_pb2, service_pb2_grpc
+from linalgd.v1 import service_pb2, service_pb2_grpc, types_pb2
 
 NAMES = ["linalgd-0", "linalgd-1", "linalgd-2"]
 RUNS = 'linalgd_calls_total{code="OK",method="Run"}'
@@ -33,6 +34,11 @@ def start(cluster, monkeypatch):
 @pytest.fixture(params=[Machines, Pods])
 def cluster(request, processes, tmp_path, monkeypatch):
     return start(request.param(processes, tmp_path), monkeypatch)
+
+
+@pytest.fixture
+def machines(processes, tmp_path, monkeypatch):
+    return start(Machines(processes, tmp_path), monkeypatch)
 
 
 @pytest.fixture
@@ -96,6 +102,32 @@ def test_bulk_connections_of_both_clients_follow_their_session(cluster):
     load = ["upload", "download", "--clients=2", "--size=32MiB", "--duration=2s", "--json"]
     lines = run(BIN / "linalg-load", *load, f"--address={cluster.address}").splitlines()
     assert [json.loads(line)["errors"] for line in lines] == [0, 0]
+
+
+def test_a_connection_moves_three_mib_in_a_round_trip_to_the_proxy(machines):
+    def full_rounds(counts):
+        return sum(count >= 3 << 20 for count in counts)
+
+    with LongLink(machines.address) as link, linalgd.connect(link.address) as session:
+        large = session.asarray(np.ones(8 << 20))
+        assert full_rounds(link.up) >= 2, link.up
+        assert large.numpy().all()
+        assert full_rounds(link.down) >= 1, link.down
+        link.up.clear()
+        for _ in range(512):
+            small = session.asarray(np.ones(8 << 10))
+        assert small.numpy().all()
+        assert full_rounds(link.up) >= 2, link.up
+
+
+def test_the_proxy_gives_the_reason_when_a_replica_is_gone(machines):
+    with grpc.insecure_channel(machines.address) as channel:
+        renew = service_pb2_grpc.LinalgServiceStub(channel).RenewSession
+        with pytest.raises(grpc.RpcError) as failure:
+            renew(service_pb2.RenewSessionRequest(), 60, [("linalgd-replica", "linalgd-9")])
+    error = types_pb2.Error.FromString(dict(failure.value.trailing_metadata())["linalgd-error-bin"])
+    assert error.code == failure.value.code().value[0]
+    assert error.reason == types_pb2.REASON_UNKNOWN_SESSION
 
 
 def test_adding_a_replica_moves_no_session(cluster, hire):
