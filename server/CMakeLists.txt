@@ -17,7 +17,7 @@ target_link_libraries(linalgd_server_telemetry
 add_library(linalgd_server_objects
   objects/catalog.cc objects/handle_table.cc objects/publication.cc)
 target_link_libraries(linalgd_server_objects
-  PUBLIC linalgd_core linalgd_messages absl::flat_hash_map)
+  PUBLIC linalgd_core linalgd_messages)
 
 add_library(linalgd_server_ops
   ops/array_ops.cc ops/executor.cc ops/factorization_ops.cc ops/index_ops.cc ops/input.cc ops/output.cc
@@ -33,11 +33,14 @@ target_compile_definitions(linalgd_server_session PUBLIC LINALGD_VERSION="${PROJ
 
 add_library(linalgd_server_rpc
   rpc/acceptor.cc rpc/grpc_log.cc rpc/health_port.cc rpc/health_service.cc rpc/listener.cc
-  rpc/service.cc)
+  rpc/service.cc rpc/transport.cc)
 linalgd_add_grpc_service(linalgd_server_rpc rpc/health)
 target_link_libraries(linalgd_server_rpc
   PUBLIC linalgd_server_session
   PRIVATE linalgd_rpc gRPC::grpc++_reflection)
+if(gRPC_VERSION VERSION_LESS 1.83)
+  set_source_files_properties(rpc/transport.cc PROPERTIES COMPILE_DEFINITIONS LINALGD_GRPC_KEEPS_CONNECTION_WINDOW)
+endif()
 if(gRPC_VERSION VERSION_GREATER_EQUAL 1.65)
   set_source_files_properties(rpc/grpc_log.cc PROPERTIES COMPILE_DEFINITIONS LINALGD_GRPC_LOGS_THROUGH_ABSEIL)
   target_link_libraries(linalgd_server_rpc PRIVATE

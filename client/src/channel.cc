@@ -80,6 +80,8 @@ std::shared_ptr<grpc::Channel> Endpoint::OpenChannel() const {
   // Our own retries know what may be repeated, and keep no second copy of an upload.
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, wire::kKeepaliveMs);
+  // What an older gRPC waits for the answer to a ping. A current one would wait for a minute.
+  arguments.SetInt("grpc.http2.ping_timeout_ms", 20'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);

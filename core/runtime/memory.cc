@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/array/status_macros.h"
 
 namespace linalgd::core {
@@ -15,8 +16,9 @@ class QuotaAllocator final : public Allocator {
 
   absl::StatusOr<std::byte*> Allocate(int64_t size) override {
     LINALGD_RETURN_IF_ERROR(quota_->Charge(Footprint(size)));
+    absl::Cleanup refund = [&] { quota_->Refund(Footprint(size)); };
     absl::StatusOr<std::byte*> data = upstream_->Allocate(size);
-    if (!data.ok()) quota_->Refund(Footprint(size));
+    if (data.ok()) std::move(refund).Cancel();
     return data;
   }
 

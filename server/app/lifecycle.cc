@@ -10,7 +10,11 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
+#include <functional>
+#include <future>
 #include <iostream>
+#include <new>
 #include <optional>
 #include <thread>
 #include <tuple>
@@ -85,45 +89,85 @@ Usage UsageOf(const Registry& registry, const Tenants& tenants) {
   return usage;
 }
 
-// Returns when it is time to stop: with a failure if a device is lost.
-absl::Status Supervise(const Flags& flags, const std::vector<core::Device*>& devices,
-                       Registry& registry, absl::FunctionRef<void()> report_not_serving,
-                       absl::FunctionRef<void()> reload) {
-  using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::seconds kReloadInterval(1);
-  Clock::time_point next_reload = Clock::now() + kReloadInterval;
-  // Whoever polls the health port needs a while to notice, and sends new sessions until then.
-  const std::chrono::milliseconds notice_period =
-      std::min(flags.drain, std::chrono::milliseconds(flags.health.empty() ? 0 : 3000));
-  std::optional<Clock::time_point> drain_start;
-  double computing_seconds_at_release = 0;
-  while (!flags.stop_with_stdin || !StdinIsClosed()) {
-    for (core::Device* const device : devices) LINALGD_RETURN_IF_ERROR(device->Health());
-    if (drain_start && Clock::now() >= *drain_start + notice_period) {
-      registry.Drain(absl::UnavailableError("the server is draining, and takes no new session"));
-      report_not_serving();
-      if (Clock::now() >= *drain_start + flags.drain || registry.Status().sessions() == 0) break;
-    }
-    // Each wake-up costs an idle virtual machine a good part of a millisecond.
-    const std::chrono::milliseconds wait(drain_start ? 50 : 500);
-    const int signal = NextSignal(wait, flags.stop_with_stdin);
-    if (signal == SIGHUP || Clock::now() >= next_reload) {
-      reload();
-      next_reload = Clock::now() + kReloadInterval;
-      if (const v1::GetStatusResponse now = registry.Status();
-          now.sessions() == 0 && now.computing_seconds() > computing_seconds_at_release) {
-        computing_seconds_at_release = now.computing_seconds();
-        ReleaseFreeMemory();
+// Watches the signals, the config and the devices of a running server.
+class Supervisor {
+ public:
+  Supervisor(const Flags& flags, const std::vector<core::Device*>& devices, Registry& registry,
+             std::function<void()> report_not_serving, std::function<void()> reload)
+      : flags_(flags),
+        devices_(devices),
+        registry_(registry),
+        report_not_serving_(std::move(report_not_serving)),
+        reload_(std::move(reload)) {}
+
+  // Returns when it is time to stop: with a failure if a device is lost.
+  absl::Status Run() {
+    while (!flags_.stop_with_stdin || !StdinIsClosed()) {
+      // Each wake-up costs an idle virtual machine a good part of a millisecond.
+      const std::chrono::milliseconds wait(drain_start_ ? 50 : 500);
+      const int signal = NextSignal(wait, flags_.stop_with_stdin);
+      const bool is_told_to_stop = signal == SIGTERM || signal == SIGINT;
+      try {
+        if (is_told_to_stop && drain_start_) break;
+        if (is_told_to_stop) BeginDrain();
+        for (core::Device* const device : devices_) LINALGD_RETURN_IF_ERROR(device->Health());
+        if (drain_start_ && IsDrained()) break;
+        if (signal == SIGHUP || Clock::now() >= next_upkeep_) DoUpkeep();
+      } catch (const std::bad_alloc&) {
+        spdlog::warn("the host is out of memory");
       }
     }
-    if (signal != SIGTERM && signal != SIGINT) continue;
-    if (drain_start) break;
-    drain_start = Clock::now();
-    if (notice_period.count() > 0) report_not_serving();
-    spdlog::info("draining {} session(s) for up to {} ms; a second signal stops at once",
-                 registry.Status().sessions(), flags.drain.count());
+    return absl::OkStatus();
   }
-  return absl::OkStatus();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::seconds kUpkeepInterval{1};
+
+  // Whoever polls the health port needs a while to notice, and sends new sessions until then.
+  std::chrono::milliseconds NoticePeriod() const {
+    return std::min(flags_.drain, std::chrono::milliseconds(flags_.health.empty() ? 0 : 3000));
+  }
+
+  void BeginDrain() {
+    drain_start_ = Clock::now();
+    if (NoticePeriod().count() > 0) report_not_serving_();
+    spdlog::info("draining {} session(s) for up to {} ms; a second signal stops at once",
+                 registry_.Status().sessions(), flags_.drain.count());
+  }
+
+  bool IsDrained() {
+    const Clock::duration elapsed = Clock::now() - *drain_start_;
+    if (elapsed < NoticePeriod()) return false;
+    registry_.Drain(absl::UnavailableError("the server is draining, and takes no new session"));
+    report_not_serving_();
+    return elapsed >= flags_.drain || registry_.Status().sessions() == 0;
+  }
+
+  void DoUpkeep() {
+    reload_();
+    next_upkeep_ = Clock::now() + kUpkeepInterval;
+    if (const v1::GetStatusResponse now = registry_.Status();
+        now.sessions() == 0 && now.computing_seconds() > computing_seconds_at_release_) {
+      computing_seconds_at_release_ = now.computing_seconds();
+      ReleaseFreeMemory();
+    }
+  }
+
+  const Flags& flags_;
+  const std::vector<core::Device*>& devices_;
+  Registry& registry_;
+  const std::function<void()> report_not_serving_;
+  const std::function<void()> reload_;
+  std::optional<Clock::time_point> drain_start_;
+  Clock::time_point next_upkeep_ = Clock::now() + kUpkeepInterval;
+  double computing_seconds_at_release_ = 0;
+};
+
+// Logs why the server ends, and returns its exit status.
+int Conclude(const absl::Status& status) {
+  if (!status.ok()) spdlog::error("{}", std::string(status.message()));
+  return status.ok() ? 0 : 1;
 }
 
 absl::Status Serve(const Flags& flags, const DeviceOpener& open) {
@@ -192,17 +236,30 @@ absl::Status Serve(const Flags& flags, const DeviceOpener& open) {
     listener->ReportNotServing();
     if (health_port) health_port->ReportNotServing();
   };
-  absl::Status health = Supervise(flags, devices, registry, report_not_serving, [&] {
-    if (!file.Reload()) return;
+  bool is_config_new = false;
+  const auto reload = [&] {
+    is_config_new |= file.Reload();
+    if (!is_config_new) return;
     tenants.Configure(config);
     acceptor->set_max_connections(config.max_connections);
-  });
+    is_config_new = false;
+  };
+  absl::Status health = Supervisor(flags, devices, registry, report_not_serving, reload).Run();
   spdlog::info("stopping");
   report_not_serving();
-  registry.Stop(health.ok() ? absl::UnavailableError("the server is stopping") : health);
+  const std::future<void> stopped = std::async(std::launch::async, [&registry, health] {
+    registry.Stop(health.ok() ? absl::UnavailableError("the server is stopping") : health);
+  });
   // Long enough for a probe to see NOT_SERVING, and for clients to learn the cause.
   if (!health.ok()) std::this_thread::sleep_for(std::chrono::seconds(2));
+  const bool is_idle = stopped.wait_for(std::chrono::seconds(1)) == std::future_status::ready;
   acceptor.reset();
+  if (!is_idle) {
+    // Nothing cancels an op that has started, and every destructor from here on would wait for it.
+    spdlog::warn("leaving ops that are still running");
+    health_port.reset();
+    std::_Exit(Conclude(health));
+  }
   return health;
 }
 
@@ -214,9 +271,7 @@ int Main(int argc, const char* const* argv, const DeviceOpener& open) {
   const auto& flags = std::get<Flags>(parsed);
   StartLogging(flags.log_level, flags.log_format == "json");
   CaptureGrpcLog();
-  const absl::Status status = flags.probe.empty() ? Serve(flags, open) : Probe(flags.probe);
-  if (!status.ok()) spdlog::error("{}", std::string(status.message()));
-  return status.ok() ? 0 : 1;
+  return Conclude(flags.probe.empty() ? Serve(flags, open) : Probe(flags.probe));
 }
 
 }  // namespace linalgd::server

@@ -37,8 +37,8 @@ absl::StatusOr<uint64_t> Catalog::Publish(const std::string& name,
     return ResourceExhausted("the published names would have ", members,
                              " members, and the limit is ", kMaxMembers);
   }
-  members_ = members;
   Generation& current = names_[name];
+  members_ = members;
   // The old one is freed with the argument, after the lock is released.
   std::swap(current.publication, publication);
   return current.number = ++last_number_;

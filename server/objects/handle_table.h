@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <unordered_map>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "core/linalg/factorization.h"
 #include "core/runtime/buffer.h"
@@ -66,7 +66,8 @@ class HandleTable {
   static constexpr uint64_t kServerBit = uint64_t{1} << 63;
 
   std::atomic<int64_t>& held_;
-  absl::flat_hash_map<uint64_t, Entry> entries_;
+  // Not one of Abseil's, which is corrupt once it has failed to grow.
+  std::unordered_map<uint64_t, Entry> entries_;
   uint64_t last_picked_by_client_ = 0;
   uint64_t last_picked_by_server_ = kServerBit;
 };

@@ -31,6 +31,7 @@ struct OpenTransfer {
 struct RunContext {
   absl::Status Synchronize() {
     queued_ops = 0;
+    queued_flops = 0;
     return window.BetweenChunks([&] { return stream->Synchronize(); });
   }
 
@@ -41,7 +42,9 @@ struct RunContext {
   Meter& meter;
   HandleTable handles{catalog.handles_held()};
   std::optional<OpenTransfer> transfer;
-  int queued_ops = 0;  // Since the last Synchronize.
+  // Since the last Synchronize.
+  int queued_ops = 0;
+  double queued_flops = 0;
 };
 
 }  // namespace linalgd::server

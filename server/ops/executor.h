@@ -9,14 +9,20 @@
 
 namespace linalgd::server {
 
+// What a call or an op fails with after std::bad_alloc. Returning it allocates nothing.
+absl::Status HostOutOfMemory();
+
 // The one place where ops are executed: it binds each of a session's ops and runs it on the
 // session's stream. An op that is refused changes nothing.
 //
 // Not thread-safe: Session uses it from one thread at a time.
 class Executor {
  public:
-  // After this many ops it waits for the device. CUDA would block at about twice as many launches.
+  // Work that a device has been given cannot be cancelled, so beyond either of these the next op
+  // waits for it. CUDA would block at about twice as many launches, and the flops take the fastest
+  // GPUs some tens of milliseconds.
   static constexpr int kMaxQueuedOps = 512;
+  static constexpr double kMaxQueuedFlops = 2e12;
 
   // `stream` is one of `device`. The arguments passed by reference must outlive it.
   Executor(core::Device& device, std::unique_ptr<core::Stream> stream, Catalog& catalog,
@@ -25,7 +31,7 @@ class Executor {
   // Waits for the queued work, and frees what the session holds.
   ~Executor();
 
-  // Queues the op's work, and fills in `result`, which is empty.
+  // Queues the op's work, and fills in `result`, which is empty. Does not throw.
   absl::Status Execute(const v1::Op& op, v1::Result& result);
   absl::Status Synchronize() { return context_.Synchronize(); }
 

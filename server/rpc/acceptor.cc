@@ -13,6 +13,7 @@
 #include <chrono>
 #include <cstring>
 #include <filesystem>
+#include <new>
 #include <utility>
 
 #include "absl/strings/numbers.h"
@@ -132,16 +133,23 @@ void Acceptor::Start(std::function<void(int)> on_connection) {
           if (connection < 0) {
             // Out of descriptors, perhaps. Pending connections stay in the kernel's queue.
             std::this_thread::sleep_for(std::chrono::milliseconds(10));
-          } else if (Admit(connection)) {
-            refusing = false;
-            on_connection(connection);
-          } else {
-            const std::string why =
-                absl::StrCat(max_connections_.load(),
-                             " connections are open, which is the limit (max_connections)");
-            if (!std::exchange(refusing, true)) spdlog::warn("refusing connections: {}", why);
-            Refuse(connection, why);
+            continue;
           }
+          try {
+            if (!Admit(connection)) {
+              const std::string why =
+                  absl::StrCat(max_connections_.load(),
+                               " connections are open, which is the limit (max_connections)");
+              if (!std::exchange(refusing, true)) spdlog::warn("refusing connections: {}", why);
+              Refuse(connection, why);
+              continue;
+            }
+          } catch (const std::bad_alloc&) {
+            close(connection);
+            continue;
+          }
+          refusing = false;
+          on_connection(connection);
         }
       });
 }

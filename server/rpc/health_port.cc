@@ -11,6 +11,7 @@
 
 #include "core/array/status_macros.h"
 #include "server/rpc/health_service.h"
+#include "server/rpc/transport.h"
 
 namespace linalgd::server {
 namespace {
@@ -38,6 +39,8 @@ class GrpcHealthPort final : public HealthPort {
     builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 5'000);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_IDLE_MS, 60'000);
     builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, 16);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);  // Keeps the windows small.
+    DropSilentPeers(builder);
     builder.RegisterService(&health_);
     connection_acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 
 namespace linalgd::server {
@@ -35,12 +36,12 @@ grpc::Status HealthService::Watch(grpc::ServerContext* context, const Request* r
                                   grpc::ServerWriter<Response>* writer) {
   // Poll for cancellation, because the synchronous API has no callback for it.
   constexpr std::chrono::seconds kPollInterval(2);
-  MutexLock lock(mutex_);
-  if (watchers_ >= kMaxWatchers) {
+  const absl::Cleanup leave = [this] { --watchers_; };
+  if (++watchers_ > kMaxWatchers) {
     return {grpc::StatusCode::RESOURCE_EXHAUSTED,
             absl::StrCat(kMaxWatchers, " Watch calls are open, which is the limit; use Check")};
   }
-  ++watchers_;
+  MutexLock lock(mutex_);
   Response last_sent;
   for (bool open = true; open;) {
     if (StatusOf(request->service()) == last_sent.status()) {
@@ -54,7 +55,6 @@ grpc::Status HealthService::Watch(grpc::ServerContext* context, const Request* r
     open = changed ? writer->Write(last_sent) : !context->IsCancelled();
     lock.lock();
   }
-  --watchers_;
   return {grpc::StatusCode::UNAVAILABLE, "the server is stopping"};
 }
 

@@ -2,6 +2,7 @@
 // polling every connection. Each turn wakes a cold core, which slows all small calls.
 #pragma once
 
+#include <atomic>
 #include <string>
 
 #include "core/sync/mutex.h"
@@ -35,7 +36,7 @@ class HealthService final : public grpc::health::v1::Health::Service {
   ConditionVariable changed_;
   bool serving_ ABSL_GUARDED_BY(mutex_) = true;
   bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
-  int watchers_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::atomic<int> watchers_ = 0;
 };
 
 }  // namespace linalgd::server

@@ -1,8 +1,11 @@
 #include "server/rpc/service.h"
 
+#include <google/protobuf/arena.h>
+
 #include <algorithm>
 #include <chrono>
 #include <functional>
+#include <new>
 #include <utility>
 
 #include "core/array/status_macros.h"
@@ -17,7 +20,8 @@ namespace {
 using grpc::ServerContext;
 using Caller = std::shared_ptr<Tenant>;
 
-// For the short calls that must get through also when their tenant is at its limit.
+// For the short calls that must get through also when their tenant is at its limit, and for the op
+// stream, which counts itself.
 constexpr ConcurrencyLimit Tenant::* kUnlimited = nullptr;
 
 grpc::Status Fail(ServerContext& context, const v1::Error& error) {
@@ -27,16 +31,25 @@ grpc::Status Fail(ServerContext& context, const v1::Error& error) {
 
 // Tells whether the call was cancelled, a little late. Asking gRPC puts the thread to sleep for
 // longer than a small op takes, so that is done only now and then.
-auto CancellationPoller(const ServerContext& context) {
-  using Clock = std::chrono::steady_clock;
-  return [&context, last_poll = Clock::now()]() mutable {
+class CancellationPoller {
+ public:
+  explicit CancellationPoller(const ServerContext& context) : context_(context) {}
+
+  bool operator()() {
     constexpr std::chrono::milliseconds kInterval(5);
-    if (Clock::now() - last_poll < kInterval) return false;
-    if (context.IsCancelled()) return true;
-    last_poll = Clock::now();
+    if (Clock::now() - last_poll_ < kInterval) return false;
+    if (context_.IsCancelled()) return true;
+    NoteSignOfLife();
     return false;
-  };
-}
+  }
+  void NoteSignOfLife() { last_poll_ = Clock::now(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  const ServerContext& context_;
+  Clock::time_point last_poll_ = Clock::now();
+};
 
 class StreamPeer final : public Session::Peer {
  public:
@@ -48,11 +61,13 @@ class StreamPeer final : public Session::Peer {
   // Ends a stream whose token was revoked. The client gets the reason when it reconnects.
   bool Receive(v1::StreamOpsRequest& request) override {
     if (!stream_.Read(&request)) return false;
+    is_cancelled_.NoteSignOfLife();
     const uint64_t version = tenants_.version();
     return std::exchange(checked_version_, version) == version ||
            Authenticate(tenants_, context_).value_or(nullptr) == tenant_;
   }
   bool Send(const v1::StreamOpsResponse& response) override { return stream_.Write(response); }
+  bool HasLeft() override { return is_cancelled_(); }
   void Disconnect() override { context_.TryCancel(); }
 
  private:
@@ -60,6 +75,7 @@ class StreamPeer final : public Session::Peer {
   Stream& stream_;
   const Tenants& tenants_;
   const Caller& tenant_;
+  CancellationPoller is_cancelled_{context_};
   uint64_t checked_version_ = 0;
 };
 
@@ -126,13 +142,13 @@ class Service final : public v1::LinalgService::Service {
   }
 
   grpc::Status StreamOps(ServerContext* context, StreamPeer::Stream* stream) override {
-    return Handle(*context, __func__, &Tenant::calls, [&](const Caller& tenant) {
-      v1::StreamOpsRequest request;
-      if (!stream->Read(&request)) return absl::OkStatus();
-      LINALGD_ASSIGN_OR_RETURN(const Registry::SessionRef session,
-                               registry_.Find(*tenant, request.session_id()));
-      StreamPeer peer(*context, *stream, tenants_, tenant);
-      return session->Serve(peer, request);
+    return Handle(*context, __func__, kUnlimited, [&](const Caller& tenant) {
+      try {
+        return ServeStream(*context, *stream, tenant);
+      } catch (const std::bad_alloc&) {
+        // With this code a client resumes, and keeps its session.
+        return absl::UnavailableError(HostOutOfMemory().message());
+      }
     });
   }
 
@@ -141,26 +157,28 @@ class Service final : public v1::LinalgService::Service {
     return Handle(*context, __func__, &Tenant::chunk_calls, [&](const Caller& tenant) {
       v1::WriteRequest chunk;
       if (!reader->Read(&chunk)) return absl::OkStatus();
-      LINALGD_ASSIGN_OR_RETURN(const Registry::SessionRef session,
-                               registry_.Find(*tenant, chunk.session_id()));
-      do {
-        if (std::ssize(chunk.data()) > wire::kMaxChunkBytes) {
-          return InvalidArgument("a chunk has at most ", wire::kMaxChunkBytes, " bytes, not ",
-                                 chunk.data().size());
-        }
-        LINALGD_RETURN_IF_ERROR(
-            session->Write(chunk.transfer_id(), chunk.offset_bytes(), wire::AsBytes(chunk.data())));
-        registry_.meter().CountBytes(Meter::Direction::kUpload, std::ssize(chunk.data()));
-      } while (reader->Read(&chunk));
-      return absl::OkStatus();
+      return Transfer(*context, *tenant, chunk.session_id(), [&](Session& session) {
+        do {
+          if (std::ssize(chunk.data()) > wire::kMaxChunkBytes) {
+            return InvalidArgument("a chunk has at most ", wire::kMaxChunkBytes, " bytes, not ",
+                                   chunk.data().size());
+          }
+          LINALGD_RETURN_IF_ERROR(session.Write(chunk.transfer_id(), chunk.offset_bytes(),
+                                                wire::AsBytes(chunk.data())));
+          registry_.meter().CountBytes(Meter::Direction::kUpload, std::ssize(chunk.data()));
+        } while (reader->Read(&chunk));
+        return absl::OkStatus();
+      });
     });
   }
 
-// Defines the RPC `Name` as a Run of the one op `field`.
+// Defines the RPC `Name` as a Run of the one op `field`. Only on an arena is a message safe to drop
+// after an allocation has failed within a copy.
 #define LINALGD_UNARY_METHOD(Name, field)                                     \
   grpc::Status Name(ServerContext* context, const v1::Name##Request* request, \
                     v1::Name##Response* response) override {                  \
-    v1::RunRequest run;                                                       \
+    google::protobuf::Arena arena;                                            \
+    v1::RunRequest& run = *v1::RunRequest::default_instance().New(&arena);    \
     *run.add_ops()->mutable_##field() = request->op();                        \
     run.set_session_id(request->session_id());                                \
     run.set_request_id(request->request_id());                                \
@@ -197,16 +215,56 @@ class Service final : public v1::LinalgService::Service {
                       const std::optional<v1::Error>& op_error = std::nullopt) const {
     const Meter::Clock::time_point start = Meter::Clock::now();
     const absl::Status status = [&] {
-      LINALGD_ASSIGN_OR_RETURN(const Caller tenant, Authenticate(tenants_, context));
-      LINALGD_ASSIGN_OR_RETURN(
-          const ConcurrencyLimit::Permit permit,
-          limit == kUnlimited ? ConcurrencyLimit::Permit() : ((*tenant).*limit).Acquire());
-      return body(tenant);
+      try {
+        LINALGD_ASSIGN_OR_RETURN(const Caller tenant, Authenticate(tenants_, context));
+        LINALGD_ASSIGN_OR_RETURN(
+            const ConcurrencyLimit::Permit permit,
+            limit == kUnlimited ? ConcurrencyLimit::Permit() : ((*tenant).*limit).Acquire());
+        return body(tenant);
+      } catch (const std::bad_alloc&) {
+        return HostOutOfMemory();
+      }
     }();
     const std::optional<v1::Error> error = status.ok() ? op_error : wire::ToWire(status);
     registry_.meter().CountCall(method, static_cast<absl::StatusCode>(error ? error->code() : 0),
                                 Meter::Clock::now() - start);
     return error ? Fail(context, *error) : grpc::Status::OK;
+  }
+
+  absl::StatusOr<Registry::SessionRef> Find(const ServerContext& context, const Tenant& tenant,
+                                            const std::string& id) {
+    return registry_.Find(tenant, id, [&context] { return context.IsCancelled(); });
+  }
+
+  // A stream that resumes its session gets through also at the tenant's limit: the one that it
+  // replaces may still be counted, and a refusal would lose the session.
+  absl::Status ServeStream(ServerContext& context, StreamPeer::Stream& stream,
+                           const Caller& tenant) {
+    absl::StatusOr<ConcurrencyLimit::Permit> admitted = tenant->calls.Acquire();
+    absl::StatusOr<ConcurrencyLimit::Permit> permit = ConcurrencyLimit::Permit();
+    if (!admitted.ok()) permit = tenant->possible_resumes.Acquire();
+    if (!permit.ok()) return admitted.status();
+    v1::StreamOpsRequest request;
+    if (!stream.Read(&request)) return admitted.status();
+    LINALGD_ASSIGN_OR_RETURN(const Registry::SessionRef session,
+                             Find(context, *tenant, request.session_id()));
+    if (!admitted.ok()) {
+      if (!session->has_streamed()) return admitted.status();
+      permit = tenant->calls.AcquireBeyondLimit();
+    }
+    StreamPeer peer(context, stream, tenants_, tenant);
+    return session->Serve(peer, request);
+  }
+
+  // Calls `move` with the session, once it is this call's turn among the tenant's transfers.
+  absl::Status Transfer(const ServerContext& context, Tenant& tenant, const std::string& id,
+                        absl::FunctionRef<absl::Status(Session&)> move) {
+    LINALGD_ASSIGN_OR_RETURN(const Registry::SessionRef session, Find(context, tenant, id));
+    const auto check = [&] {
+      if (context.IsCancelled()) return absl::CancelledError("the call was cancelled");
+      return session->CheckOpen();
+    };
+    return tenant.transfers.Run(check, [&] { return move(*session); });
   }
 
   // The method Read. Each chunk goes from the device straight to the memory that gRPC sends from.
@@ -215,22 +273,22 @@ class Service final : public v1::LinalgService::Service {
     return Handle(*context, "Read", &Tenant::chunk_calls, [&](const Caller& tenant) {
       v1::ReadRequest request;
       if (!call->Read(&request)) return InvalidArgument("the request is missing or malformed");
-      LINALGD_ASSIGN_OR_RETURN(const Registry::SessionRef session,
-                               registry_.Find(*tenant, request.session_id()));
-      const int64_t size = request.size_bytes();
-      if (size < 0) return InvalidArgument("size_bytes must not be negative, but is ", size);
-      for (int64_t done = 0; done < size;) {
-        const int64_t count = std::min(wire::kMaxChunkBytes, size - done);
-        grpc::Slice chunk(static_cast<size_t>(count));
-        LINALGD_RETURN_IF_ERROR(session->Read(request.transfer_id(), request.offset_bytes() + done,
-                                              wire::RoomOf(chunk)));
-        if (!call->Write(wire::JoinChunk("", v1::ReadResponse::kDataFieldNumber, chunk))) {
-          return absl::CancelledError("the call was cancelled");
+      return Transfer(*context, *tenant, request.session_id(), [&](Session& session) {
+        const int64_t size = request.size_bytes();
+        if (size < 0) return InvalidArgument("size_bytes must not be negative, but is ", size);
+        for (int64_t done = 0; done < size;) {
+          const int64_t count = std::min(wire::kMaxChunkBytes, size - done);
+          grpc::Slice chunk(static_cast<size_t>(count));
+          LINALGD_RETURN_IF_ERROR(session.Read(request.transfer_id(), request.offset_bytes() + done,
+                                               wire::RoomOf(chunk)));
+          if (!call->Write(wire::JoinChunk("", v1::ReadResponse::kDataFieldNumber, chunk))) {
+            return absl::CancelledError("the call was cancelled");
+          }
+          registry_.meter().CountBytes(Meter::Direction::kDownload, count);
+          done += count;
         }
-        registry_.meter().CountBytes(Meter::Direction::kDownload, count);
-        done += count;
-      }
-      return absl::OkStatus();
+        return absl::OkStatus();
+      });
     });
   }
 
@@ -241,8 +299,8 @@ class Service final : public v1::LinalgService::Service {
       LINALGD_ASSIGN_OR_RETURN(const Registry::SessionRef session,
                                request.session_id().empty()
                                    ? registry_.OpenForOneCall(tenant, context.peer())
-                                   : registry_.Find(*tenant, request.session_id()));
-      auto is_cancelled = CancellationPoller(context);
+                                   : Find(context, *tenant, request.session_id()));
+      CancellationPoller is_cancelled(context);
       answer = session->Run(request, std::ref(is_cancelled));
       response = std::move(answer.response);
       return absl::OkStatus();

@@ -1,10 +1,12 @@
 #include "server/session/registry.h"
 
 #include <algorithm>
-#include <condition_variable>
+#include <exception>
+#include <future>
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
 #include "core/array/status_macros.h"
@@ -25,14 +27,14 @@ absl::Status UnknownSession() {
 }  // namespace
 
 Registry::Registry(const std::vector<core::Device*>& devices, Meter& meter, const Options& options)
-    : meter_(meter), options_(options) {
+    : meter_(meter), options_(options), unknown_session_(UnknownSession()) {
   for (core::Device* const device : devices) {
     const int64_t limit = options.memory_limit > 0 ? options.memory_limit : device->usable_memory();
     const std::string name =
         devices.size() > 1 ? "the limit of " + device->id() : "the server's limit";
     devices_.push_back({device, std::make_shared<core::Quota>(name, limit)});
   }
-  lease_thread_ = std::jthread([this](const std::stop_token& stop) { ExpireLeases(stop); });
+  reaper_ = std::jthread([this] { Reap(); });
 }
 
 Registry::~Registry() { Stop(absl::UnavailableError("the server is stopping")); }
@@ -63,7 +65,7 @@ absl::StatusOr<v1::OpenSessionResponse> Registry::Open(const std::shared_ptr<Ten
   if (lease.count() < 0) {
     return InvalidArgument("lease_ms must not be negative, but is ", lease.count());
   }
-  Entry entry{.tenant = tenant, .peer = peer, .lease = options_.lease};
+  Entry entry{.tenant = tenant, .peer = peer, .lease = options_.lease, .subject = {tenant->name}};
   if (lease.count() > 0)
     entry.lease = std::min(lease, std::max(options_.max_lease, options_.lease));
   LINALGD_ASSIGN_OR_RETURN(entry.permit, tenant->sessions.Acquire());
@@ -77,27 +79,30 @@ absl::StatusOr<v1::OpenSessionResponse> Registry::Open(const std::shared_ptr<Ten
   // It counts from now, so that sessions that open at the same moment spread out.
   ++state.sessions;
   lock.unlock();
+  absl::Cleanup uncount = [&] {
+    const MutexLock again(mutex_);
+    --state.sessions;
+  };
   // The last quota is charged first, so a request above the tenant's limit never counts against
   // the device.
-  auto stream = state.device->NewStream({entry.memory, state.memory, tenant->memory});
-  lock.lock();
-  if (!stream.ok() || !draining_.ok()) {
-    --state.sessions;
-    return stream.ok() ? draining_ : stream.status();
-  }
+  LINALGD_ASSIGN_OR_RETURN(auto stream,
+                           state.device->NewStream({entry.memory, state.memory, tenant->memory}));
   entry.session =
-      std::make_shared<Session>(*state.device, *std::move(stream), tenant->catalog, meter_);
+      std::make_shared<Session>(*state.device, std::move(stream), tenant->catalog, meter_);
   entry.opened = Clock::now();
   entry.expiry = entry.opened + entry.lease;
-  entry.number = ++last_number_;
-
   v1::OpenSessionResponse response;
   response.set_session_id(id);
   response.set_lease_ms(entry.lease.count());
   response.set_replica(options_.replica);
+
+  const MutexLock again(mutex_);
+  LINALGD_RETURN_IF_ERROR(draining_);
   Describe(state, *response.mutable_device());
-  entry.subject().Debug(absl::StrCat("opened on ", response.device().id(), " from ", peer));
+  entry.subject.session = ++last_number_;
+  entry.subject.Debug(absl::StrCat("opened on ", response.device().id(), " from ", peer));
   entries_.emplace(id, std::move(entry));
+  std::move(uncount).Cancel();
   return response;
 }
 
@@ -106,44 +111,54 @@ absl::StatusOr<Registry::SessionRef> Registry::OpenForOneCall(const std::shared_
   v1::OpenSessionRequest request;
   request.set_lease_ms(INT64_MAX);
   LINALGD_ASSIGN_OR_RETURN(const v1::OpenSessionResponse opened, Open(tenant, peer, request));
+  absl::Cleanup close = [&] { Close(*tenant, opened.session_id()).IgnoreError(); };
   LINALGD_ASSIGN_OR_RETURN(const SessionRef session, Find(*tenant, opened.session_id()));
-  return SessionRef(session.get(), [this, session, tenant, id = opened.session_id()](Session*) {
+  SessionRef owner(session.get(), [this, session, tenant, id = opened.session_id()](Session*) {
     Close(*tenant, id).IgnoreError();
   });
+  std::move(close).Cancel();
+  return owner;
 }
 
-absl::StatusOr<Registry::Entry*> Registry::Lookup(const Tenant& tenant, const std::string& id) {
+absl::StatusOr<Registry::Entries::value_type*> Registry::Lookup(const Tenant& tenant,
+                                                                const std::string& id) {
   LINALGD_RETURN_IF_ERROR(stopped_);
   const auto found = entries_.find(id);
   if (found == entries_.end() || found->second.closing || found->second.tenant.get() != &tenant) {
-    return UnknownSession();
+    return unknown_session_;
   }
-  return &found->second;
+  return &*found;
 }
 
-absl::StatusOr<Registry::SessionRef> Registry::Find(const Tenant& tenant, const std::string& id) {
-  const MutexLock lock(mutex_);
-  LINALGD_ASSIGN_OR_RETURN(Entry* const entry, Lookup(tenant, id));
-  ++entry->references;
-  return SessionRef(entry->session.get(),
-                    [this, id, owner = entry->session](Session*) { Release(id); });
+absl::StatusOr<Registry::SessionRef> Registry::Find(const Tenant& tenant, const std::string& id,
+                                                    std::function<bool()> has_left) {
+  std::string key = id;
+  MutexLock lock(mutex_);
+  LINALGD_ASSIGN_OR_RETURN(Entries::value_type* const item, Lookup(tenant, id));
+  std::list<User>& users = item->second.users;
+  const auto user = users.insert(users.end(), {std::move(has_left)});
+  const std::shared_ptr<Session> session = item->second.session;
+  // If this throws, it calls its deleter.
+  lock.unlock();
+  return SessionRef(session.get(),
+                    [this, key = std::move(key), user, session](Session*) { Release(key, user); });
 }
 
-void Registry::Release(const std::string& id) {
+void Registry::Release(const std::string& id, std::list<User>::iterator user) {
   const MutexLock lock(mutex_);
-  if (const auto found = entries_.find(id); found != entries_.end()) {
-    --found->second.references;
-    found->second.expiry = Clock::now() + found->second.lease;
-  }
+  const auto found = entries_.find(id);
+  if (found == entries_.end()) return;
+  Entry& entry = found->second;
+  if (!user->left) entry.expiry = Clock::now() + entry.lease;
+  entry.users.erase(user);
 }
 
 absl::Status Registry::Close(const Tenant& tenant, const std::string& id) {
   MutexLock lock(mutex_);
-  LINALGD_ASSIGN_OR_RETURN(Entry* const entry, Lookup(tenant, id));
-  entry->closing = true;
-  const std::shared_ptr<Session> session = entry->session;
+  LINALGD_ASSIGN_OR_RETURN(Entries::value_type* const item, Lookup(tenant, id));
+  item->second.closing = true;
   lock.unlock();
-  Remove(id, *session, UnknownSession());
+  Remove(*item, unknown_session_);
   return absl::OkStatus();
 }
 
@@ -153,7 +168,7 @@ v1::ListSessionsResponse Registry::List(const Tenant& tenant) const {
   for (const auto& [id, entry] : entries_) {
     if (!tenant.admin && entry.tenant.get() != &tenant) continue;
     v1::SessionSummary& summary = *response.add_sessions();
-    summary.set_number(entry.number);
+    summary.set_number(entry.subject.session);
     summary.set_tenant(entry.tenant->name);
     summary.set_peer(entry.peer);
     summary.set_device(entry.device_state->device->id());
@@ -171,12 +186,18 @@ absl::Status Registry::Evict(const Tenant& tenant, uint64_t number) {
     return absl::PermissionDeniedError(absl::StrCat(
         "only an admin may close a session by its number, and tenant ", tenant.name, " is none"));
   }
-  const std::vector<LogSubject> closed =
-      CloseIf([&](const Entry& entry) { return entry.number == number; }, UnknownSession());
-  if (closed.empty()) {
+  MutexLock lock(mutex_);
+  const auto found = std::ranges::find_if(entries_, [&](const Entries::value_type& item) {
+    return item.second.subject.session == number && !item.second.closing;
+  });
+  if (found == entries_.end()) {
     return wire::WithReason(v1::REASON_UNKNOWN_SESSION, NotFound("no session has number ", number));
   }
-  closed.front().Info("closed by an admin, tenant " + tenant.name);
+  Entries::value_type& item = *found;
+  item.second.subject.Info("closed by an admin, tenant " + tenant.name);
+  item.second.closing = true;
+  lock.unlock();
+  Remove(item, unknown_session_);
   return absl::OkStatus();
 }
 
@@ -189,52 +210,61 @@ void Registry::Stop(const absl::Status& reason) {
   // The clients of release 0.1 know it by its first words, and later ones by its reason.
   const absl::Status gone =
       wire::WithReason(v1::REASON_SESSION_LOST, WithContext("the session is gone", reason));
-  {
-    const MutexLock lock(mutex_);
-    draining_ = reason;
-    stopped_ = gone;
-  }
-  CloseIf([](const Entry&) { return true; }, gone);
-}
-
-std::vector<LogSubject> Registry::CloseIf(absl::FunctionRef<bool(const Entry&)> select,
-                                          const absl::Status& reason) {
-  std::vector<std::pair<std::string, std::shared_ptr<Session>>> selected;
-  std::vector<LogSubject> subjects;
-  {
-    const MutexLock lock(mutex_);
-    for (auto& [id, entry] : entries_) {
-      if (entry.closing || !select(entry)) continue;
-      entry.closing = true;
-      selected.emplace_back(id, entry.session);
-      subjects.push_back(entry.subject());
-    }
-  }
-  for (const auto& [id, session] : selected) Remove(id, *session, reason);
-  return subjects;
-}
-
-void Registry::Remove(const std::string& id, Session& session, const absl::Status& reason) {
-  session.Close(reason);
   const MutexLock lock(mutex_);
-  const auto removed = entries_.extract(id);
-  --removed.mapped().device_state->sessions;
-  removed.mapped().subject().Debug("closed");
+  draining_ = reason;
+  stopped_ = gone;
+  stopping_.NotifyAll();
+  while (!entries_.empty()) stopping_.Wait(mutex_);
 }
 
-void Registry::ExpireLeases(const std::stop_token& stop) {
+void Registry::Remove(const Entries::value_type& item, const absl::Status& reason) {
+  item.second.session->Close(reason);
+  const MutexLock lock(mutex_);
+  const auto removed = entries_.extract(item.first);
+  --removed.mapped().device_state->sessions;
+  removed.mapped().subject.Debug("closed");
+  if (!stopped_.ok() && entries_.empty()) stopping_.NotifyAll();
+}
+
+bool Registry::HasExpired(Entry& entry) {
+  // Asking whether a user has left is slow, and one that is not held up notices by itself.
+  constexpr std::chrono::milliseconds kLongCall(250);
+  const Clock::time_point now = Clock::now();
+  for (User& user : entry.users) {
+    if (user.left) continue;
+    if (entry.session->busy_since() > now - kLongCall) return false;
+    user.left = user.has_left && user.has_left();
+    if (!user.left) return false;
+    entry.expiry = now + entry.lease;
+  }
+  return entry.expiry <= now;
+}
+
+void Registry::Reap() {
   constexpr std::chrono::milliseconds kInterval(500);
-  Mutex mutex;
-  MutexLock lock(mutex);
-  std::condition_variable_any timer;
-  while (!timer.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) {
-    const Clock::time_point now = Clock::now();
-    const auto expired = [&](const Entry& entry) {
-      return entry.tenant->removed || (entry.references == 0 && entry.expiry <= now);
-    };
-    for (const LogSubject& subject : CloseIf(expired, UnknownSession())) {
-      subject.Info("freed, since its lease ran out or its tenant was removed");
+  std::list<std::future<void>> closers;
+  const MutexLock lock(mutex_);
+  while (stopped_.ok() || !entries_.empty()) {
+    for (Entries::value_type& item : entries_) {
+      Entry& entry = item.second;
+      if (entry.closing || (stopped_.ok() && !entry.tenant->removed && !HasExpired(entry)))
+        continue;
+      try {
+        std::future<void>& closer = closers.emplace_back();
+        const absl::Status reason = stopped_.ok() ? unknown_session_ : stopped_;
+        closer = std::async(std::launch::async, [this, &item, reason] { Remove(item, reason); });
+      } catch (const std::exception&) {
+        break;  // The host is out of memory or of threads, so try again later.
+      }
+      entry.closing = true;
+      if (stopped_.ok())
+        entry.subject.Info("freed, since its lease ran out or its tenant was removed");
     }
+    stopping_.WaitUntil(mutex_, Clock::now() + kInterval);
+    closers.remove_if([](const std::future<void>& closer) {
+      return !closer.valid() ||
+             closer.wait_for(Clock::duration::zero()) == std::future_status::ready;
+    });
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/array/status_macros.h"
 #include "proto/convert.h"
 #include "proto/wire.h"
@@ -15,6 +16,8 @@ namespace {
 size_t Footprint(const v1::Reply& reply) {
   return sizeof(v1::Reply) + sizeof(v1::Result) + reply.ByteSizeLong();
 }
+
+absl::Status Cancelled() { return absl::CancelledError("the call was cancelled"); }
 
 // For the outcome of work on the device, where UNAVAILABLE means that the device is lost.
 absl::Status MarkIfLost(absl::Status status) {
@@ -39,16 +42,19 @@ absl::Status Session::WithTurn(absl::FunctionRef<absl::Status()> check,
   return turns_.Run(check, [&] {
     LINALGD_RETURN_IF_ERROR(check());
     const Clock::time_point start = Clock::now();
-    absl::Status status = work();
-    meter_.CountTurn(start - arrival, Clock::now() - start);
-    return status;
+    busy_since_.store(start, std::memory_order_relaxed);
+    const absl::Cleanup end = [&] {
+      busy_since_.store(Clock::time_point::max(), std::memory_order_relaxed);
+      meter_.CountTurn(start - arrival, Clock::now() - start);
+    };
+    return work();
   });
 }
 
 Session::Answer Session::Run(const v1::RunRequest& request, absl::FunctionRef<bool()> abandoned) {
   const auto check = [&] {
-    if (closed_) return why_closed_;
-    return abandoned() ? absl::CancelledError("the call was cancelled") : absl::OkStatus();
+    LINALGD_RETURN_IF_ERROR(CheckOpen());
+    return abandoned() ? Cancelled() : absl::OkStatus();
   };
   const std::string& id = request.request_id();
   Answer answer;
@@ -67,9 +73,10 @@ Session::Answer Session::Run(const v1::RunRequest& request, absl::FunctionRef<bo
                               FailedPrecondition("op ", failed_, " of the session's stream failed,",
                                                  " and that is not acknowledged"));
     }
+    if (!id.empty()) ReserveAnswer(id);
     // A call that may be retried is not left half done.
     RunOps(request, [&] { return id.empty() || closed_ ? check() : absl::OkStatus(); }, answer);
-    if (!id.empty()) KeepAnswer(id, answer);
+    if (!id.empty()) KeepAnswer(answer);
     return absl::OkStatus();
   });
   if (!status.ok()) answer.error = wire::ToWire(status);
@@ -101,9 +108,13 @@ void Session::RunOps(const v1::RunRequest& request, absl::FunctionRef<absl::Stat
   }
 }
 
-void Session::KeepAnswer(const std::string& request_id, const Answer& answer) {
-  answers_.push_back({request_id, answer});
+void Session::ReserveAnswer(const std::string& request_id) {
+  answers_.push_back({request_id, {.error = wire::ToWire(HostOutOfMemory())}});
+}
+
+void Session::KeepAnswer(Answer answer) {
   answer_bytes_ += answer.response.ByteSizeLong();
+  answers_.back().answer = std::move(answer);
   while (answers_.size() > kMaxKeptAnswers || answer_bytes_ > kMaxKeptBytes) {
     answer_bytes_ -= answers_.front().answer.response.ByteSizeLong();
     answers_.pop_front();
@@ -111,14 +122,21 @@ void Session::KeepAnswer(const std::string& request_id, const Answer& answer) {
 }
 
 absl::Status Session::Serve(Peer& peer, v1::StreamOpsRequest& request) {
+  has_streamed_ = true;
+  const absl::Cleanup leave = [&] {
+    const MutexLock lock(peer_mutex_);
+    if (peer_ == &peer) peer_ = nullptr;
+  };
   {
     const MutexLock lock(peer_mutex_);
     if (Peer* const old = std::exchange(peer_, &peer)) old->Disconnect();
   }
   const auto check = [&] {
-    if (closed_) return why_closed_;
+    LINALGD_RETURN_IF_ERROR(CheckOpen());
+    const bool has_left = peer.HasLeft();
     const MutexLock lock(peer_mutex_);
-    return peer_ == &peer ? absl::OkStatus() : absl::AbortedError("a newer stream has taken over");
+    if (peer_ != &peer) return absl::AbortedError("a newer stream has taken over");
+    return has_left ? Cancelled() : absl::OkStatus();
   };
   absl::Status status = WithTurn(check, [&] { return RunBatch(peer, request, true); });
   // Parsing a full batch of small ops into this allocates nothing.
@@ -129,12 +147,11 @@ absl::Status Session::Serve(Peer& peer, v1::StreamOpsRequest& request) {
     if (!peer.Receive(next)) break;
     status = WithTurn(check, [&] { return RunBatch(peer, next, false); });
   }
-  const MutexLock lock(peer_mutex_);
-  if (peer_ == &peer) peer_ = nullptr;
   return status;
 }
 
 absl::Status Session::RunBatch(Peer& peer, const v1::StreamOpsRequest& request, bool resuming) {
+  if (unreported_) KeepReply(nullptr);
   if (resuming && request.acknowledged_sequence() < forgotten_) {
     return FailedPrecondition("the reply to op ", forgotten_,
                               " is no longer kept, but acknowledged_sequence is ",
@@ -152,7 +169,8 @@ absl::Status Session::RunBatch(Peer& peer, const v1::StreamOpsRequest& request, 
   size_t unsent = 0;
   size_t sent_bytes = reply_bytes_;
   for (uint64_t i = accepted_ + 1 - first; i < static_cast<uint64_t>(request.ops_size()); ++i) {
-    if (closed_) return why_closed_;
+    LINALGD_RETURN_IF_ERROR(CheckOpen());
+    if (peer.HasLeft()) return Cancelled();
     unsent += RunStreamed(request.ops(static_cast<int>(i))) ? 1 : 0;
     if (reply_bytes_ - sent_bytes > wire::kMaxChunkBytes) {
       SendReplies(peer, std::exchange(unsent, 0));
@@ -168,24 +186,34 @@ bool Session::RunStreamed(const v1::Op& op) {
   if (op.has_acknowledge_error()) failed_ = 0;
   if (failed_ != 0 && !op.has_free()) return false;
   scratch_.Clear();
-  const absl::Status status = MarkIfLost(executor_->Execute(op, scratch_));
+  absl::Status status = executor_->Execute(op, scratch_);
   if (failed_ != 0 || (status.ok() && !op.reply() && !scratch_.has_tensor())) return false;
-
-  v1::Reply& reply = replies_.emplace_back();
-  reply.set_sequence(accepted_);
-  if (status.ok()) {
-    reply.mutable_result()->Swap(&scratch_);
-  } else {
-    *reply.mutable_error() = wire::ToWire(status, &op);
-    failed_ = accepted_;
-  }
-  reply_bytes_ += Footprint(reply);
+  if (!status.ok()) failed_ = accepted_;
+  unreported_ = std::move(status);
+  KeepReply(&op);
   return true;
 }
 
+void Session::KeepReply(const v1::Op* op) {
+  v1::Reply reply;
+  reply.set_sequence(accepted_);
+  // A oneof's mutable_ accessor would leave a wild pointer in it if its allocation failed.
+  if (unreported_->ok()) {
+    reply.set_allocated_result(new v1::Result);
+  } else {
+    reply.set_allocated_error(new v1::Error(wire::ToWire(MarkIfLost(*unreported_), op)));
+  }
+  v1::Reply& kept = replies_.emplace_back(std::move(reply));
+  // Nothing allocates from here on.
+  if (kept.has_result()) kept.mutable_result()->Swap(&scratch_);
+  reply_bytes_ += Footprint(kept);
+  unreported_.reset();
+}
+
 void Session::SendReplies(Peer& peer, size_t count) {
-  // A send that fails needs no handling: the replies are kept, and the next Receive fails too.
-  v1::StreamOpsResponse response;
+  // Only on an arena is a message safe to drop after an allocation has failed within a copy.
+  google::protobuf::Arena arena;
+  v1::StreamOpsResponse& response = *v1::StreamOpsResponse::default_instance().New(&arena);
   int64_t size = 0;
   for (size_t i = replies_.size() - count; i < replies_.size(); ++i) {
     const auto reply_size = static_cast<int64_t>(replies_[i].ByteSizeLong()) + 4;
@@ -199,6 +227,7 @@ void Session::SendReplies(Peer& peer, size_t count) {
     *response.add_replies() = replies_[i];
   }
   response.set_accepted_sequence(accepted_);
+  // A send that fails needs no handling: the replies are kept, and the next Receive fails too.
   peer.Send(response);
   while (reply_bytes_ > kMaxKeptBytes && replies_.size() > 1) ForgetOldestReply();
 }

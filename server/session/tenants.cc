@@ -1,5 +1,7 @@
 #include "server/session/tenants.h"
 
+#include <algorithm>
+
 #include "absl/strings/match.h"
 #include "core/array/status_macros.h"
 #include "proto/token.h"
@@ -10,7 +12,30 @@ namespace {
 // No tenant of a config file can have this name.
 constexpr char kAnonymousName[] = "*";
 
+void SetLimits(Tenant& tenant, const TenantConfig& settings) {
+  // No count comes near this, and sums of it do not overflow.
+  constexpr int64_t kNoLimit = INT32_MAX;
+  // Our clients move a transfer over up to this many connections.
+  constexpr int64_t kTransfersPerCall = 32;
+  constexpr int64_t kMaxWaitingTransfers = 8192;
+  const int64_t sessions = std::min(settings.limits.max_sessions, kNoLimit);
+  const int64_t calls = std::min(settings.limits.max_calls, kNoLimit);
+  tenant.admin = settings.admin;
+  tenant.memory->set_limit(settings.limits.memory_limit);
+  tenant.sessions.set_limit(sessions);
+  tenant.calls.set_limit(calls);
+  // A session's last try may have lost its connection before its first message.
+  tenant.possible_resumes.set_limit(2 * sessions);
+  tenant.chunk_calls.set_limit(calls + std::min(kTransfersPerCall * calls, kMaxWaitingTransfers));
+  tenant.transfers.set_width(calls);
+}
+
 }  // namespace
+
+ConcurrencyLimit::Permit ConcurrencyLimit::AcquireBeyondLimit() {
+  ++open_;
+  return Permit(this);
+}
 
 absl::StatusOr<ConcurrencyLimit::Permit> ConcurrencyLimit::Acquire() {
   Permit permit(this);
@@ -23,26 +48,25 @@ Tenant::Tenant(std::string tenant_name)
       memory(std::make_shared<core::Quota>("the memory_limit of tenant " + name, 0)),
       sessions("sessions of tenant " + name, "max_sessions"),
       calls("calls of tenant " + name, "max_calls"),
-      chunk_calls("Write and Read calls of tenant " + name, "max_calls") {}
+      possible_resumes("op streams of tenant " + name, "max_sessions"),
+      chunk_calls("Write and Read calls of tenant " + name, "max_calls, and those that may wait") {}
 
 void Tenants::Configure(const Config& config) {
   const std::map<std::string, TenantConfig> anonymous = {
       {kAnonymousName, {.admin = true, .limits = config.limits}}};
-  std::map<std::string, std::shared_ptr<Tenant>> before;
+  const auto& configured = config.tenants ? *config.tenants : anonymous;
+  std::map<std::string, std::shared_ptr<Tenant>> by_name;
+  std::vector<std::pair<std::string, std::shared_ptr<Tenant>>> by_hash;
   const WriterLock lock(mutex_);
-  std::swap(before, by_name_);
-  by_hash_.clear();
-  for (const auto& [name, settings] : config.tenants ? *config.tenants : anonymous) {
-    const auto tenant = by_name_[name] =
-        before.contains(name) ? before[name] : std::make_shared<Tenant>(name);
-    tenant->admin = settings.admin;
-    tenant->memory->set_limit(settings.limits.memory_limit);
-    tenant->sessions.set_limit(settings.limits.max_sessions);
-    tenant->calls.set_limit(settings.limits.max_calls);
-    tenant->chunk_calls.set_limit(settings.limits.max_calls);
-    for (const std::string& hash : settings.token_hashes) by_hash_.emplace_back(hash, tenant);
+  for (const auto& [name, settings] : configured) {
+    const auto tenant = by_name[name] =
+        by_name_.contains(name) ? by_name_[name] : std::make_shared<Tenant>(name);
+    for (const std::string& hash : settings.token_hashes) by_hash.emplace_back(hash, tenant);
   }
-  for (const auto& [name, tenant] : before) tenant->removed = !by_name_.contains(name);
+  for (const auto& [name, settings] : configured) SetLimits(*by_name[name], settings);
+  for (const auto& [name, tenant] : by_name_) tenant->removed = !by_name.contains(name);
+  std::swap(by_name_, by_name);
+  std::swap(by_hash_, by_hash);
   anonymous_ = config.tenants ? nullptr : by_name_[kAnonymousName];
   ++version_;
 }

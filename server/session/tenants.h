@@ -14,6 +14,7 @@
 #include "core/sync/mutex.h"
 #include "server/config/config.h"
 #include "server/objects/catalog.h"
+#include "server/session/turn_queue.h"
 
 namespace linalgd::server {
 
@@ -30,6 +31,7 @@ class ConcurrencyLimit {
   ConcurrencyLimit(std::string what, const char* key) : what_(std::move(what)), key_(key) {}
 
   absl::StatusOr<Permit> Acquire();
+  Permit AcquireBeyondLimit();
   void set_limit(int64_t limit) { limit_ = limit; }
   int64_t open() const { return open_; }
 
@@ -51,8 +53,12 @@ struct Tenant {
   std::atomic<bool> removed = false;
   ConcurrencyLimit sessions;
   ConcurrencyLimit calls;
-  // Write and Read. Counted apart from `calls`, so that a transfer that has begun can finish.
+  // Op streams that came when `calls` was full, until their first message shows if they resume.
+  ConcurrencyLimit possible_resumes;
+  // Write and Read, counted apart from `calls`, so that a transfer that has begun can finish. Those
+  // that are open take turns in `transfers`, as many at once as `calls` allows.
   ConcurrencyLimit chunk_calls;
+  TurnQueue transfers;
   Catalog catalog;
 };
 
@@ -61,7 +67,8 @@ class Tenants {
  public:
   explicit Tenants(const Config& config) { Configure(config); }
 
-  // A tenant that is also in the new config keeps its sessions and published names.
+  // A tenant that is also in the new config keeps its sessions and published names. If this throws,
+  // nothing has changed.
   void Configure(const Config& config);
 
   // `authorization` is the metadata of that name, or empty.

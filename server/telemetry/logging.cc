@@ -13,7 +13,7 @@ namespace {
 // The subject of the line that this thread is writing. A logger formats in its caller's thread.
 thread_local const LogSubject* current_subject = nullptr;
 
-void Log(spdlog::level::level_enum level, const LogSubject& subject, const std::string& message) {
+void Log(spdlog::level::level_enum level, const LogSubject& subject, std::string_view message) {
   current_subject = &subject;
   spdlog::log(level, "{}", message);
   current_subject = nullptr;
@@ -60,12 +60,10 @@ void StartLogging(const std::string& level, bool json) {
   spdlog::set_level(spdlog::level::from_str(level));
 }
 
-void LogSubject::Debug(const std::string& message) const {
+void LogSubject::Debug(std::string_view message) const {
   Log(spdlog::level::debug, *this, message);
 }
 
-void LogSubject::Info(const std::string& message) const {
-  Log(spdlog::level::info, *this, message);
-}
+void LogSubject::Info(std::string_view message) const { Log(spdlog::level::info, *this, message); }
 
 }  // namespace linalgd::server

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace linalgd::server {
 
@@ -14,8 +15,8 @@ struct LogSubject {
   std::string tenant;
   uint64_t session = 0;  // Its number. Its id is a secret.
 
-  void Debug(const std::string& message) const;
-  void Info(const std::string& message) const;
+  void Debug(std::string_view message) const;
+  void Info(std::string_view message) const;
 };
 
 }  // namespace linalgd::server

@@ -11,7 +11,7 @@
 namespace linalgd::server {
 
 // Where the server reports its work. By itself it keeps only the two times that GetStatus reports.
-// Thread-safe.
+// Thread-safe, and does not throw.
 class Meter {
  public:
   using Clock = std::chrono::steady_clock;

@@ -9,6 +9,7 @@
 
 #include <chrono>
 #include <map>
+#include <new>
 #include <utility>
 #include <vector>
 
@@ -140,7 +141,7 @@ class PrometheusMetrics final : public Metrics {
     if (code == absl::StatusCode::kOk) {
       series.count->Increment();
     } else {
-      calls_.Add({{"method", series.name}, {"code", absl::StatusCodeToString(code)}}).Increment();
+      CountFailure(calls_, "method", series.name, code);
     }
   }
 
@@ -148,8 +149,7 @@ class PrometheusMetrics final : public Metrics {
     const Series& series = kinds_.at(kind);
     series.count->Increment();
     series.time->Observe(time.count());
-    if (code == absl::StatusCode::kOk) return;
-    op_errors_.Add({{"op", series.name}, {"code", absl::StatusCodeToString(code)}}).Increment();
+    if (code != absl::StatusCode::kOk) CountFailure(op_errors_, "op", series.name, code);
   }
 
   void CountBytes(Direction direction, int64_t size) override {
@@ -163,6 +163,15 @@ class PrometheusMetrics final : public Metrics {
     Counter* count = nullptr;
     Histogram* time = nullptr;
   };
+
+  static void CountFailure(Family<Counter>& family, const char* label, const std::string& name,
+                           absl::StatusCode code) {
+    try {
+      family.Add({{label, name}, {"code", absl::StatusCodeToString(code)}}).Increment();
+    } catch (const std::bad_alloc&) {
+      return;  // The caller must still learn of its failure.
+    }
+  }
 
   // Waits for a scrape that is under way.
   void SetUsage(std::function<Usage()> usage) {

@@ -54,6 +54,7 @@ class Recorder final : public server::Session::Peer {
     accepted = response.accepted_sequence();
     return response.AppendToString(&answers_);
   }
+  bool HasLeft() override { return false; }
   void Disconnect() override {}
 
   uint64_t accepted = 0;

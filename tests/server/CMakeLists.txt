@@ -20,6 +20,7 @@ target_link_libraries(linalgd_server_process PUBLIC
 linalgd_test(safety_test SHARDS 4 SEPARATE large Large*
   SOURCES
     support/authority.cc telemetry/client_text_test.cc config/config_test.cc app/fault_test.cc rpc/flow_test.cc app/lifecycle_test.cc
+    rpc/full_load_test.cc rpc/long_link_test.cc rpc/max_calls_test.cc session/lease_test.cc
     rpc/limits_test.cc session/resume_test.cc session/tenants_test.cc rpc/tls_test.cc
   LIBRARIES linalgd_server_config linalgd_server_process linalgd_test_support OpenSSL::Crypto)
 if(LINALGD_SANITIZE)
@@ -30,6 +31,13 @@ add_dependencies(safety_test doomed_clients faulty_linalgd linalg linalgd)
 linalgd_test(session_threads_test
   SOURCES session/session_threads_test.cc
   LIBRARIES linalgd_faulty_device linalgd_server_session linalgd_test_checks)
+
+# A sanitizer has an operator new of its own.
+if(NOT LINALGD_SANITIZE)
+  linalgd_test(bad_alloc_test
+    SOURCES session/bad_alloc_test.cc
+    LIBRARIES linalgd_faulty_device linalgd_server_session linalgd_test_checks)
+endif()
 
 linalgd_test(bind_test
   SOURCES ops/bind_test.cc

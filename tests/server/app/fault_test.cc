@@ -119,9 +119,9 @@ TEST_F(FaultTest, EachCallOfEachOpFailsCleanly) {
   }
   RecordProperty("faults", faults);
   EXPECT_THAT(failed_calls,
-              ElementsAre("Allocate", "ApplyQ", "Copy", "CopyTriangle", "Download", "Factor",
-                          "Fill", "FusedSolve", "Map", "Matmul", "Permute", "Reduce", "Scal",
-                          "Synchronize", "TriangularSolve", "Upload"));
+              ElementsAre("Allocate", "ApplyQ", "Clear", "Copy", "CopyTriangle", "Download",
+                          "Factor", "Fill", "FusedSolve", "Logdet", "Map", "Matmul", "Permute",
+                          "Reduce", "Scal", "Synchronize", "TriangularSolve", "Upload"));
 }
 
 TEST_F(FaultTest, EachCallOfATransferFailsCleanly) {
@@ -208,6 +208,26 @@ TEST_F(FaultTest, AStickyErrorFailsPendingCallsTurnsHealthRedAndEndsTheServer) {
   EXPECT_EQ(server.Wait(), 1);
   EXPECT_THAT(server.log(), HasSubstr("device is lost"));
   EXPECT_EQ(faults.live_bytes, 0);
+}
+
+TEST_F(FaultTest, EveryCallInALostSessionGivesThatAsItsReason) {
+  caller.OpenSession();
+  caller.Do("create_buffer { new_handle: 1 }");
+  Faults& faults = server.faults();
+  faults.stall = true;
+  const auto running = caller.Start("Scal", "op { x { handle: 1 } alpha: 2 }");
+  ASSERT_TRUE(Eventually([&] { return faults.stalled == 1; }));
+  faults.lost = true;
+  EXPECT_TRUE(Refused(running->Finish(), kUnavailable, {"device is lost"}));
+  EXPECT_EQ(running->reason(), v1::REASON_SESSION_LOST);
+  ASSERT_TRUE(Eventually([&] { return !caller.Try("RenewSession").ok(); }));
+  for (const auto* method : ServiceMethods()) {
+    if (method->input_type()->FindFieldByName("session_id") == nullptr) continue;
+    const auto call = caller.Start(std::string(method->name()));
+    EXPECT_TRUE(Refused(call->Finish(), kUnavailable, {"the session is gone"})) << method->name();
+    EXPECT_EQ(call->reason(), v1::REASON_SESSION_LOST) << method->name();
+  }
+  EXPECT_EQ(server.Wait(), 1);
 }
 
 TEST(ReleasedServerTest, HasNoCodeThatInjectsFaults) {

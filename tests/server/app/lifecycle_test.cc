@@ -84,6 +84,47 @@ TEST_F(DrainTest, ASecondSignalStopsAtOnce) {
   EXPECT_EQ(server->Wait(), 0);
 }
 
+// A server whose one session is in an op that never ends.
+class LongOpTest : public testing::Test {
+ protected:
+  void Start(const std::string& drain) {
+    server.emplace(ServerProcess::Options{
+        .flags = {"--drain", drain, "--listen", "unix:" + folder.Path("socket")}, .faulty = true});
+    caller.emplace(ConnectOptions{.address = server->address()});
+    caller->OpenSession();
+    caller->Do("create_buffer { new_handle: 1 }");
+    server->faults().stall = true;
+    running = caller->Start("Scal", "op { x { handle: 1 } alpha: 2 }");
+    Must(Eventually([&] { return server->faults().stalled == 1; }));
+  }
+  void ExpectExit() {
+    ASSERT_TRUE(Eventually([&] { return !server->process().IsRunning(); }));
+    EXPECT_EQ(server->Wait(), 0);
+    EXPECT_TRUE(Refused(running->Finish(), kUnavailable));
+    EXPECT_THAT(folder.Names(), testing::IsEmpty());
+  }
+
+  ScratchFolder folder;
+  std::optional<ServerProcess> server;
+  std::optional<Caller> caller;
+  std::unique_ptr<Call> running;
+};
+
+TEST_F(LongOpTest, DoesNotOutlastTheDrain) {
+  Start("200ms");
+  server->process().Signal(SIGTERM);
+  ExpectExit();
+}
+
+TEST_F(LongOpTest, DoesNotOutlastASecondSignal) {
+  Start("10m");
+  const auto closing = caller->Start("CloseSession");
+  server->process().Signal(SIGTERM);
+  ASSERT_TRUE(Eventually([&] { return caller->Health() == "NOT_SERVING"; }));
+  server->process().Signal(SIGTERM);
+  ExpectExit();
+}
+
 #ifdef LINALGD_SANITIZED
 constexpr bool kSanitized = true;
 #else

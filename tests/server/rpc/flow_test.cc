@@ -70,6 +70,19 @@ TEST_F(FlowTest, AClientThatOutrunsTheDeviceIsSlowedDownAndLosesNothing) {
   EXPECT_THAT(caller.Values(1), ElementsAre(std::ldexp(2, sent)));
 }
 
+TEST_F(FlowTest, AFastUploadDoesNotWidenWhatIsBufferedOfACall) {
+  caller.Do("create_buffer { dtype: DATA_TYPE_U8 shape: 1048576 new_handle: 2 }");
+  const uint64_t transfer = caller.Do("begin_write { destination { handle: 2 } }").transfer_id();
+  const std::string chunk = caller.Request(
+      "Write", absl::StrCat("transfer_id: ", transfer, " data: '", std::string(1 << 20, 'x'), "'"));
+  const auto write = caller.Connect("Write");
+  for (int i = 0; i < 512; ++i) write->Send(chunk);
+  Must(write->Finish());
+  const auto stream = Stall("StreamOps", absl::StrCat("first_sequence: 1 ", kDouble));
+  // The window of 8 MiB, and what the client's gRPC holds.
+  EXPECT_LE(Flood(*stream, kDouble, 2), 10);
+}
+
 TEST_F(FlowTest, AClientThatNeverReadsItsRepliesCostsBoundedMemoryAndCanBeClosed) {
   std::string fetches;
   for (int i = 0; i < 1000; ++i) {

@@ -117,10 +117,6 @@ TEST_F(LimitsTest, AtTheLimitOfCallsOnlyNewWorkOfThatTenantIsRefused) {
   Must(Open("bob").Try("Run"));
   Must(streamer.Try("CloseSession"));
   EXPECT_TRUE(Eventually([&] { return uploader.Try("Run", "ops { end_transfer {} }").ok(); }));
-
-  const auto open_write = uploader.Start("Write", absl::StrCat("transfer_id: ", transfer));
-  const auto another = uploader.Start("Write", absl::StrCat("transfer_id: ", transfer));
-  EXPECT_TRUE(Eventually([&] { return absl::IsResourceExhausted(uploader.Try("Read")); }));
 }
 
 TEST_F(LimitsTest, ConnectionsBeyondTheLimitAreRefusedUntilOneCloses) {

@@ -53,6 +53,7 @@ class Incrementer final : public server::Session::Peer {
     return sequence_ <= kRounds && !disconnected_;
   }
   bool Send(const v1::StreamOpsResponse& /*response*/) override { return !disconnected_; }
+  bool HasLeft() override { return false; }
   void Disconnect() override { disconnected_ = true; }
 
  private:

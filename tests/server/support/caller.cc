@@ -68,6 +68,16 @@ class GenericCall final : public Call {
     return {static_cast<absl::StatusCode>(status_->error_code()), status_->error_message()};
   }
 
+  v1::Reason reason() const override {
+    const auto& trailers = context_.GetServerTrailingMetadata();
+    const auto found = trailers.find(wire::kErrorKey);
+    v1::Error error;
+    if (found != trailers.end()) {
+      Must(error.ParseFromArray(found->second.data(), static_cast<int>(found->second.size())));
+    }
+    return error.reason();
+  }
+
  private:
   // The call's deadline ends every wait before this does.
   static constexpr std::chrono::hours kForever{1};

@@ -38,6 +38,8 @@ class Call {
   virtual std::optional<std::string> Receive() = 0;
   // Ends the requests, drops the responses that are left, and returns the status.
   virtual absl::Status Finish() = 0;
+  // Of the error in the trailers, after Finish.
+  virtual v1::Reason reason() const = 0;
 
   template <typename Message>
   Message Next() {

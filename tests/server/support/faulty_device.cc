@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <cstring>
@@ -82,7 +83,10 @@ class FaultyStream final : public core::Stream,
   LINALGD_RETURN_IF_ERROR(Enter(faults_, #call)); \
   return to.call(__VA_ARGS__)
 
-  absl::Status Synchronize() override { LINALGD_FORWARD(real_, Synchronize); }
+  absl::Status Synchronize() override {
+    queued_products_ = 0;
+    LINALGD_FORWARD(real_, Synchronize);
+  }
   absl::Status Upload(absl::Span<const std::byte> source, std::byte* destination) override {
     LINALGD_FORWARD(real_, Upload, source, destination);
   }
@@ -138,6 +142,11 @@ class FaultyStream final : public core::Stream,
     LINALGD_FORWARD(real_.reductions(), Reduce, kind, x, kept_rank, out);
   }
   absl::Status Matmul(const View& a, const View& b, const MutableView& c) override {
+    if (faults_.skip_products) {
+      faults_.most_queued_products =
+          std::max(faults_.most_queued_products.load(), ++queued_products_);
+      return absl::OkStatus();
+    }
     LINALGD_FORWARD(real_.products(), Matmul, a, b, c);
   }
   absl::Status Factor(const View& a, Factors& factors) override {
@@ -172,6 +181,7 @@ class FaultyStream final : public core::Stream,
  private:
   Faults& faults_;
   core::CpuStream real_;
+  int64_t queued_products_ = 0;
 };
 
 class FaultyDevice final : public core::Device {

@@ -29,6 +29,10 @@ struct Faults {
   std::atomic<int64_t> calls = 0;
   std::atomic<int64_t> stalled = 0;
   std::atomic<int64_t> live_bytes = 0;
+
+  // While this is set a product is only counted, as if it lay in a GPU's queue until Synchronize.
+  std::atomic<bool> skip_products = false;
+  std::atomic<int64_t> most_queued_products = 0;
 };
 
 // `faults` must outlive it.

@@ -2,14 +2,17 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
+#include <deque>
 #include <list>
 #include <system_error>
+#include <utility>
 
 namespace linalgd::test {
 namespace {
@@ -27,6 +30,49 @@ int NewSocket() {
 
 sockaddr_in Loopback(int port) {
   return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+}
+
+// Returns the address, on a free port.
+std::string Listen(const Socket& listener) {
+  sockaddr_in name = Loopback(0);
+  socklen_t size = sizeof(name);
+  Check(bind(listener.descriptor(), reinterpret_cast<sockaddr*>(&name), size));
+  Check(getsockname(listener.descriptor(), reinterpret_cast<sockaddr*>(&name), &size));
+  Check(listen(listener.descriptor(), SOMAXCONN));
+  return "127.0.0.1:" + std::to_string(ntohs(name.sin_port));
+}
+
+// One end of a connection through a LockstepProxy, and what has come from it.
+struct End {
+  explicit End(const auto& peer) : socket(peer) {}
+
+  const Socket socket;
+  std::string held;
+  bool is_closed = false;
+};
+
+// Accepts and reads until all is silent. The client of a connection has an even place in `ends`,
+// and its server the next.
+void Collect(const Socket& listener, const std::string& target, std::deque<End>& ends) {
+  constexpr int kSilenceMs = 50;
+  while (true) {
+    std::vector<pollfd> inputs;
+    inputs.reserve(ends.size() + 1);
+    for (const End& end : ends)
+      inputs.push_back({end.is_closed ? -1 : end.socket.descriptor(), POLLIN, 0});
+    inputs.push_back({listener.descriptor(), POLLIN, 0});
+    if (poll(inputs.data(), inputs.size(), kSilenceMs) <= 0) return;
+    for (size_t i = 0; i < ends.size(); ++i) {
+      if (inputs[i].revents == 0) continue;
+      const std::string bytes = ends[i].socket.Receive();
+      ends[i].held += bytes;
+      ends[i].is_closed = bytes.empty();
+    }
+    if (inputs.back().revents != 0) {
+      ends.emplace_back(accept4(listener.descriptor(), nullptr, nullptr, SOCK_CLOEXEC));
+      ends.emplace_back(target);
+    }
+  }
 }
 
 }  // namespace
@@ -72,13 +118,10 @@ struct CuttingProxy::Link {
 };
 
 CuttingProxy::CuttingProxy(std::string target, uint64_t seed)
-    : target_(std::move(target)), listener_(NewSocket()), random_(seed) {
-  sockaddr_in name = Loopback(0);
-  socklen_t size = sizeof(name);
-  Check(bind(listener_.descriptor(), reinterpret_cast<sockaddr*>(&name), size));
-  Check(getsockname(listener_.descriptor(), reinterpret_cast<sockaddr*>(&name), &size));
-  Check(listen(listener_.descriptor(), SOMAXCONN));
-  address_ = "127.0.0.1:" + std::to_string(ntohs(name.sin_port));
+    : target_(std::move(target)),
+      listener_(NewSocket()),
+      address_(Listen(listener_)),
+      random_(seed) {
   acceptor_ = std::jthread([this] { Accept(); });
 }
 
@@ -109,6 +152,35 @@ void CuttingProxy::Forward(Link& link, const Socket& from, const Socket& to) {
     }
   }
   link.Break();
+}
+
+LockstepProxy::LockstepProxy(std::string target)
+    : target_(std::move(target)),
+      listener_(NewSocket()),
+      address_(Listen(listener_)),
+      thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+std::vector<LockstepProxy::Round> LockstepProxy::TakeRounds() {
+  const MutexLock lock(mutex_);
+  return std::exchange(rounds_, {});
+}
+
+void LockstepProxy::Run(const std::stop_token& stop) {
+  std::deque<End> ends;
+  for (size_t side = 0; !stop.stop_requested(); side ^= 1) {
+    Collect(listener_, target_, ends);
+    {
+      const MutexLock lock(mutex_);
+      if (side == 0 || rounds_.empty()) rounds_.emplace_back();
+      int64_t& count = side == 0 ? rounds_.back().up : rounds_.back().down;
+      for (size_t i = side; i < ends.size(); i += 2) count += std::ssize(ends[i].held);
+    }
+    for (size_t i = side; i < ends.size(); i += 2) {
+      const Socket& to = ends[i ^ 1].socket;
+      to.Send(std::exchange(ends[i].held, {}));
+      if (ends[i].is_closed) shutdown(to.descriptor(), SHUT_WR);
+    }
+  }
 }
 
 }  // namespace linalgd::test

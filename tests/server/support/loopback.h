@@ -6,6 +6,9 @@
 #include <random>
 #include <string>
 #include <thread>
+#include <vector>
+
+#include "core/sync/mutex.h"
 
 namespace linalgd::test {
 
@@ -49,11 +52,39 @@ class CuttingProxy {
 
   const std::string target_;
   const Socket listener_;
-  std::string address_;
+  const std::string address_;
   std::mt19937_64 random_;
   std::atomic<int64_t> most_bytes_ = 0;
   std::atomic<int64_t> cuts_ = 0;
   std::jthread acceptor_;
+};
+
+// Forwards connections to a server as a long link would. It holds back all bytes until both ends
+// have been silent for 50 ms, and then delivers those of one direction, and next time the other. So
+// a round carries what flow control lets be in flight, however slow the machine is.
+class LockstepProxy {
+ public:
+  // The bytes of one round trip, to the server and from it.
+  struct Round {
+    int64_t up = 0;
+    int64_t down = 0;
+  };
+
+  explicit LockstepProxy(std::string target);
+
+  const std::string& address() const { return address_; }
+  // Those since the last call.
+  std::vector<Round> TakeRounds();
+
+ private:
+  void Run(const std::stop_token& stop);
+
+  const std::string target_;
+  const Socket listener_;
+  const std::string address_;
+  Mutex mutex_;
+  std::vector<Round> rounds_ ABSL_GUARDED_BY(mutex_);
+  std::jthread thread_;
 };
 
 }  // namespace linalgd::test

@@ -1,0 +1,70 @@
+// About how long a bound op keeps a device busy, in flops. It only decides how much a session may
+// queue, so a factor of a few does not matter.
+#pragma once
+
+#include <algorithm>
+#include <variant>
+
+#include "core/array/op_rules.h"
+#include "server/ops/array_ops.h"
+#include "server/ops/factorization_ops.h"
+
+namespace linalgd::server {
+
+// What a GPU computes in the time that it takes to move one element.
+inline constexpr double kFlopsPerElement = 200;
+
+inline double Elements(const Shape& shape) { return static_cast<double>(ElementCount(shape)); }
+inline const Shape& ShapeOf(const core::View& view) { return view.shape(); }
+inline const Shape& ShapeOf(const core::MutableView& view) { return view.shape(); }
+inline const Shape& ShapeOf(const TargetView& target) { return target.view.shape(); }
+inline const Shape& ShapeOf(const Input& input) {
+  const auto* const view = std::get_if<core::View>(&input.source);
+  return view != nullptr ? view->shape() : std::get<InlineArray>(input.source).type.shape;
+}
+inline const Shape& ShapeOf(const Output& output) {
+  const auto* const target = std::get_if<TargetView>(&output.target);
+  return target != nullptr ? ShapeOf(*target) : output.type.shape;
+}
+
+// The moving of the operands, the output and the factorization that `op` has.
+template <typename Bound>
+double Traffic(const Bound& op) {
+  double elements = 0;
+  if constexpr (requires { ShapeOf(op.x); }) elements += Elements(ShapeOf(op.x));
+  if constexpr (requires { ShapeOf(op.a); }) elements += Elements(ShapeOf(op.a));
+  if constexpr (requires { ShapeOf(op.b); }) elements += Elements(ShapeOf(op.b));
+  if constexpr (requires { ShapeOf(op.source); }) elements += Elements(ShapeOf(op.source));
+  if constexpr (requires { ShapeOf(op.output); }) elements += Elements(ShapeOf(op.output));
+  if constexpr (requires { op.factorization->type(); }) {
+    elements += Elements(op.factorization->type().input.shape);
+  }
+  return kFlopsPerElement * elements;
+}
+
+// Of making or applying a factorization, for each element of the array that takes part.
+inline double FlopsPerEntry(const FactorizationType& type) {
+  return 2.0 * static_cast<double>(std::min(type.rows(), type.columns()));
+}
+
+// An op that computes more than it moves has an overload.
+template <typename Bound>
+double Work(const Bound& op) {
+  return Traffic(op);
+}
+inline double Work(const BoundMatmul& op) {
+  const auto inner = static_cast<double>(ShapeOf(op.a).back());
+  return Traffic(op) + 2 * inner * Elements(op.output.type.shape);
+}
+inline double Work(const BoundFactorize& op) {
+  return Traffic(op) + FlopsPerEntry(op.type) * Elements(op.type.input.shape);
+}
+inline double Work(const BoundSolve& op) {
+  const double elements = std::max(Elements(ShapeOf(op.b)), Elements(op.output.type.shape));
+  return Traffic(op) + FlopsPerEntry(op.factorization->type()) * elements;
+}
+inline double Work(const BoundExtract& op) {
+  return Traffic(op) + FlopsPerEntry(op.factorization->type()) * Elements(op.output.type.shape);
+}
+
+}  // namespace linalgd::server
