@@ -9,12 +9,14 @@ Importing this package starts no thread and no gRPC, so a process may fork after
 from linalgd._array import Array
 from linalgd._errors import Error, LinAlgError, SessionLost
 from linalgd._factorization import Factorization
+from linalgd._random import Generator
 from linalgd._session import Session, connect, local
 
 __all__ = [
     "Array",
     "Error",
     "Factorization",
+    "Generator",
     "LinAlgError",
     "Session",
     "SessionLost",

@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NoReturn, TypeAlias
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from linalgd import _dtypes, _ops, _rules
+from linalgd import _devices, _dtypes, _ops, _rules
 from linalgd._errors import bad_type, bad_value
 from linalgd._rules import ShapeLike
-from linalgd._tables import FUNCTIONS, REDUCTIONS
 from linalgd._view import View
 
+if TYPE_CHECKING:
+    from linalgd._session import Session
+
 _Operator: TypeAlias = Callable[["Array", ArrayLike], "Array"]
+
+# DLPack's name for the host's memory.
+_DLPACK_HOST = (1, 0)
+_API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 
 def unwrap(value: object) -> object:
@@ -23,30 +30,57 @@ def unwrap(value: object) -> object:
     return value._view if isinstance(value, Array) else value
 
 
-def _out_view(op: str, out: object) -> View | None:
+def out_view(op: str, out: object) -> View | None:
     if out is None or isinstance(out, Array):
         return out._view if out is not None else None
     raise bad_type(f"{op}: out must be a remote array, not {type(out).__name__}")
 
 
-def _forward(ufunc: np.ufunc) -> _Operator:
-    return lambda self, other: self._apply(ufunc, (self, other))
+def _parts(key: object) -> tuple[object, ...]:
+    return tuple(map(unwrap, key)) if isinstance(key, tuple) else (unwrap(key),)
 
 
-def _reflected(ufunc: np.ufunc) -> _Operator:
-    return lambda self, other: self._apply(ufunc, (other, self))
+def _forward(name: str) -> _Operator:
+    return lambda self, other: self._apply(name, (self, other))
 
 
-def _in_place(ufunc: np.ufunc) -> _Operator:
-    return lambda self, other: self._apply(ufunc, (self, other), self)
+def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
+    """The plain operator, the reflected one, and the one in place."""
+    return (
+        _forward(name),
+        lambda self, other: self._apply(name, (other, self)),
+        lambda self, other: self._apply(name, (self, other), self),
+    )
+
+
+def _equality(name: str) -> Any:
+    def compare(self: Array, other: object) -> Any:
+        # Libraries ask whether an argument is None or "auto" this way.
+        if other is None or isinstance(other, str):
+            return NotImplemented
+        return self._apply(name, (self, other))
+
+    return compare
+
+
+def _method(function: Callable[..., Any]) -> Callable[..., Array]:
+    """A method of NumPy's arrays that takes the arguments of its function."""
+
+    def method(self: Array, *arguments: Any, **options: Any) -> Array:
+        result: Array = function(self, *arguments, **options)
+        return result
+
+    method.__name__, method.__doc__ = function.__name__, f"As `np.{function.__name__}`."
+    return method
 
 
 class Array:
     """An array on the server, or a view of one. A Session makes them.
 
-    Operators, indexing, promotion, `keepdims` and `out` follow NumPy 2. Calls return once their
-    work is queued, and only `numpy()`, `float()` and `np.asarray` wait and download. The memory is
-    freed when the array and all its views are dropped.
+    Operators, indexing, promotion, `keepdims` and `out` follow NumPy 2, and `linalgd.array_api` has
+    the functions. Calls return once their work is queued. Only `numpy()`, `np.asarray`, DLPack and
+    the conversions to Python's numbers download. The memory is freed when the array and all its
+    views are dropped.
     """
 
     __module__ = "linalgd"
@@ -76,6 +110,15 @@ class Array:
         return self.size * self.dtype.itemsize
 
     @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def device(self) -> Session:
+        """The session that holds it."""
+        return _devices.session_of(self._view.handle.pipeline)
+
+    @property
     def generation(self) -> int | None:
         """Which generation of its name this is, if it was attached. Then it is read-only."""
         return self._view.handle.generation
@@ -97,27 +140,92 @@ class Array:
         """Waits for the elements and downloads them into a new array."""
         return _ops.download(self._view)
 
+    def _check_implicit_download(self, by: str) -> None:
+        if not self._view.handle.pipeline.implicit_downloads:
+            raise bad_type(
+                f"{by} would download a remote array, and its session has"
+                " implicit_downloads=False: call .numpy() to download it"
+            )
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise bad_value("a remote array cannot become a NumPy array without a copy")
-        if not self._view.handle.pipeline.implicit_downloads:
-            raise bad_type(
-                "np.asarray would download a remote array, and its session has"
-                " implicit_downloads=False: call .numpy() to download it"
-            )
+        self._check_implicit_download("np.asarray")
         return np.asarray(self.numpy(), dtype)
 
-    def __float__(self) -> float:
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Exports a copy on the host."""
+        if copy is False or dl_device not in (None, _DLPACK_HOST):
+            raise BufferError("a remote array can be exported only as a copy on the host")
+        if not copy:
+            self._check_implicit_download("DLPack")
+        # NumPy 2.0 knows no `max_version`.
+        options: Any = {"max_version": max_version} if max_version else {}
+        return self.numpy().__dlpack__(stream=stream, **options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_HOST
+
+    def to_device(self, device: Session, /, *, stream: None = None) -> Array:
+        """This array in that session. To another one it travels through this process."""
+        session = _devices.resolve(device)
+        if stream is not None:
+            raise bad_value("to_device: stream must be None, since a session has only one")
+        return self if session is self.device else session.asarray(self.numpy())
+
+    def tolist(self) -> Any:
+        """Downloads the elements into nested lists."""
+        return self.numpy().tolist()
+
+    def item(self) -> Any:
+        """Waits for the one element, and gives it as a Python number."""
         if self.size != 1:
-            raise bad_type(f"float() needs one element, not shape {list(self.shape)}")
-        return float(self.numpy().item())
+            raise bad_value(f"item() needs one element, not shape {list(self.shape)}")
+        return self.numpy().item()
 
-    # Python's defaults for these would answer without looking at the elements.
+    def _number(self, use: str, letters: str) -> Any:
+        if self.size != 1:
+            raise bad_type(f"{use} needs one element, not shape {list(self.shape)}")
+        if _dtypes.letter(self.dtype) not in letters:
+            raise bad_type(f"{use} does not take {_dtypes.name(self.dtype)}")
+        return self.item()
 
-    def _refuse_comparison(self, *_: object) -> NoReturn:
-        raise bad_type("a remote array has no comparison or truth value: use .numpy() or float()")
+    def __float__(self) -> float:
+        return float(self._number("float()", "biuf"))
 
-    __bool__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse_comparison
+    def __int__(self) -> int:
+        return int(self._number("int()", "biuf"))
+
+    def __complex__(self) -> complex:
+        return complex(self._number("complex()", "biufc"))
+
+    def __index__(self) -> int:
+        if self.shape:
+            raise bad_type(f"an array of shape {list(self.shape)} is not one integer")
+        return int(self._number("an index", "iu"))
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise bad_value(
+                f"the truth of an array of shape {list(self.shape)} is ambiguous:"
+                " use .any() or .all()"
+            )
+        return bool(self._number("bool()", "biufc"))
+
+    def __format__(self, spec: str) -> str:
+        """With a format, as in f"{x:.3f}", this downloads the one element."""
+        return format(self._number("a format", "biufc"), spec) if spec else str(self)
+
+    def __contains__(self, value: object) -> bool:
+        return value is not None and bool(self._apply("equal", (self, value)).any())
 
     def __reduce__(self) -> NoReturn:
         raise bad_type("a remote array lives in its session: publish it, or pickle its .numpy()")
@@ -125,7 +233,8 @@ class Array:
     # Views, which are writable and do not reach the server.
 
     def __getitem__(self, key: object) -> Array:
-        return Array(self._view.index(key))
+        """Masks and index arrays give a copy instead, and a mask waits for its count."""
+        return Array(_ops.get_item(self._view, _parts(key)))
 
     @property
     def T(self) -> Array:  # noqa: N802
@@ -134,8 +243,7 @@ class Array:
     @property
     def mT(self) -> Array:  # noqa: N802
         """Each matrix of a batch, transposed."""
-        if self.ndim < 2:
-            raise bad_value(f"mT needs a matrix or a batch [..., m, n], not {list(self.shape)}")
+        _rules.check_matrices("mT", self.shape)
         return Array(self._view.derive("mT", lambda layout: layout.mT))
 
     def transpose(self, *axes: ShapeLike | None) -> Array:
@@ -151,12 +259,16 @@ class Array:
         extents: Any = shape[0] if len(shape) == 1 else shape
         return Array(_ops.reshape(self._view, _rules.integers("reshape: shape", extents)))
 
+    ravel = _method(np.ravel)
+    squeeze = _method(np.squeeze)
+    swapaxes = _method(np.swapaxes)
+
     # Writes and copies.
 
     def __setitem__(self, key: object, value: ArrayLike) -> None:
-        _ops.assign(self._view.index(key), unwrap(value))
+        _ops.set_item(self._view, _parts(key), unwrap(value))
 
-    def fill(self, value: float | bytes | np.generic) -> None:
+    def fill(self, value: complex | bytes | np.generic) -> None:
         """Gives every element `value`. Refuses one that the dtype cannot hold."""
         _ops.fill(self._view, _dtypes.fill_value(value, self.dtype))
 
@@ -181,22 +293,58 @@ class Array:
     def __deepcopy__(self, memo: object) -> Array:
         return self.copy()
 
-    # Reductions, of floats.
+    def flatten(self) -> Array:
+        return self.copy().reshape(-1)
 
-    def _reduce(self, kind: str, axis: ShapeLike | None, out: Array | None, keep: bool) -> Array:
-        result = _ops.reduce(kind, self._view, axis, _out_view(kind, out), keep)
-        return Array(result) if out is None else out
+    def _part(self, name: str) -> Array:
+        part = self._apply(name, (self,))
+        # NumPy's is a view, so a write that was meant for the whole must not vanish.
+        part._view.read_only = f"a copy of .{name}"
+        return part
+
+    @property
+    def real(self) -> Array:
+        """Of complex numbers, a read-only copy."""
+        return self._part("real") if self.dtype.kind == "c" else self
+
+    @property
+    def imag(self) -> Array:
+        """A read-only copy."""
+        return self._part("imag")
+
+    def conj(self) -> Array:
+        return self._apply("conj", (self,))
+
+    # Reductions.
+
+    def _reduce(
+        self, kind: str, axis: ShapeLike | None, out: object, keepdims: bool, dtype: Any = None
+    ) -> Array:
+        target = out_view(kind, out)
+        wanted = None if dtype is None else _dtypes.resolve(dtype)
+        result = _ops.deliver(kind, _ops.reduce(kind, self._view, axis, keepdims, wanted), target)
+        return out if isinstance(out, Array) else Array(result)
 
     def sum(
-        self, axis: ShapeLike | None = None, *, out: Array | None = None, keepdims: bool = False
+        self,
+        axis: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        out: Array | None = None,
+        keepdims: bool = False,
     ) -> Array:
-        return self._reduce("sum", axis, out, keepdims)
+        return self._reduce("sum", axis, out, keepdims, dtype)
 
     def mean(
-        self, axis: ShapeLike | None = None, *, out: Array | None = None, keepdims: bool = False
+        self,
+        axis: ShapeLike | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        out: Array | None = None,
+        keepdims: bool = False,
     ) -> Array:
         """Has the same bits on every run. An empty mean is refused."""
-        return self._reduce("mean", axis, out, keepdims)
+        return self._reduce("mean", axis, out, keepdims, dtype)
 
     def min(
         self, axis: ShapeLike | None = None, *, out: Array | None = None, keepdims: bool = False
@@ -214,96 +362,90 @@ class Array:
         """The square root of the sum of squares."""
         return self._reduce("norm", axis, out, keepdims)
 
+    all = _method(np.all)
+    any = _method(np.any)
+    argmax = _method(np.argmax)
+    argmin = _method(np.argmin)
+    argsort = _method(np.argsort)
+    clip = _method(np.clip)
+    cumprod = _method(np.cumprod)
+    cumsum = _method(np.cumsum)
+    dot = _method(np.dot)
+    nonzero = _method(np.nonzero)
+    prod = _method(np.prod)
+    repeat = _method(np.repeat)
+    round = _method(np.round)
+    std = _method(np.std)
+    take = _method(np.take)
+    trace = _method(np.trace)
+    var = _method(np.var)
+
     # Arithmetic.
 
-    def _apply(self, ufunc: np.ufunc, inputs: tuple[object, ...], out: object = None) -> Array:
+    def _apply(self, name: str, inputs: tuple[object, ...], out: object = None) -> Array:
         pipeline = self._view.handle.pipeline
         values = [unwrap(value) for value in inputs]
-        target = _out_view(ufunc.__name__, out)
-        if ufunc is np.matmul:
-            result = _ops.matmul(pipeline, values, target)
-        elif ufunc is np.square:
-            result = _ops.elementwise(pipeline, np.power, [*values, 2], target)
+        if name == "matmul":
+            result = _ops.matmul(pipeline, values, out_view(name, out))
         else:
-            result = _ops.elementwise(pipeline, ufunc, values, target)
+            result = _ops.elementwise(pipeline, name, values, out_view(name, out))
         return out if isinstance(out, Array) else Array(result)
 
-    __add__ = _forward(np.add)
-    __sub__ = _forward(np.subtract)
-    __mul__ = _forward(np.multiply)
-    __truediv__ = _forward(np.divide)
-    __pow__ = _forward(np.power)
-    __matmul__ = _forward(np.matmul)
-    __radd__ = _reflected(np.add)
-    __rsub__ = _reflected(np.subtract)
-    __rmul__ = _reflected(np.multiply)
-    __rtruediv__ = _reflected(np.divide)
-    __rpow__ = _reflected(np.power)
-    __rmatmul__ = _reflected(np.matmul)
-    __iadd__ = _in_place(np.add)
-    __isub__ = _in_place(np.subtract)
-    __imul__ = _in_place(np.multiply)
-    __itruediv__ = _in_place(np.divide)
-    __ipow__ = _in_place(np.power)
-    __imatmul__ = _in_place(np.matmul)
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("subtract")
+    __mul__, __rmul__, __imul__ = _operators("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__, __imod__ = _operators("remainder")
+    __pow__, __rpow__, __ipow__ = _operators("power")
+    __matmul__, __rmatmul__, __imatmul__ = _operators("matmul")
+    __and__, __rand__, __iand__ = _operators("bitwise_and")
+    __or__, __ror__, __ior__ = _operators("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators("left_shift")
+    __rshift__, __rrshift__, __irshift__ = _operators("right_shift")
+    __eq__ = _equality("equal")
+    __ne__ = _equality("not_equal")
+    __lt__ = _forward("less")
+    __le__ = _forward("less_equal")
+    __gt__ = _forward("greater")
+    __ge__ = _forward("greater_equal")
+
+    def __divmod__(self, other: ArrayLike) -> tuple[Array, Array]:
+        return self._apply("floor_divide", (self, other)), self._apply("remainder", (self, other))
 
     def __neg__(self) -> Array:
-        return self._apply(np.negative, (self,))
+        return self._apply("negate", (self,))
 
     def __pos__(self) -> Array:
         return self.copy()
 
     def __abs__(self) -> Array:
-        return self._apply(np.absolute, (self,))
+        return self._apply("abs", (self,))
 
-    # NumPy's functions run remotely or raise. Left to themselves, they would download.
+    def __invert__(self) -> Array:
+        return self._apply("bitwise_not", (self,))
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Array:
-        (out, *_) = options.pop("out", (None,))
-        if method == "__call__" and (ufunc in FUNCTIONS or ufunc in (np.matmul, np.square)):
-            _refuse_options(ufunc.__name__, options)
-            return self._apply(ufunc, inputs, out)
-        if method == "reduce" and ufunc in _UFUNC_REDUCTIONS and unwrap(inputs[0]) is self._view:
-            axis, keepdims = options.pop("axis", 0), options.pop("keepdims", False)
-            _refuse_options(ufunc.__name__, options)
-            return self._reduce(_UFUNC_REDUCTIONS[ufunc], axis, out, keepdims)
-        raise _not_remote(ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}")
+    # Other libraries' functions run remotely or raise. Left to themselves, they would download.
+    # The modules that serve them are built on this one, and load at their first use.
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version is not None and api_version not in _API_VERSIONS:
+            raise bad_value(f"api_version must be one of {_API_VERSIONS}, not {api_version!r}")
+        import linalgd.array_api
+
+        return linalgd.array_api
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if method == "__call__" and not options and ufunc in _ops.UFUNCS:
+            return self._apply(_ops.UFUNCS[ufunc], inputs)
+        import linalgd._numpy
+
+        return linalgd._numpy.call_ufunc(self, ufunc, method, inputs, options)
 
     def __array_function__(
         self, function: Any, types: object, arguments: tuple[Any, ...], options: Mapping[str, Any]
     ) -> Any:
-        if function not in _ARRAY_FUNCTIONS or not arguments or arguments[0] is not self:
-            raise _not_remote(function.__name__)
-        return _ARRAY_FUNCTIONS[function](*arguments, **options)
+        import linalgd._numpy
 
-
-def _not_remote(name: str) -> Exception:
-    return bad_type(f"NumPy's {name} does not run on the server: call .numpy() first to download")
-
-
-def _refuse_options(name: str, options: Mapping[str, object]) -> None:
-    given = [option for option, value in options.items() if value is not None]
-    if given:
-        raise _not_remote(f"{name} with '{given[0]}'")
-
-
-def _norm(x: Array, ord: object = None, axis: Any = None, keepdims: bool = False) -> Array:
-    rank = x.ndim if axis is None else len(_rules.integers("norm: axis", axis))
-    if ord is not None and (ord, rank) not in ((2, 1), ("fro", 2)):
-        raise _not_remote(f"norm with ord={ord!r} over {rank} axes")
-    return x.norm(axis, keepdims=keepdims)
-
-
-_UFUNC_REDUCTIONS = {row.ufunc: name for name, row in REDUCTIONS.items() if row.ufunc is not None}
-_ARRAY_FUNCTIONS: dict[object, Callable[..., object]] = {
-    **{f: getattr(Array, name) for name, row in REDUCTIONS.items() for f in row.functions},
-    np.linalg.norm: _norm,
-    np.copy: Array.copy,
-    np.diagonal: Array.diagonal,
-    np.reshape: lambda x, shape: x.reshape(shape),
-    np.transpose: lambda x, axes=None: x.transpose(axes),
-    np.matrix_transpose: lambda x: x.mT,
-    np.shape: lambda x: x.shape,
-    np.ndim: lambda x: x.ndim,
-    np.size: lambda x, axis=None: x.size if axis is None else x.shape[axis],
-}
+        return linalgd._numpy.call_function(function, arguments, dict(options))

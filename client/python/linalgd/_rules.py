@@ -4,22 +4,24 @@ With these the client knows a result's shape without waiting, and refuses at onc
 op's work are left to the server. tests/cases holds both to the same table.
 """
 
+import functools
 import math
 import operator
 from collections.abc import Iterable
 from typing import SupportsIndex, TypeAlias
 
 import grpc
+import numpy as np
 
 from linalgd import _dtypes
-from linalgd._dtypes import DTYPES, DType
+from linalgd._dtypes import DTYPES, DType, Kinds
 from linalgd._errors import Error, bad_type, bad_value
-from linalgd._tables import METHODS, PARTS, Method, Part
+from linalgd._tables import METHODS, PARTS, Gives, Method, Part
 
 Shape: TypeAlias = tuple[int, ...]
 ShapeLike: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 
-_MAX_RANK = 8
+MAX_RANK = 8
 _MAX_COUNT = (2**63 - 1) // 256
 _MAX_NAME_BYTES = 256
 _MAX_MEMBERS = 1024
@@ -41,9 +43,16 @@ def integers(what: str, values: ShapeLike) -> Shape:
         raise bad_type(f"{what} must be an integer or several, not {values!r}") from None
 
 
+def integer(what: str, value: SupportsIndex) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise bad_type(f"{what} must be an integer, not {value!r}") from None
+
+
 def check_shape(op: str, shape: Shape) -> Shape:
-    if len(shape) > _MAX_RANK:
-        raise bad_value(f"{op}: a shape has at most {_MAX_RANK} axes, not {len(shape)}")
+    if len(shape) > MAX_RANK:
+        raise bad_value(f"{op}: a shape has at most {MAX_RANK} axes, not {len(shape)}")
     if shape and min(shape) < 0:
         raise bad_value(f"{op}: shape {list(shape)} has a negative extent")
     if math.prod(filter(None, shape)) > _MAX_COUNT:
@@ -54,17 +63,24 @@ def check_shape(op: str, shape: Shape) -> Shape:
     return shape
 
 
-def check_float(op: str, name: str, dtype: DType) -> None:
-    if not _dtypes.is_float(dtype):
-        wanted = _listed((row.name for row in DTYPES.values() if row.category == "float"), "or")
+def check_takes(op: str, name: str, dtype: DType, takes: Kinds) -> None:
+    if not _dtypes.is_in(dtype, takes):
+        names = [row.name for row in DTYPES.values() if row.kind in takes & ~Kinds.INTEGERS]
+        wanted = _listed(["an integer", *names] if Kinds.INTEGERS in takes else names, "or")
         raise bad_type(f"{op}: {name} must be {wanted}, not {_dtypes.name(dtype)}")
 
 
-def check_linalg_dtype(op: str, name: str, dtype: DType) -> None:
-    given = _dtypes.find_row(dtype)
-    if given is None or not given.linalg:
-        wanted = _listed((row.name for row in DTYPES.values() if row.linalg), "or")
-        raise bad_type(f"{op}: {name} must be {wanted}, not {_dtypes.name(dtype)}")
+@functools.cache
+def result_dtype(op: str, name: str, dtype: DType, takes: Kinds, gives: Gives) -> DType:
+    check_takes(op, name, dtype, takes)
+    wide = np.dtype(np.uint64) if dtype.kind == "u" else _dtypes.INDEX
+    return {
+        "same": dtype,
+        "bool": _dtypes.BOOL,
+        "real": _dtypes.real_part(dtype),
+        "widened": wide if _dtypes.is_in(dtype, Kinds.BITS) else dtype,
+        "index": _dtypes.INDEX,
+    }[gives]
 
 
 def check_text(what: str, text: str) -> None:
@@ -113,6 +129,18 @@ def axes(op: str, axis: ShapeLike, shape: Shape) -> Shape:
     if len(set(resolved)) < len(resolved):
         raise bad_value(f"{op}: axis {given} names an axis twice")
     return resolved
+
+
+def axis(op: str, given: SupportsIndex, shape: Shape) -> int:
+    """One axis, counted from the front."""
+    return axes(op, integer(f"{op}: axis", given), shape)[0]
+
+
+def check_matrices(op: str, shape: Shape, *, square: bool = False) -> None:
+    if len(shape) < 2:
+        raise bad_value(f"{op} needs a matrix or a batch [..., m, n], not {list(shape)}")
+    if square and shape[-2] != shape[-1]:
+        raise bad_value(f"{op} needs a square matrix, not {shape[-2]} x {shape[-1]}")
 
 
 def matmul_shape(a: Shape, b: Shape) -> Shape:

@@ -10,7 +10,7 @@ import grpc
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from linalgd import _dtypes, _ops, _rules
+from linalgd import _devices, _dtypes, _ops, _rules
 from linalgd._array import Array, unwrap
 from linalgd._connection import Connection
 from linalgd._endpoint import Endpoint, PathLike
@@ -20,6 +20,7 @@ from linalgd._flusher import EXIT_TIMEOUT_SECONDS
 from linalgd._host import host_array
 from linalgd._local_server import LocalServer
 from linalgd._pipeline import Handle, Pipeline
+from linalgd._random import Generator
 from linalgd._rules import ShapeLike
 from linalgd._signals import Shield
 from linalgd._tables import METHODS, Method
@@ -127,6 +128,7 @@ class Session:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
+        _devices.register(self)
 
     @property
     def address(self) -> str:
@@ -155,9 +157,11 @@ class Session:
         raise bad_type("a session belongs to its process: pass its address, and connect there")
 
     def __enter__(self) -> Session:
+        _devices.enter(self)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        _devices.leave(self)
         timeout = self._pipeline.connection.control_timeout
         hurried = kind is KeyboardInterrupt
         self._pipeline.flusher.close(min(timeout, EXIT_TIMEOUT_SECONDS) if hurried else timeout)
@@ -192,7 +196,7 @@ class Session:
         return Array(_ops.zeros(self._pipeline, extents, _dtypes.resolve(dtype)))
 
     def full(
-        self, shape: ShapeLike, value: float | bytes | np.generic, dtype: DTypeLike = np.float64
+        self, shape: ShapeLike, value: complex | bytes | np.generic, dtype: DTypeLike = np.float64
     ) -> Array:
         scalar = _dtypes.fill_value(value, _dtypes.resolve(dtype))
         array = self.zeros(shape, dtype)
@@ -203,6 +207,10 @@ class Session:
         array = self.zeros((n, n), dtype)
         array.diagonal().fill(1)
         return array
+
+    def rng(self, seed: int | None = None) -> Generator:
+        """Draws random numbers on the server. Without a seed, the system gives one."""
+        return Generator(self._pipeline, seed)
 
     def factorize(
         self,
@@ -229,7 +237,7 @@ class Session:
         matrix = _ops.as_input(unwrap(a))
         integers = not isinstance(matrix, View) and matrix.dtype.kind in "biu"
         dtype = np.dtype(np.float64) if integers else matrix.dtype.newbyteorder("=")
-        _rules.check_linalg_dtype("factorize", "a", dtype)
+        _rules.check_takes("factorize", "a", dtype, _dtypes.Kinds.WIDE_FLOATS)
         if tolerance is not None:
             tolerance = _dtypes.real_number("factorize: tolerance", tolerance)
         _rules.check_factorize(method, matrix.shape, tolerance, bool(values_only))

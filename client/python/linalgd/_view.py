@@ -1,7 +1,7 @@
 """Elements of a remote buffer. NumPy does the arithmetic of their layout."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import grpc
@@ -23,13 +23,15 @@ _ORIGIN_ADDRESS: int = _ORIGIN.__array_interface__["data"][0]
 
 
 class View:
-    __slots__ = ("_offset", "_stand_in", "dtype", "handle", "operand", "shape")
+    __slots__ = ("_offset", "_stand_in", "dtype", "handle", "operand", "read_only", "shape")
 
     def __init__(self, handle: Handle, dtype: DType, shape: Shape) -> None:
         """The whole buffer."""
         self.handle = handle
         self.dtype = dtype
         self.shape = shape
+        # Why this view and those made of it cannot be written, if its buffer can.
+        self.read_only = ""
         self._offset = 0
         self._stand_in: NDArray[Any] | None = None
         self.operand = types_pb2.Operand()
@@ -41,6 +43,8 @@ class View:
                 grpc.StatusCode.FAILED_PRECONDITION,
                 f"{op}: the array is attached and so read-only; copy it",
             )
+        if self.read_only:
+            raise bad_value(f"{op}: the array is {self.read_only} and so read-only; copy it")
         return self.operand.view
 
     def _layout(self) -> NDArray[Any]:
@@ -59,6 +63,7 @@ class View:
 
     def _like(self, op: str, stand_in: NDArray[Any]) -> "View":
         view = View(self.handle, self.dtype, _rules.check_shape(op, stand_in.shape))
+        view.read_only = self.read_only
         if stand_in.size > 0:
             view._stand_in = stand_in
             view._offset = stand_in.__array_interface__["data"][0] - _ORIGIN_ADDRESS
@@ -70,18 +75,21 @@ class View:
         """The view that `change`, which must not copy, makes of a NumPy array."""
         return self._like(op, self._apply(op, change))
 
-    def index(self, key: object) -> "View":
-        parts = key if isinstance(key, tuple) else (key,)
-        for part in parts:
-            basic = part is None or part is ... or isinstance(part, int | slice | np.integer)
-            if not basic or isinstance(part, bool):
-                raise BadIndexError(
-                    grpc.StatusCode.INVALID_ARGUMENT,
-                    f"an index takes integers, slices, None and ..., not {type(part).__name__}",
-                )
+    def index(self, parts: tuple[object, ...]) -> "View":
+        """By integers, slices, None and `...` alone."""
         # Without an ellipsis, NumPy gives one element as a scalar and not as a view.
         whole: Any = parts if ... in parts else (*parts, ...)
         return self.derive("index", lambda layout: layout[whole])
+
+    def transpose(self, order: Sequence[int]) -> "View":
+        return self.derive("transpose", lambda layout: layout.transpose(order))
+
+    def broadcast_to(self, shape: Shape) -> "View":
+        _rules.check_broadcasts_to("broadcast_to", self.shape, shape)
+        view = self.derive("broadcast_to", lambda layout: np.broadcast_to(layout, shape))
+        if math.prod(shape) > math.prod(self.shape):
+            view.read_only = "broadcast"
+        return view
 
     def reshape(self, shape: Shape) -> "View | None":
         """None where strides cannot give the new shape."""

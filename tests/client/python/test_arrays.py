@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 import linalgd
 from linalgd import _dtypes
@@ -89,10 +89,9 @@ def test_lists_numbers_and_the_array_protocol_are_taken(s):
 @pytest.mark.parametrize(
     ("source", "dtype", "text"),
     [
-        ([1j], None, "not complex128"),
-        ([1j], float, "complex128 does not cast to f64"),
+        ([1j], float, "c128 does not cast to f64"),
         (["1"], float, "does not cast to f64"),
-        ([True], None, "not bool"),
+        (np.zeros(1, "M8[s]"), None, "not datetime64"),
         ({"a": 1}, None, "not object"),
         ([[1], [2, 3]], None, "this list is not an array"),
         (np.ma.masked_equal([1.0, 2.0], 2), None, "masked"),
@@ -138,9 +137,8 @@ def test_integers_become_floats_only_where_numpy_makes_them_so(s):
     assert_array_equal((x / 2).numpy(), [0.5, 2.0], strict=True)
     assert_array_equal(np.sqrt(x).numpy(), [1.0, 2.0], strict=True)
     assert_array_equal((s.eye(2) * np.array([True, False])).numpy(), [[1, 0], [0, 0]])
-    with refused("INVALID_ARGUMENT", "not i64"):
-        x + 1
-    with refused("INVALID_ARGUMENT", "out must hold floats"):
+    assert_array_equal((x + 1).numpy(), [2, 5], strict=True)
+    with refused("INVALID_ARGUMENT", "out is i64, which cannot hold a result of f64"):
         x /= 2
 
 
@@ -175,57 +173,57 @@ def test_out_takes_reductions_and_products_even_over_their_input(s):
         x.sum(axis=0, out=row)
 
 
-@pytest.mark.parametrize(
-    "function",
-    [
-        np.sum,
-        np.linalg.norm,
-        np.maximum.reduce,
-        np.transpose,
-        np.diagonal,
-        np.copy,
-        lambda x: np.mean(x, axis=1, keepdims=True),
-        lambda x: np.min(x, 0),
-        lambda x: np.linalg.norm(x, 2, axis=1),
-        lambda x: np.reshape(x, (3, 2)),
-        lambda x: np.ones((4, 2)) @ x,
-    ],
-)
-def test_numpys_functions_run_remotely(s, function):
-    host = np.arange(6.0).reshape(2, 3)
-    result = function(s.asarray(host))
-    assert isinstance(result, linalgd.Array)
-    assert_allclose(result.numpy(), function(host), strict=True)
+def test_one_element_converts_to_pythons_numbers(s):
+    x = s.asarray([[2.75]])
+    assert (x.item(), float(x), int(x), complex(x), bool(x)) == (2.75, 2.75, 2, 2.75, True)
+    assert (f"{x:6.1f}", f"{s.asarray(255):x}", f"{x}") == ("   2.8", "ff", repr(x))
+    assert s.asarray(np.uint64(2**64 - 1)).item() == 2**64 - 1
+    assert complex(s.full((), 1 - 2j, "c8")) == 1 - 2j
+    assert list(range(s.asarray(2))) == [0, 1]
+    assert not s.asarray(-0.0)
+    assert (2.75 in x, 3 in x, x.tolist()) == (True, False, [[2.75]])
+    assert (x == None, x != "auto") == (False, True)  # noqa: E711
 
 
 @pytest.mark.parametrize(
-    "function",
+    ("kind", "function"),
     [
-        np.sin,
-        np.add.accumulate,
-        np.linalg.inv,
-        bool,
-        pickle.dumps,
-        lambda x: np.linalg.norm(x, 2),
-        lambda x: np.concatenate([x, x]),
-        lambda x: np.add(x, x, where=False),
-        lambda x: operator.iadd(np.ones((2, 2)), x),
-        lambda x: x == 0,
-        lambda x: np.ones(2) < x,
-        lambda x: float(x),
+        (TypeError, pickle.dumps),
+        (TypeError, float),
+        (TypeError, int),
+        (TypeError, hash),
+        (TypeError, lambda x: f"{x:.2f}"),
+        (TypeError, lambda x: operator.index(x[0, 0])),
+        (TypeError, lambda x: float(x[0, 0] * 1j)),
+        (ValueError, bool),
+        (ValueError, lambda x: x.item()),
     ],
 )
-def test_nothing_else_downloads_or_answers_blindly(s, function):
-    with pytest.raises(TypeError) as caught:
+def test_no_other_conversion_answers_blindly(s, kind, function):
+    with pytest.raises(kind):
         function(s.eye(2))
-    assert isinstance(caught.value, linalgd.Error)
 
 
-@pytest.mark.parametrize("key", [[0], np.array([0, 1]), True, 1.5, (0, 0, 0), 2, 10**30])
-def test_an_index_that_gives_no_view_is_refused(s, key):
-    with pytest.raises(IndexError) as caught:
-        s.eye(2)[key]
-    assert isinstance(caught.value, linalgd.Error)
+def test_dlpack_gives_a_copy_on_the_host(server, s):
+    x = s.asarray([[1, 2j], [3, 4]])
+    host = np.from_dlpack(x.T)
+    x.fill(0)
+    assert_array_equal(host, [[1, 3], [2j, 4]], strict=True)
+    with pytest.raises(BufferError, match="only as a copy"):
+        x.__dlpack__(copy=False)
+    with linalgd.connect(server.address, implicit_downloads=False) as strict:
+        with refused("INVALID_ARGUMENT", "implicit_downloads=False"):
+            np.from_dlpack(strict.eye(2))
+        assert strict.eye(2).__dlpack__(copy=True)
+
+
+def test_a_write_that_would_be_lost_or_ambiguous_is_refused(s):
+    z = s.asarray([1 + 2j, 3j])
+    with refused("INVALID_ARGUMENT", "a copy of .real and so read-only"):
+        z.real[0] = 5
+    with refused("INVALID_ARGUMENT", "broadcast and so read-only"):
+        np.broadcast_to(z, (3, 2))[1:] *= 2
+    assert (z.real.tolist(), z.imag.tolist()) == ([1, 0], [2, 3])
 
 
 def test_an_array_behaves_as_a_python_object(s):

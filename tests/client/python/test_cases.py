@@ -15,8 +15,8 @@ LINES = (ROOT / "tests/cases/cases.txt").read_text().splitlines()
 
 
 def parse_type(text):
-    kind, size, extents = re.fullmatch(r"([a-z]+)(\d+)\[(.*)\]", text).groups()
-    dtype = f"V{size}" if kind == "opaque" else f"{kind}{int(size) // 8}"
+    kind, size, extents = re.fullmatch(r"([a-z]+)(\d*)\[(.*)\]", text).groups()
+    dtype = {"opaque": f"V{size}", "bool": "?"}.get(kind) or f"{kind}{int(size) // 8}"
     return tuple(int(extent) for extent in extents.split(",") if extent), np.dtype(dtype)
 
 

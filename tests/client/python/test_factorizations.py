@@ -53,7 +53,7 @@ def test_host_operands_are_cast(s):
     assert_allclose(s.factorize([[2, 1], [1, 3]], "lu").solve([3, 5]).numpy(), [0.8, 1.4])
     f = s.factorize(np.eye(2, dtype=">f4"), "cholesky")
     assert_array_equal(f.solve([1.0, 2.0]).numpy(), np.array([1, 2], "f4"), strict=True)
-    with refused("INVALID_ARGUMENT", "complex128 does not cast to f32"):
+    with refused("INVALID_ARGUMENT", "c128 does not cast to f32"):
         f.solve([1j, 2])
     with refused(
         "INVALID_ARGUMENT", "method must be 'lu', 'cholesky', 'qr', 'eigh' or 'svd', not 'ldl'"

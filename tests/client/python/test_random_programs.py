@@ -13,14 +13,16 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 
 import linalgd
-from linalgd._dtypes import DTYPES
-from linalgd._tables import FUNCTIONS, REDUCTIONS
+from linalgd._dtypes import DTYPES, Kinds
+from linalgd._tables import REDUCTIONS
 
 # Without bfloat16, which NumPy cannot promote with float16. test_tables.py covers it.
-FLOATS = [np.dtype(n) for n, row in DTYPES.items() if row.category == "float" and n != "bfloat16"]
+FLOATS = [np.dtype(n) for n, row in DTYPES.items() if row.kind in Kinds.FLOATS and n != "bfloat16"]
 # The functions of two operands that round correctly, and so must give NumPy's bits.
 EXACT = [np.add, np.subtract, np.multiply, np.divide, np.minimum, np.maximum]
+INEXACT = [np.power, np.negative, np.absolute, np.sqrt, np.exp, np.log, np.hypot, np.tanh]
 POWERS = [np.square, lambda x: x**2, lambda x: x**3, lambda x: 1.5**x]
+SUMMARIES = ["sum", "mean", "min", "max", "norm"]
 OPERATORS = [operator.add, operator.sub, operator.mul, operator.truediv]
 IN_PLACE = [operator.iadd, operator.isub, operator.imul, operator.itruediv]
 NUMBERS = st.sampled_from([2, -3, 0.5, -0.0, 1.25, np.float32(1.5), np.float64(-2.5), np.int8(3)])
@@ -166,7 +168,7 @@ class Program:
 
     def function(self):
         host, remote = self.pick(self.views)
-        function = self.pick([*FUNCTIONS, *POWERS])
+        function = self.pick([*EXACT, *INEXACT, *POWERS])
         # Never 0.5, which as an exponent NumPy may replace by sqrt, with other special cases.
         others = [self.values(host.shape) + 1 / 16 for _ in range(getattr(function, "nin", 1) - 1)]
         expected = function(host, *others)
@@ -183,7 +185,7 @@ class Program:
         }
         if options["axis"] and len(options["axis"]) == 1:
             (options["axis"],) = options["axis"]
-        name = self.pick([name for name, row in REDUCTIONS.items() if host.size or row.takes_empty])
+        name = self.pick([name for name in SUMMARIES if host.size or REDUCTIONS[name].takes_empty])
         wide = host.astype(float)
         expected = numpy_reduction(name)(wide, **options)
         error = 8 * eps(host) * np.sum(abs(wide), **options) + np.finfo(host.dtype).tiny
@@ -191,7 +193,7 @@ class Program:
 
     def matmul(self):
         host, remote = self.pick(self.views)
-        if host.ndim == 0 or not DTYPES[host.dtype.name].linalg or not np.all(abs(host) < 1e6):
+        if host.ndim == 0 or host.dtype == np.float16 or not np.all(abs(host) < 1e6):
             return
         other = self.values(self.pick([host.shape[-1:], (host.shape[-1], 2)]))
         pairs = [(other, other), (host.mT, remote.mT) if host.ndim > 1 else (host, remote)]

@@ -6,19 +6,20 @@ import grpc
 import numpy as np
 import pytest
 from google.protobuf import json_format
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 import linalgd
-from linalgd import _dtypes, _errors, _tables
-from linalgd._dtypes import DTYPES
-from linalgd._tables import FUNCTIONS, METHODS, PARTS, REDUCTIONS
+from linalgd import _dtypes, _errors, _ops, _rules, _tables
+from linalgd._dtypes import DTYPES, Kinds
+from linalgd._tables import DISTRIBUTIONS, FUNCTIONS, METHODS, PARTS, REDUCTIONS
 from linalgd.v1 import ops_pb2, service_pb2, types_pb2, unary_pb2
 
 # The client asks only for bytes, so it has no such table. This gives the field that f64 fills.
 ENCODINGS = {types_pb2.ENCODING_NUMBERS: "values", types_pb2.ENCODING_BYTES: "data"}
 WIRE_VALUES = {
     "DataType": [*(row.wire for row in DTYPES.values()), types_pb2.DATA_TYPE_OPAQUE],
-    "MapKind": list(FUNCTIONS.values()),
+    "MapKind": [row.wire for row in FUNCTIONS.values()],
+    "Distribution": [row.wire for row in DISTRIBUTIONS.values()],
     "ReduceKind": [row.wire for row in REDUCTIONS.values()],
     "Method": [row.wire for row in METHODS.values()],
     "Part": [row.wire for row in PARTS.values()],
@@ -98,23 +99,26 @@ def test_a_dtype_has_the_servers_name_numbers_and_uses(server, s, name):
     row, host = DTYPES[name], sample(name)
     assert types_pb2.DataType.Name(row.wire) == f"DATA_TYPE_{row.name.upper()}"
     negated = sample(name, [-1, 2])
-    assert_array_equal(s.asarray(negated).astype(float).numpy(), negated.astype(float))
-    x = operand(host)
-    assert (run(server, {"matmul": {"a": x, "b": x}}) is not None) == row.linalg
-    for method in METHODS.values():
-        factorized = run(server, {"factorize": {"a": x, "method": method.wire}})
-        assert (factorized is not None) == row.linalg
+    assert_array_equal(s.asarray(negated).astype(complex).numpy(), negated.astype(complex))
+    x, remote = operand(host), s.asarray(host)
+    assert type_of(run(server, {"matmul": {"a": x, "b": x}})) == (host.dtype, host.shape)
+    assert_array_equal((remote @ remote).numpy(), host @ host, strict=True)
+    for method, method_row in METHODS.items():
+        factorized = run(server, {"factorize": {"a": x, "method": method_row.wire}})
+        assert (factorized is None) == (predicted_type(s.factorize, remote, method) is None)
+    sorted_type = predicted_type(_ops.sort, remote._view, 0, descending=False, indices=False)
+    assert type_of(run(server, {"sort": {"x": x}})) == sorted_type
 
 
 @pytest.mark.parametrize("name", DTYPES)
 def test_fill_has_the_servers_range(server, s, name):
     row, dtype = DTYPES[name], _dtypes.resolve(name)
-    edges = {
-        "float": lambda: [row.overflow - max(row.overflow >> 52, 1), row.overflow],
-        "integer": lambda: [np.iinfo(dtype).max, np.iinfo(dtype).max + 1],
-    }
-    inside, outside = edges[row.category]()
-    assert np.isfinite(s.full((), inside, dtype).numpy().astype(float))
+    if row.kind in Kinds.INEXACT:
+        inside, outside = row.overflow - max(row.overflow >> 52, 1), row.overflow
+    else:
+        inside = 1 if row.kind == Kinds.BOOLS else np.iinfo(dtype).max
+        outside = inside + 1
+    assert np.isfinite(s.full((), inside, dtype).numpy().astype(complex))
     assert predicted_type(s.full, (), outside, dtype) is None
     if outside < 2**1000:
         create = {"create_buffer": {"dtype": row.wire, "new_handle": 1}}
@@ -122,44 +126,55 @@ def test_fill_has_the_servers_range(server, s, name):
         assert run(server, create, fill) is None
 
 
-@pytest.mark.parametrize("ufunc", FUNCTIONS, ids=lambda ufunc: ufunc.__name__)
-def test_a_function_has_the_servers_arity_and_types_and_numpys_values(server, s, ufunc):
-    def on_server(*arrays):
-        operands = dict(zip("ab", map(operand, arrays), strict=False))
-        return type_of(run(server, {"map": {"kind": FUNCTIONS[ufunc], **operands}}))
+def row_type(row, dtype, shape):
+    try:
+        return _rules.result_dtype("op", "x", dtype, row.takes, row.gives), shape
+    except _errors.BadTypeError:
+        return None
 
-    assert [n for n in (1, 2) if on_server(*[sample("float64")] * n)] == [ufunc.nin]
-    for name in DTYPES:
-        hosts = [sample(name, [3, 2, 5]), sample(name, [2, 4, 1])][: ufunc.nin]
-        if DTYPES[name].category == "float":
-            hosts[0][-1] = -0.75
-        remotes = [s.asarray(host) for host in hosts]
-        with np.errstate(all="ignore"):
-            expected = ufunc(*hosts)
-        # The client first casts the operands to the dtype that NumPy computes in.
-        predicted = predicted_type(ufunc, *remotes)
-        assert predicted == on_server(*(host.astype(expected.dtype) for host in hosts))
-        if predicted:
-            actual = ufunc(*remotes).numpy()
-            assert actual.dtype == expected.dtype
-            assert_allclose(actual.astype(float), expected.astype(float), rtol=2**-7)
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_function_has_the_servers_name_arity_and_types(server, name):
+    """test_elementwise.py checks the values. No elements means nothing to compile on a GPU."""
+    row = FUNCTIONS[name]
+    assert ops_pb2.MapKind.Name(row.wire) == f"MAP_KIND_{name.upper()}"
+    for host in (sample(dtype, []) for dtype in DTYPES):
+        hosts = [host] * (row.ufunc.nin if row.ufunc else 1)
+        if name == "where":
+            hosts = [sample("bool", []), host, host]
+        operands = dict(zip("abc", map(operand, hosts), strict=False))
+        result = run(server, {"map": {"kind": row.wire, **operands}})
+        assert type_of(result) == row_type(row, host.dtype, (0,))
 
 
 @pytest.mark.parametrize("kind", REDUCTIONS)
-def test_a_reduction_has_the_servers_types_and_numpys_values(server, s, kind):
+def test_a_reduction_has_the_servers_name_and_types(server, kind):
     row = REDUCTIONS[kind]
     assert ops_pb2.ReduceKind.Name(row.wire) == f"REDUCE_KIND_{kind.upper()}"
-    for host in (*map(sample, DTYPES), np.zeros((0, 2))):
-        result = run(server, {"reduce": {"kind": row.wire, "x": operand(host), "axis": 0}})
-        assert predicted_type(getattr(s.asarray(host), kind), axis=0) == type_of(result)
-    host = sample("float64")
-    for function in (*row.functions, *([row.ufunc.reduce] if row.ufunc else [])):
-        assert_array_equal(function(s.asarray(host)).numpy(), function(host), strict=True)
+
+    def on_server(host):
+        return run(server, {"reduce": {"kind": row.wire, "x": operand(host), "axis": 0}})
+
+    for host in map(sample, DTYPES):
+        assert type_of(on_server(host)) == row_type(row, host.dtype, (2,))
+    assert (on_server(np.zeros((0, 2))) is not None) == row.takes_empty
+
+
+@pytest.mark.parametrize("name", DISTRIBUTIONS)
+def test_a_distribution_has_the_servers_name_and_types(server, name):
+    row = DISTRIBUTIONS[name]
+    assert ops_pb2.Distribution.Name(row.wire) == f"DISTRIBUTION_{name.upper()}"
+    ends = {"low": {"int_value": 0}, "high": {"int_value": 1}} if name == "integers" else {}
+    for dtype in DTYPES.values():
+        drawn = run(server, {"random": {"distribution": row.wire, "dtype": dtype.wire, **ends}})
+        assert (drawn is not None) == (dtype.kind in row.takes)
 
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("shape", [(3, 3), (4, 3), (3, 4)])
-@pytest.mark.parametrize("dtype", [name for name, row in DTYPES.items() if row.linalg])
+@pytest.mark.parametrize(
+    "dtype", [name for name, row in DTYPES.items() if row.kind == Kinds.WIDE_FLOATS]
+)
 def test_a_method_has_the_servers_parts_and_options(server, s, method, shape, dtype):
     assert types_pb2.Method.Name(METHODS[method].wire) == f"METHOD_{method.upper()}"
     a = np.stack([np.eye(*shape, dtype=dtype)] * 2)

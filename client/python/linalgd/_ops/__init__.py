@@ -1,0 +1,51 @@
+"""Builds and enqueues the server's ops, on views. Each family of ops has a module.
+
+An input is a view, or anything that NumPy takes for an array. An op names its views by handle, so
+whoever builds one holds on to them until it is enqueued.
+"""
+
+from linalgd._ops._index import get_item, places, set_item, take
+from linalgd._ops._map import UFUNCS, elementwise, matmul, promoted
+from linalgd._ops._reduce import reduce, scan
+from linalgd._ops._sort import search, sort
+from linalgd._ops._transfer import (
+    WEAK_TYPES,
+    Operand,
+    as_input,
+    assign,
+    copy,
+    deliver,
+    download,
+    fill,
+    reshape,
+    scal,
+    upload,
+    zeros,
+)
+
+__all__ = [
+    "UFUNCS",
+    "WEAK_TYPES",
+    "Operand",
+    "as_input",
+    "assign",
+    "copy",
+    "deliver",
+    "download",
+    "elementwise",
+    "fill",
+    "get_item",
+    "matmul",
+    "places",
+    "promoted",
+    "reduce",
+    "reshape",
+    "scal",
+    "scan",
+    "search",
+    "set_item",
+    "sort",
+    "take",
+    "upload",
+    "zeros",
+]

@@ -1,0 +1,69 @@
+"""Reductions and scans."""
+
+import math
+
+from linalgd import _dtypes, _rules
+from linalgd._dtypes import DType, Kinds
+from linalgd._errors import bad_value
+from linalgd._ops._map import elementwise
+from linalgd._ops._transfer import copy, reshape
+from linalgd._rules import Shape, ShapeLike
+from linalgd._tables import REDUCTIONS
+from linalgd._view import View
+from linalgd.v1 import ops_pb2
+from linalgd.v1.ops_pb2 import Op
+
+
+def _as(x: View, dtype: DType | None) -> View:
+    return x if dtype is None or x.dtype == dtype else copy(x, dtype)
+
+
+def reduce(
+    kind: str, x: View, axis: ShapeLike | None, keepdims: bool, dtype: DType | None = None
+) -> View:
+    """With `dtype`, the elements are cast to it, and so is the result."""
+    full = x.shape
+    axes = range(len(full)) if axis is None else sorted(_rules.axes(kind, axis, full))
+    if 0 in full and not REDUCTIONS[kind].takes_empty and any(full[i] == 0 for i in axes):
+        raise bad_value(
+            f"{kind}: x needs at least one element to reduce, but has shape {list(full)}"
+        )
+    kept = () if axis is None else tuple(n for i, n in enumerate(full) if i not in axes)
+    shape = tuple(1 if i in axes else n for i, n in enumerate(full)) if keepdims else kept
+    x = _as(x, dtype)
+    if full and not axes:
+        # To the server, no axes means all.
+        count = math.prod(full)
+        result = _reduce(kind, reshape(x, (count, 1)), (1,), (count,))
+    else:
+        result = _reduce(kind, x, tuple(axes), kept)
+    return _as(result if result.shape == shape else reshape(result, shape), dtype)
+
+
+def _reduce(kind: str, x: View, axes: Shape, kept: Shape) -> View:
+    row, pipeline = REDUCTIONS[kind], x.handle.pipeline
+    if row.takes == Kinds.INEXACT and x.dtype.kind in "biu":
+        if kind == "mean" and x.dtype == _dtypes.BOOL:
+            # A count is exact, and spares a copy of eight times the size.
+            count = math.prod(x.shape[i] for i in axes)
+            return elementwise(pipeline, "divide", [_reduce("sum", x, axes, kept), count])
+        x = copy(x, _dtypes.FLOAT)
+    dtype = _rules.result_dtype(kind, "x", x.dtype, row.takes, row.gives)
+    along = axes[0] if len(axes) == 1 else None
+    several = axes if along is None and kept else None
+    if kind == "mean" and several is None:
+        # The one reduction that has an op of its own.
+        op = Op(mean=ops_pb2.MeanOp(x=x.operand, axis=along))
+        return View(pipeline.create(op, op.mean.output), dtype, kept)
+    op = Op(reduce=ops_pb2.ReduceOp(kind=row.wire, x=x.operand, axis=along, axes=several))
+    return View(pipeline.create(op, op.reduce.output), dtype, kept)
+
+
+def scan(kind: str, x: View, axis: int, dtype: DType | None = None) -> View:
+    """The running "sum" or "prod". `dtype` is as for `reduce`."""
+    name, row = f"cumulative_{kind}", REDUCTIONS[kind]
+    along = _rules.axis(name, axis, x.shape)
+    x = _as(x, dtype)
+    result = _rules.result_dtype(name, "x", x.dtype, row.takes, row.gives)
+    op = Op(scan=ops_pb2.ScanOp(kind=row.wire, x=x.operand, axis=along))
+    return _as(View(x.handle.pipeline.create(op, op.scan.output), result, x.shape), dtype)
