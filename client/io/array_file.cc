@@ -11,8 +11,8 @@
 #include "client/io/matrix_market.h"
 #include "client/io/npy.h"
 #include "client/io/number.h"
-#include "client/io/table_reader.h"
-#include "client/io/table_writer.h"
+#include "client/io/other_formats.h"
+#include "client/io/table/table_writer.h"
 #include "core/array/status_macros.h"
 
 namespace linalgd::io {
@@ -20,41 +20,13 @@ namespace {
 
 constexpr size_t kSignatureBytes = 512;
 
-absl::Status RefuseOtherFormats(absl::string_view start) {
-  struct Signature {
-    size_t offset;
-    absl::string_view bytes;
-    const char* description;
-  };
-  static constexpr Signature kSignatures[] = {
-      {0, "PK\x03\x04", "a zip archive, such as .npz or .xlsx"},
-      {0, "\xd0\xcf\x11\xe0", "an .xls workbook"},
-      {0, "\x89HDF", "an HDF5 file"},
-      {0, "MATLAB 5.0 MAT", "a MATLAB file"},
-      {0, "MATLAB 7.3 MAT", "a MATLAB file"},
-      {0, "\x1f\x8b", "gzipped twice"},
-      {4, "1AY&SY", "compressed with bzip2"},
-      {0, "\xfd\x37zXZ", "compressed with xz"},
-      {0, "\x28\xb5\x2f\xfd", "compressed with zstd"},
-      {257, {"ustar\0", 6}, "a tar archive"},
-      {257, {"ustar  \0", 8}, "a tar archive"},
-  };
-  for (const auto& [offset, bytes, description] : kSignatures) {
-    if (offset < start.size() && absl::StartsWith(start.substr(offset), bytes)) {
-      return InvalidArgument("this is ", description,
-                             "; unpack it, or save the array as .npy, Matrix Market or CSV");
-    }
-  }
-  return absl::OkStatus();
-}
-
 // Puts the decoders that the content needs in front of `input`, and reads through them.
-absl::StatusOr<HostArray> DecodeAndRead(std::unique_ptr<ByteStream>& input,
+absl::StatusOr<HostArray> DecodeAndRead(std::unique_ptr<ByteStream>& input, const std::string& name,
                                         const ReadOptions& options) {
   const auto start = [&] { return input->Peek(kSignatureBytes).substr(0, kSignatureBytes); };
   if (absl::StartsWith(start(), "\x1f\x8b")) input = Gunzip(std::move(input));
   if (IsNpy(*input)) return ReadNpy(*input, options);
-  LINALGD_RETURN_IF_ERROR(RefuseOtherFormats(start()));
+  LINALGD_RETURN_IF_ERROR(RefuseBinaryFormats(start()));
 
   // Without a byte-order mark, UTF-16 shows in the zero half of its first character.
   const bool big_endian = absl::StartsWith(start(), "\xfe\xff") || start().find('\0') == 0;
@@ -67,7 +39,8 @@ absl::StatusOr<HostArray> DecodeAndRead(std::unique_ptr<ByteStream>& input,
     return InvalidArgument(
         "this is binary data, not .npy, Matrix Market or text in UTF-8 or UTF-16");
   }
-  return IsMatrixMarket(*input) ? ReadMatrixMarket(*input, options) : ReadTable(*input, options);
+  return IsMatrixMarket(*input) ? ReadMatrixMarket(*input, options)
+                                : ReadPlainTable(*input, name, options);
 }
 
 absl::StatusOr<HostArray> Read(std::unique_ptr<ByteStream> input, const std::string& name,
@@ -78,7 +51,7 @@ absl::StatusOr<HostArray> Read(std::unique_ptr<ByteStream> input, const std::str
   collecting.on_note = [&](const std::string& note) { notes.push_back(note); };
   absl::StatusOr<HostArray> array;
   try {
-    array = DecodeAndRead(input, collecting);
+    array = DecodeAndRead(input, name, collecting);
   } catch (const std::bad_alloc&) {
     return ResourceExhausted(name, ": too large for the memory that this process can get");
   }

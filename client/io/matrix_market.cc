@@ -13,7 +13,7 @@
 #include "absl/strings/str_split.h"
 #include "client/io/cell_reader.h"
 #include "client/io/number.h"
-#include "client/io/table_writer.h"
+#include "client/io/table/table_writer.h"
 
 namespace linalgd::io {
 namespace {

@@ -85,6 +85,17 @@ std::optional<double> ParseNumber(absl::string_view text, char mark) {
   return value;
 }
 
+std::optional<double> ParseBoolean(absl::string_view text) {
+  static constexpr absl::string_view kWords[][2] = {
+      {"false", "true"},       {"falsch", "wahr"}, {"faux", "vrai"},  {"falso", "verdadero"},
+      {"falso", "verdadeiro"}, {"falso", "vero"},  {"onwaar", "waar"}};
+  for (const auto& [no, yes] : kWords) {
+    if (absl::EqualsIgnoreCase(text, no)) return 0;
+    if (absl::EqualsIgnoreCase(text, yes)) return 1;
+  }
+  return std::nullopt;
+}
+
 bool HasThousands(absl::string_view text, absl::string_view separator) {
   if (!absl::ConsumePrefix(&text, "-")) absl::ConsumePrefix(&text, "+");
   const size_t lead = LeadingDigits(text);
@@ -150,7 +161,7 @@ std::string WhyNotANumber(absl::string_view text) {
 
 std::string Quote(absl::string_view text) {
   constexpr size_t kLongest = 40;
-  return absl::StrCat("\"", absl::Utf8SafeCHexEscape(text.substr(0, kLongest)),
+  return absl::StrCat("\"", absl::CHexEscape(text.substr(0, kLongest)),
                       text.size() > kLongest ? "...\"" : "\"");
 }
 

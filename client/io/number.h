@@ -13,6 +13,9 @@ namespace linalgd::io {
 // number that is too large for a double.
 std::optional<double> ParseNumber(absl::string_view text, char mark = '.');
 
+// 1 for TRUE and 0 for FALSE, in any case, and in the words of the commonest spreadsheet languages.
+std::optional<double> ParseBoolean(absl::string_view text);
+
 // Whether `text` is digits in threes with `separator` between them, as in 1,250 or -12 000 000.
 bool HasThousands(absl::string_view text, absl::string_view separator);
 // The same for any usual thousands separator, with or without a fraction.
@@ -26,7 +29,7 @@ bool StartsWithSpreadsheetError(absl::string_view text);
 
 // Why ParseNumber refused `text`, for a message.
 std::string WhyNotANumber(absl::string_view text);
-// `text` in quotes, shortened and safe to print.
+// `text` in quotes, shortened, and with all but printable ASCII escaped.
 std::string Quote(absl::string_view text);
 
 }  // namespace linalgd::io

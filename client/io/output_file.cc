@@ -8,16 +8,36 @@
 #include <cstdio>
 #include <filesystem>
 #include <random>
+#include <set>
 
 #include "absl/strings/match.h"
 #include "core/array/status_macros.h"
+#include "core/sync/mutex.h"
 
 namespace linalgd::io {
 namespace {
 
 absl::Status WriteError() { return absl::ErrnoToStatus(errno, "cannot write"); }
 
+struct Drafts {
+  Mutex mutex;
+  std::set<std::string> paths ABSL_GUARDED_BY(mutex);
+  bool discarded ABSL_GUARDED_BY(mutex) = false;
+};
+
+Drafts& AllDrafts() {
+  static auto* const drafts = new Drafts();
+  return *drafts;
+}
+
 }  // namespace
+
+void OutputFile::DiscardAllDrafts() {
+  Drafts& drafts = AllDrafts();
+  const MutexLock lock(drafts.mutex);
+  drafts.discarded = true;
+  for (const std::string& path : drafts.paths) unlink(path.c_str());
+}
 
 absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(const std::string& path) {
   std::unique_ptr<OutputFile> file(new OutputFile);
@@ -47,15 +67,28 @@ absl::Status OutputFile::OpenTemporary(const std::string& path) {
   destination_ = destination;
   std::random_device random;
   destination.replace_filename(absl::StrCat(".linalg-", absl::Hex(random()), absl::Hex(random())));
+  Drafts& drafts = AllDrafts();
+  const MutexLock lock(drafts.mutex);
+  if (drafts.discarded) return absl::CancelledError("cannot write: the program is stopping");
   descriptor_ = open(destination.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor_ < 0) return WriteError();
   temporary_ = destination;
+  drafts.paths.insert(temporary_);
   return absl::OkStatus();
 }
 
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) close(descriptor_);
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (temporary_.empty()) return;
+  unlink(temporary_.c_str());
+  ForgetTemporary();
+}
+
+void OutputFile::ForgetTemporary() {
+  Drafts& drafts = AllDrafts();
+  const MutexLock lock(drafts.mutex);
+  drafts.paths.erase(temporary_);
+  temporary_.clear();
 }
 
 absl::Status OutputFile::Write(absl::string_view bytes) {
@@ -72,7 +105,7 @@ absl::Status OutputFile::Commit() {
   if (fsync(descriptor_) != 0 || std::rename(temporary_.c_str(), destination_.c_str()) != 0) {
     return WriteError();
   }
-  temporary_.clear();
+  ForgetTemporary();
   return absl::OkStatus();
 }
 

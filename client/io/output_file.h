@@ -26,10 +26,15 @@ class OutputFile {
   absl::Status Write(absl::string_view bytes);
   absl::Status Commit();
 
+  // For a process that is about to die: removes the draft of every file that is not committed, and
+  // lets no other be made. Any thread may call it.
+  static void DiscardAllDrafts();
+
  private:
   OutputFile() = default;
 
   absl::Status OpenTemporary(const std::string& path);
+  void ForgetTemporary();
 
   int descriptor_ = -1;
   // Both are empty when the bytes go straight to their destination.

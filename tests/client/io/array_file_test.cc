@@ -55,6 +55,44 @@ TEST(RoundTripTest, ARowThatCountsIsNotTakenForAHeader) {
   EXPECT_EQ(Outcome(Must(io::WriteArrayBytes("x.csv", array))), "0 1 2\n0.5 1.5 2.5\n");
 }
 
+TEST(RoundTripTest, NoFirstRowIsTakenForAHeader) {
+  ForAll(1000, [] {
+    const int64_t columns = Pick(1, 4);
+    const double start = PickOne<double>({0, 1, 2019});
+    const double step = PickOne<double>({1, 0.5, 10});
+    const double rest = PickOne<double>({0.25, 7, 2000});
+    std::vector<double> values(Pick(1, 6) * columns, rest);
+    for (int64_t j = 0; j < columns; ++j) values[j] = start + j * step;
+    const HostArray array = MakeArray(DType::kF64, {std::ssize(values) / columns, columns}, values);
+    const auto name = PickOne<std::string>({"x.csv", "x.tsv", "-"});
+    Must(SameValues(Must(io::ReadArrayBytes(Must(io::WriteArrayBytes(name, array)), name)), array));
+  });
+}
+
+TEST(ReadTest, AFormatThatIsDeclaredAndFitsIsNotReadAsATable) {
+  const std::string entries = "2 2 2\n1 1 4\n2 2 5\n";
+  const std::string cases[][3] = {
+      {"a.mtx", entries, "banner"},
+      {"A.MM.gz", Gzipped("% made by hand\n" + entries), "banner"},
+      {"a.mtx", "2 2 3\n1 1 4\n", "banner"},
+      {"a.mtx", "1 2\n1 0\n0 1\n", "banner"},
+      {"a.mtx", "2 1\n4\n5\n", "banner"},
+      {"a.txt", "# MatrixMarket matrix coordinate real general\n" + entries, "banner"},
+      {"a.txt", "%%Matrix Market matrix coordinate real general\n" + entries, "banner"},
+      {"a.csv", "%%MatrixMarket,matrix,coordinate\n2,2,2\n1,1,4\n2,2,5\n", "banner"},
+      {"a.txt", "# name: A\n# type: sparse matrix\n# nnz: 2\n1 1 4\n2 2 5\n", "Octave"},
+      {"a.txt", "# name: A\r\n# type: diagonal matrix\r\n4\r\n5\r\n", "Octave"},
+      {"a.txt", "# name: a\n# type: scalar\n4\n# name: b\n# type: scalar\n5\n", "several"},
+      {"a.pbm", "P1\n2 1\n0 1\n", "Netpbm"},
+      {"a.tns", "1 1 4\n2 2 5\n", "sparse"}};
+  for (const auto& [name, content, cause] : cases) {
+    EXPECT_TRUE(Refused(io::ReadArrayBytes(content, name), kInvalidArgument, {cause})) << content;
+  }
+  EXPECT_EQ(Outcome(entries), entries);
+  EXPECT_EQ(Outcome("# name: A\n# type: matrix\n# rows: 1\n 4 5\n"), "4 5\n");
+  EXPECT_EQ(Must(io::ReadArrayBytes("1.5 2 3\n4 5 6\n", "a.mtx")).shape(), (Shape{2, 3}));
+}
+
 TEST(ReadTest, ADamagedFileIsReadOrRefusedByName) {
   const HostArray array = GaussianArray(DType::kF64, {3, 2}, 1);
   const std::vector<std::string> files = {

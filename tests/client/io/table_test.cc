@@ -1,10 +1,12 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "tests/client/io/reading.h"
 
 namespace linalgd::io {
@@ -150,6 +152,66 @@ TEST(TableTest, RefusesWhatCanBeReadBothWays) {
                        {"1,5\n2,05\n", "f: line 2: ambiguous"},
                        {"a b\n1 5 6\n2 7 8\n", "f: line 1: ambiguous"},
                        {"0,1,2\n4.0,1.5,0.25\n", "f: line 1: 0, 1, 2 above rows of fractions"}});
+}
+
+TEST(TableTest, RefusesNumbersThatLookLikeTheNamesOfColumns) {
+  for (const std::string header_and_rows :
+       {"0,1\n2.0,1.0\n", "0\n4.0\n7.5\n", "0;1\n2,5;1,0\n", "0 1\n2.0 1.5\n", "0,1\n7,1.0\n",
+        "0,1\n.5,.25\n1.5,2.5\n", "0,1,2\n7,1,5\n2,2,8\n9,0,4\n", "2019,2020\n1.5,2.5\n",
+        "2020 2010 2000\n5 7 9\n", "land,2019,2020\na,1.5,2\nb,3,4\n", "2019\n.1\n.2\n.3\n",
+        "400,410,425\n.1,.2,.3\n.4,.5,.6\n.7,.8,.9\n"}) {
+    SCOPED_TRACE(header_and_rows);
+    EXPECT_THAT(Outcome(header_and_rows), HasSubstr("pass --header 1;"));
+    EXPECT_THAT(Outcome("# Loads\n\n" + header_and_rows), HasSubstr("pass --header 3;"));
+    const auto rows = [&](int64_t header) {
+      return ReadArrayBytes(header_and_rows, "f", {.header_rows = header}).value().shape()[0];
+    };
+    EXPECT_EQ(rows(0), std::ranges::count(header_and_rows, '\n'));
+    EXPECT_EQ(rows(1), rows(0) - 1);
+  }
+  EXPECT_THAT(Outcome("Sales\n2019,2020\n1.5,2.5\n"), HasSubstr("pass --header 2;"));
+}
+
+TEST(TableTest, ReadsFirstRowsThatOnlyResembleSuchNames) {
+  for (const std::string file :
+       {"0,1\n1,0\n", "0,1\n0.5,0.5\n", "0,1,2\n3,4,5\n", "0,1,2\n1,0,3\n4,-3,8\n", "0\n0.5\n1\n",
+        "1,2,3\n4.5,5.5,6.5\n", "1950,1957\n1961,1963\n", "2019,1.5\n2020,2.5\n"}) {
+    EXPECT_EQ(Outcome(file), absl::StrReplaceAll(file, {{",", " "}}));
+  }
+  std::string notes;
+  Outcome("0,1\n7,1\n1,3\n", {.on_note = [&](const std::string& note) { notes += note; }});
+  EXPECT_THAT(notes, HasSubstr("read 0, 1 as data; if it is a header, pass --header 1"));
+}
+
+TEST(TableTest, TheHeaderOptionCountsEveryLine) {
+  const std::string rows = "1.5,-2\n30,4\n";
+  for (const auto& [head, count] : std::vector<std::pair<std::string, int>>{
+           {"", 0}, {"5,6\n", 1}, {"# x,y\n", 1}, {"Run 7\n\n1%,2%\n", 3}, {"sep=,\n", 0}}) {
+    EXPECT_EQ(Outcome(head + rows, {.header_rows = count}), "1.5 -2\n30 4\n") << head;
+  }
+  EXPECT_EQ(Outcome(",5,6\n7,1.5,-2\n8,30,4\n", {.header_rows = 1}), "1.5 -2\n30 4\n");
+  EXPECT_THAT(Outcome("x,y\n" + rows, {.header_rows = 0}), HasSubstr("pass --header 1"));
+  EXPECT_THAT(Outcome("# c\n2019,2020\n" + rows, {.header_rows = 1}), HasSubstr("pass --header 2"));
+  EXPECT_THAT(Outcome(rows, {.header_rows = 2}), HasSubstr("no numbers are left by --header 2"));
+}
+
+TEST(TableTest, TrueAndFalseAreOneAndZero) {
+  for (const char* file : {"TRUE,5\nFALSE,6\n", "ok,x\nTrue,5\nFalse,6\n", "WAHR;5\nFALSCH;6\n",
+                           "a,true,5\nb,false,6\n", "true,predicted\n1,5\n0,6\n"}) {
+    EXPECT_EQ(Outcome(file), "1 5\n0 6\n") << file;
+  }
+  EXPECT_EQ(Outcome("a,b\nTRUE,FALSE\nFALSE,FALSE\n"), "1 0\n0 0\n");
+  EXPECT_EQ(Outcome("TRUE\nFALSE\n"), "1\n0\n");
+  ExpectOutcomesStart({{"ok,x\nyes,5\nNo,6\n", "f: line 2, column 1: a column of yes and no"},
+                       {"T 5\nF 6\n", "f: line 1, column 1: a column of T and F"}});
+}
+
+TEST(TableTest, EscapesTheTextOfAFileInNotesAndRefusals) {
+  std::string notes;
+  Outcome("Gr\xf6\xdf\x1b[2J,b\n1,2\n",
+          {.on_note = [&](const std::string& note) { notes += note; }});
+  EXPECT_THAT(notes, HasSubstr(R"("Gr\xf6\xdf\x1b[2J")"));
+  EXPECT_THAT(Outcome("1,2\n3,\x9b\xff\n"), HasSubstr(R"("\x9b\xff")"));
 }
 
 TEST(TableTest, TheDecimalOptionSettlesAmbiguity) {

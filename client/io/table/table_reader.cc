@@ -1,16 +1,28 @@
-#include "client/io/table_reader.h"
+#include "client/io/table/table_reader.h"
 
+#include <optional>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "client/io/number.h"
-#include "client/io/table_head.h"
-#include "client/io/table_row.h"
+#include "client/io/table/numeric_header.h"
+#include "client/io/table/table_head.h"
+#include "client/io/table/table_row.h"
 
 namespace linalgd::io {
 namespace {
 
 std::string Counted(int64_t count, const char* noun) {
   return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+// The pair of answers, such as yes and no, that `label` is one of; or nothing.
+absl::string_view AnswersOf(const std::string& label) {
+  const std::string word = absl::AsciiStrToLower(label);
+  if (word == "yes" || word == "no") return "yes and no";
+  if (word == "y" || word == "n") return "Y and N";
+  if (word == "t" || word == "f") return "T and F";
+  return "";
 }
 
 // Checks each row of data against the first, and collects their numbers.
@@ -30,11 +42,16 @@ class MatrixBuilder {
         top_first_(head.rows.front().first.text),
         top_value_(head.rows.front().first_value.value_or(-1)),
         maybe_one_column_(comma_separated_ && width_ == 2 && header_width_ != 2 &&
-                          options.decimal == DecimalMark::kDetect) {}
+                          options.decimal == DecimalMark::kDetect) {
+    if (first_column_ == FirstColumn::kLabels) answers_ = AnswersOf(top_first_);
+    if (head.may_start_with_header && first_column_ != FirstColumn::kIndex) {
+      numeric_header_.emplace(separator);
+    }
+  }
 
   absl::Status Add(const Row& row) {
     LINALGD_RETURN_IF_ERROR(CheckFirstCell(row));
-    LINALGD_RETURN_IF_ERROR(row.rest_status);
+    LINALGD_RETURN_IF_ERROR(MayBeHeader(row) ? WithHeaderHint(row.rest_status) : row.rest_status);
     LINALGD_RETURN_IF_ERROR(CheckWidth(row));
     if (const absl::Status size = CheckSize(DType::kF64, {rows_ + 1, columns()}, options_);
         !size.ok()) {
@@ -46,6 +63,11 @@ class MatrixBuilder {
     if (maybe_one_column_ && row.second_is_padded && padded_line_ == 0) padded_line_ = row.line;
     if (!skips_first_column_) Append(&*row.first_value, 1);
     Append(row.rest.data(), row.rest.size());
+    if (numeric_header_) {
+      const auto* values = reinterpret_cast<const double*>(bytes_.data());
+      numeric_header_->Add(row, absl::MakeConstSpan(values + rows_ * columns(), columns()));
+    }
+    if (!answers_.empty() && AnswersOf(row.first.text) != answers_) answers_ = "";
     ++rows_;
     return absl::OkStatus();
   }
@@ -59,6 +81,13 @@ class MatrixBuilder {
           "ambiguous: if this is a title, put # before it; if it is a header and "
           "the first column only counts the rows, save the file without that column");
     }
+    if (!answers_.empty() && rows_ > 1) {
+      return ErrorAtCell(top_line_, 1,
+                         absl::StrCat("a column of ", answers_,
+                                      " is ambiguous: if it is data, write 1 and 0, or TRUE and "
+                                      "FALSE; if not, save the file without it"));
+    }
+    if (numeric_header_) LINALGD_RETURN_IF_ERROR(numeric_header_->Finish(options_));
     if (maybe_one_column_) {
       if (padded_line_ != 0) {
         return ErrorAtLine(padded_line_,
@@ -76,6 +105,17 @@ class MatrixBuilder {
     return ErrorAtCell(line, column + 1, WhyNotANumber(""));
   }
 
+  // A typo among numbers is no reason to suggest skipping them.
+  bool MayBeHeader(const Row& row) const {
+    return rows_ == 0 && (row.words > 0 || (row.width > 1 && !row.first_value && row.rest.empty()));
+  }
+
+  absl::Status WithHeaderHint(const absl::Status& status) const {
+    if (status.ok()) return status;
+    return InvalidArgument(status.message(), "; if this line is a header, pass --header ",
+                           top_line_);
+  }
+
   int64_t columns() const { return width_ - skips_first_column_; }
 
   absl::Status CheckFirstCell(const Row& row) const {
@@ -83,10 +123,11 @@ class MatrixBuilder {
     if (first_column_ == FirstColumn::kLabels) {
       if (!row.first_value) return absl::OkStatus();
       // The column holds numbers after all, so the word at its top is the mistake.
-      return ErrorAtCell(top_line_, 1, WhyNotANumber(top_first_));
+      return WithHeaderHint(ErrorAtCell(top_line_, 1, WhyNotANumber(top_first_)));
     }
     if (row.first_value) return absl::OkStatus();
     std::string cause = WhyNotANumber(row.first.text);
+    if (MayBeHeader(row)) return WithHeaderHint(ErrorAtCell(row.line, 1, cause));
     if (row.first_is_word) cause += "; if this line is no data, put # before it";
     return ErrorAtCell(row.line, 1, cause);
   }
@@ -133,6 +174,9 @@ class MatrixBuilder {
   bool maybe_one_column_;
   // The first line, such as 1,05, that looks more like one number than like two; or 0.
   int64_t padded_line_ = 0;
+  // What all labels so far are, if they are answers such as yes and no.
+  absl::string_view answers_;
+  std::optional<NumericHeaderCheck> numeric_header_;
   std::vector<std::byte> bytes_;
 };
 

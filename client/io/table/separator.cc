@@ -1,4 +1,4 @@
-#include "client/io/separator.h"
+#include "client/io/table/separator.h"
 
 #include <compare>
 #include <optional>
@@ -29,7 +29,8 @@ struct Score {
 bool IsNumeric(absl::string_view text) {
   // "1," and ",5" are numbers with a decimal comma, but far more often the pieces of a list.
   if (absl::StartsWith(text, ",") || absl::EndsWith(text, ",")) return false;
-  return ParseNumber(text, absl::StrContains(text, ',') ? ',' : '.') || IsGroupedNumber(text);
+  return ParseNumber(text, absl::StrContains(text, ',') ? ',' : '.') || IsGroupedNumber(text) ||
+         ParseBoolean(text);
 }
 
 Score ScoreSeparator(absl::string_view sample, char separator) {

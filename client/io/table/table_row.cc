@@ -1,11 +1,11 @@
-#include "client/io/table_row.h"
+#include "client/io/table/table_row.h"
 
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "client/io/number.h"
-#include "client/io/separator.h"
+#include "client/io/table/separator.h"
 
 namespace linalgd::io {
 
@@ -49,10 +49,17 @@ absl::Status RowReader::ReadCells(Row& row) {
     }
     row.width = column;
 
-    const std::optional<double> value = Parse(text);
+    std::optional<double> value = Parse(text);
+    if (value) {
+      row.plain_integers += text[0] != '.' && text[0] != ',' &&
+                            std::all_of(text.begin() + 1, text.end(), absl::ascii_isdigit);
+      row.has_point_zero |= absl::EndsWith(text, ".0") || absl::EndsWith(text, ",0");
+    } else {
+      value = ParseBoolean(text);
+      row.booleans += value.has_value();
+    }
     const bool word = !value && !ResemblesNumber(text);
     ++(word ? row.words : row.numerals);
-    row.plain_integers += value && std::all_of(text.begin() + 1, text.end(), absl::ascii_isdigit);
     row.quoted += cell_.quoted;
     if (column == 2) row.second_is_padded = text.size() > 1 && text[0] == '0';
     if (column == 1) {

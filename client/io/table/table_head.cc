@@ -1,8 +1,10 @@
-#include "client/io/table_head.h"
+#include "client/io/table/table_head.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "client/io/number.h"
 
 namespace linalgd::io {
@@ -33,6 +35,18 @@ absl::StatusOr<std::deque<Row>> ReadFirstRows(RowReader& reader) {
     rows.push_back(std::move(row));
   }
   return rows;
+}
+
+// In a header such as "true,predicted", above data without booleans, those words are names.
+void TakeBooleansAsNames(std::deque<Row>& rows) {
+  if (rows.back().booleans > 0 || rows.back().numerals == 0) return;
+  for (Row& row : rows) {
+    if (row.numerals > row.booleans) return;
+    row.words += std::exchange(row.booleans, 0);
+    row.numerals = 0;
+    if (row.first_value) row.first_is_word = true;
+    row.first_value.reset();
+  }
 }
 
 // The row that shows best what the data looks like, if any has a number.
@@ -103,29 +117,45 @@ FirstColumn ClassifyFirstColumn(const std::vector<Row>& above, const std::deque<
   return header.width > 1 ? FirstColumn::kDataUnlessCounting : FirstColumn::kData;
 }
 
-// pandas without an index writes the header 0,1,2 and then floats, which always have a point.
-absl::Status CheckForNumberedHeader(const std::deque<Row>& rows, const ReadOptions& options) {
-  const Row& top = rows.front();
-  if (rows.size() < 2 || top.plain_integers != top.width || top.first.text != "0" ||
-      !RestCountsFrom(top, 1) || rows[1].plain_integers > 0 || rows[1].words > 0) {
-    return absl::OkStatus();
-  }
-  if (top.width > 2) {
-    return ErrorAtLine(top.line,
-                       "0, 1, 2 above rows of fractions is ambiguous: if it is the header that "
-                       "pandas writes, save with header=False; if it is data, write 0.0 for 0");
-  }
-  options.on_note(absl::StrCat(
-      "line ", top.line, ": read as data; if it is the header that pandas writes, delete it"));
-  return absl::OkStatus();
+bool IsIndex(FirstColumn column) {
+  return column == FirstColumn::kIndex || column == FirstColumn::kLabels;
 }
 
-}  // namespace
+// Skips the rows that start on the first `count` lines, whatever they hold.
+absl::StatusOr<TableHead> ReadCountedHead(RowReader& reader, int64_t count,
+                                          const ReadOptions& options) {
+  TableHead head;
+  std::vector<Row> above;
+  while (head.rows.size() < 2) {
+    Row row;
+    LINALGD_ASSIGN_OR_RETURN(const bool found, reader.Read(row));
+    if (!found) break;
+    // A spreadsheet does not show this line.
+    if (row.line == 1 && absl::StartsWith(row.first.text, "sep=")) continue;
+    if (row.line <= count) {
+      above.clear();
+      above.push_back(std::move(row));
+    } else {
+      head.rows.push_back(std::move(row));
+    }
+  }
+  if (head.rows.empty()) return InvalidArgument("no numbers are left by --header ", count);
+  head.first_column = ClassifyFirstColumn(above, head.rows);
+  // Whoever counted past comments alone may have meant the row that is now the first.
+  head.may_start_with_header = count > 0 && above.empty();
+  if (!above.empty()) {
+    head.header_line = above.back().line;
+    head.header_width = above.back().width;
+    options.on_note(absl::StrCat("skipped the header, up to line ", head.header_line));
+  }
+  return head;
+}
 
-absl::StatusOr<TableHead> ReadTableHead(RowReader& reader, const ReadOptions& options) {
+absl::StatusOr<TableHead> ReadDetectedHead(RowReader& reader, const ReadOptions& options) {
   TableHead head;
   LINALGD_ASSIGN_OR_RETURN(head.rows, ReadFirstRows(reader));
   if (head.rows.empty()) return InvalidArgument("no numbers: the file is empty or all comments");
+  TakeBooleansAsNames(head.rows);
   const Row* typical = TypicalRow(head.rows);
   if (typical == nullptr) {
     const Row& last = head.rows.back();
@@ -143,19 +173,28 @@ absl::StatusOr<TableHead> ReadTableHead(RowReader& reader, const ReadOptions& op
   if (!above.empty()) {
     head.header_line = above.back().line;
     head.header_width = above.back().width;
-  } else if (reader.separator() != kBlanks) {
-    LINALGD_RETURN_IF_ERROR(CheckForNumberedHeader(head.rows, options));
   }
 
-  const bool indexed =
-      head.first_column == FirstColumn::kIndex || head.first_column == FirstColumn::kLabels;
+  head.may_start_with_header = true;
   for (const Row& row : above) {
-    const bool header = row.width == data.width || (indexed && row.width == data.width - 1);
+    const bool header =
+        row.width == data.width || (IsIndex(head.first_column) && row.width == data.width - 1);
+    // One word above labelled numbers is as likely a title.
+    if (header && (row.width == data.width || row.width > 1)) head.may_start_with_header = false;
     options.on_note(
         absl::StrCat("line ", row.line, ": skipped a ", header ? "header" : "title",
                      row.first.text.empty() ? "" : " that starts with " + Quote(row.first.text)));
   }
-  if (indexed) options.on_note("skipped the first column, an index");
+  return head;
+}
+
+}  // namespace
+
+absl::StatusOr<TableHead> ReadTableHead(RowReader& reader, const ReadOptions& options) {
+  LINALGD_ASSIGN_OR_RETURN(
+      TableHead head, options.header_rows ? ReadCountedHead(reader, *options.header_rows, options)
+                                          : ReadDetectedHead(reader, options));
+  if (IsIndex(head.first_column)) options.on_note("skipped the first column, an index");
   return head;
 }
 

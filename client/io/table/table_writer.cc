@@ -1,13 +1,32 @@
-#include "client/io/table_writer.h"
+#include "client/io/table/table_writer.h"
 
 #include <charconv>
 #include <cmath>
 #include <iterator>
 #include <type_traits>
+#include <vector>
 
+#include "client/io/table/numeric_header.h"
 #include "core/array/status_macros.h"
 
 namespace linalgd::io {
+namespace {
+
+// Whether `text`, the first number of `array`, needs a point so that its row reads back as data.
+bool NeedsPoint(const std::string& text, const HostArray& array, int64_t columns, char separator) {
+  if (!array.dtype().is_float() || text.find_first_not_of("-0123456789") != text.npos) return false;
+  if (text == "0" && separator != kBlanks) return true;
+  const int64_t rows = ElementCount(array.shape()) / columns;
+  if (rows < 2) return false;
+  std::vector<double> start(2 * columns);
+  VisitFloat(array.dtype(), [&]<typename T>(T) {
+    for (size_t i = 0; i < start.size(); ++i) start[i] = static_cast<double>(array.values<T>()[i]);
+  });
+  const absl::Span<const double> both = start;
+  return CanPassForHeader(both.first(columns), both.last(columns), rows, separator);
+}
+
+}  // namespace
 
 void AppendElement(const HostArray& array, int64_t index, std::string& text) {
   char digits[32];
@@ -41,8 +60,7 @@ absl::Status WriteTable(const HostArray& array, char separator, const ByteSink& 
   for (int64_t i = 0; i < count; ++i) {
     if (i > 0 && i % per_matrix == 0) text += '\n';
     AppendElement(array, i, text);
-    // A first row of 0,1,2 would look like the header that pandas writes.
-    if (i == 0 && text == "0" && separator != ' ' && array.dtype().is_float()) text += ".0";
+    if (i == 0 && NeedsPoint(text, array, columns, separator)) text += ".0";
     text += (i + 1) % columns == 0 ? '\n' : separator;
     LINALGD_RETURN_IF_ERROR(FlushIfLong(text, sink));
   }

@@ -29,7 +29,10 @@ struct Row {
   int64_t words = 0;           // Cells that can be names.
   int64_t numerals = 0;        // Cells that are numbers or resemble them.
   int64_t plain_integers = 0;  // Cells of digits alone.
+  int64_t booleans = 0;        // The numerals that are TRUE or FALSE.
   int64_t quoted = 0;          // Cells in quotes.
+  // Whether a whole number is written as 4.0.
+  bool has_point_zero = false;
   // Whether the second cell starts with a zero that an integer would not need.
   bool second_is_padded = false;
 };

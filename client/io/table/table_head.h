@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/io/read_options.h"
-#include "client/io/table_row.h"
+#include "client/io/table/table_row.h"
 
 namespace linalgd::io {
 
@@ -29,9 +29,11 @@ struct TableHead {
   // The line above the data, or 0, and its number of cells.
   int64_t header_line = 0;
   int64_t header_width = 0;
+  // Whether the first row may still be a header that consists of numbers.
+  bool may_start_with_header = false;
 };
 
-// Reads past titles and headers, with a note for each. A row that might be damaged data is data.
+// Reads past titles and headers, with a note. A row that might be damaged data is data.
 absl::StatusOr<TableHead> ReadTableHead(RowReader& reader, const ReadOptions& options);
 
 }  // namespace linalgd::io
