@@ -37,7 +37,8 @@ absl::Status Save(const ArrayView& result, const std::string& path) {
 absl::Status Run(const Context& context, const MeanArguments& arguments) {
   LINALGD_RETURN_IF_ERROR(io::CheckOutputPath(arguments.output));
   LINALGD_ASSIGN_OR_RETURN(const HostArray values, ReadFloats(arguments.x, context));
-  LINALGD_ASSIGN_OR_RETURN(Session session, OpenSession(context.connection));
+  LINALGD_ASSIGN_OR_RETURN(const OpenedSession opened, OpenSession(context.connection));
+  Session& session = *opened.session;
   LINALGD_ASSIGN_OR_RETURN(const Array x, session.AsArray(values));
   LINALGD_ASSIGN_OR_RETURN(const Array mean, x.Mean(arguments.axis));
   return Save(mean, arguments.output);
@@ -45,7 +46,8 @@ absl::Status Run(const Context& context, const MeanArguments& arguments) {
 
 absl::Status Run(const Context& context, const FillArguments& arguments) {
   LINALGD_RETURN_IF_ERROR(io::CheckOutputPath(arguments.output));
-  LINALGD_ASSIGN_OR_RETURN(Session session, OpenSession(context.connection));
+  LINALGD_ASSIGN_OR_RETURN(const OpenedSession opened, OpenSession(context.connection));
+  Session& session = *opened.session;
   LINALGD_ASSIGN_OR_RETURN(const Array x, session.Full(arguments.shape, arguments.value,
                                                        arguments.dtype.value_or(DType::kF64)));
   // Wait first, so that a shape that the server refuses is never allocated on this host.
@@ -56,7 +58,8 @@ absl::Status Run(const Context& context, const FillArguments& arguments) {
 absl::Status Run(const Context& context, const ScalArguments& arguments) {
   LINALGD_RETURN_IF_ERROR(io::CheckOutputPath(arguments.output));
   LINALGD_ASSIGN_OR_RETURN(HostArray values, ReadFloats(arguments.x, context));
-  LINALGD_ASSIGN_OR_RETURN(Session session, OpenSession(context.connection));
+  LINALGD_ASSIGN_OR_RETURN(const OpenedSession opened, OpenSession(context.connection));
+  Session& session = *opened.session;
   LINALGD_ASSIGN_OR_RETURN(const Array x, session.AsArray(std::exchange(values, {})));
   LINALGD_RETURN_IF_ERROR(x.Scal(arguments.alpha));
   return Save(x, arguments.output);

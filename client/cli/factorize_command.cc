@@ -23,7 +23,7 @@ absl::StatusOr<HostArray> Prepare(HostArray a, const FactorizeArguments& argumen
   LINALGD_RETURN_IF_ERROR(FactorizeResult(arguments.method, {dtype, a.shape()}, {}).status());
   LINALGD_ASSIGN_OR_RETURN(a, Cast(std::move(a), dtype));
   if (!NeedsSymmetry(arguments.method)) return a;
-  const absl::Status symmetric = CheckSymmetric(a, dtype.epsilon());
+  const absl::Status symmetric = CheckSymmetric(a, arguments.method, dtype.epsilon());
   if (!symmetric.ok() && HoldsOnlyLowerTriangles(a)) {
     PrintMessage(arguments.a + ": taken as the lower triangle of a symmetric matrix");
   } else {
@@ -63,6 +63,7 @@ absl::Status Save(const Factorization& factorization, const std::optional<HostAr
     LINALGD_ASSIGN_OR_RETURN(staged.emplace_back(),
                              io::StageArrayFile(directory / "info.npy", *info));
   }
+  const auto delay = DelayInterruption();
   for (const auto& file : staged) {
     LINALGD_RETURN_IF_ERROR(WithContext(directory.string(), file->Commit()));
   }
@@ -76,7 +77,8 @@ absl::Status Run(const Context& context, const FactorizeArguments& arguments) {
   absl::StatusOr<HostArray> values = Prepare(std::move(given), arguments);
   LINALGD_RETURN_IF_ERROR(WithContext(arguments.a, values.status()));
 
-  LINALGD_ASSIGN_OR_RETURN(Session session, OpenSession(context.connection));
+  LINALGD_ASSIGN_OR_RETURN(const OpenedSession opened, OpenSession(context.connection));
+  Session& session = *opened.session;
   LINALGD_ASSIGN_OR_RETURN(const Array a, session.AsArray(std::exchange(*values, {})));
   LINALGD_ASSIGN_OR_RETURN(const Factorization factorization,
                            session.Factorize(a, arguments.method));

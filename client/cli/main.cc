@@ -9,11 +9,14 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/time.h"
 #include "client/cli/choices.h"
 #include "client/cli/commands.h"
 #include "client/cli/connection_flags.h"
 #include "client/cli/console.h"
+#include "client/cli/interruption.h"
 #include "client/io/number.h"
+#include "client/io/output_file.h"
 
 namespace linalgd::cli {
 namespace {
@@ -74,6 +77,21 @@ std::optional<Scalar> ParseScalar(const std::string& text) {
   return ParseDouble(text);
 }
 
+std::optional<int64_t> ParseCount(const std::string& text) {
+  int64_t count = 0;
+  return absl::SimpleAtoi(text, &count) && count >= 0 ? std::make_optional(count) : std::nullopt;
+}
+
+// A number alone is seconds.
+std::optional<std::chrono::milliseconds> ParseTime(const std::string& text) {
+  absl::Duration time;
+  if (!absl::ParseDuration(text, &time) && !absl::ParseDuration(text + "s", &time)) {
+    return std::nullopt;
+  }
+  if (time < absl::Milliseconds(1) || time > absl::Hours(365 * 24)) return std::nullopt;
+  return absl::ToChronoMilliseconds(time);
+}
+
 std::optional<DType> ParseNumberType(const std::string& text) {
   const absl::StatusOr<DType> dtype = DType::Parse(text);
   return dtype.ok() && !dtype->is_opaque() ? std::make_optional(*dtype) : std::nullopt;
@@ -123,6 +141,13 @@ void AddPrecision(CLI::App& app, std::optional<DType>& dtype) {
 
 void Define(CLI::App& app, Context& context) {
   DefineConnection(app, context.connection);
+  AddParsed(app, "--timeout", context.connection.timeout, ParseTime,
+            "a time from 1ms to a year, such as 5, 500ms or 2m",
+            "The longest wait for an answer of the server (default: none)")
+      ->type_name("TIME");
+  AddParsed(app, "--header", context.read.header_rows, ParseCount, "a count of rows",
+            "How many rows to skip in each text file; 0 says that the first is data")
+      ->type_name("ROWS");
   AddChoice(app, "--decimal", context.read.decimal,
             {{"point", io::DecimalMark::kPoint}, {"comma", io::DecimalMark::kComma}},
             "The decimal mark, for text that can be read both ways");
@@ -154,14 +179,17 @@ void Define(CLI::App& app, TokenArguments& /*arguments*/) {
 }
 
 void Define(CLI::App& app, SolveArguments& arguments) {
-  app.description("Solve A x = b, or least squares for a tall A, and check the answer");
-  app.add_option("A", arguments.a, "A matrix, or @NAME of a published factorization")->required();
+  app.description("Solve A x = b, by least squares or least norm if need be, and check the answer");
+  app.add_option("A", arguments.a, "A matrix, a batch, or @NAME of a published factorization")
+      ->required();
   app.add_option("b", arguments.b, "A vector, or one right-hand side per column")->required();
   AddOutput(app, arguments.output);
   auto methods = ByWord<std::optional<Method>>(MethodChoices());
   methods["auto"] = std::nullopt;
-  AddChoice(app, "--method", arguments.method, methods,
-            "auto takes qr if A is tall, tries cholesky if it is symmetric, and else takes lu");
+  AddChoice(
+      app, "--method", arguments.method, methods,
+      "auto takes qr unless A is square, tries cholesky if it is symmetric, and else takes lu; "
+      "svd and eigh solve for any rank");
   AddPrecision(app, arguments.dtype);
   app.add_flag("--force", arguments.force,
                "Give x even if A is nearly singular or the residual is bad");
@@ -173,22 +201,44 @@ void Define(CLI::App& app, SolveArguments& arguments) {
   });
 }
 
-void Define(CLI::App& app, FactorizeArguments& arguments) {
-  app.description("Factorize a matrix or a batch, and write or publish the factors");
+// All but the method. `files` are examples of what it writes.
+void DefineFactorizing(CLI::App& app, FactorizeArguments& arguments, const std::string& files) {
   app.add_option("A", arguments.a, "A matrix, or a batch [..., m, n]")->required();
-  AddChoice(app, "--method", arguments.method, ByWord<Method>(MethodChoices()), DescribeParts())
-      ->required();
   AddParsed(app, "-o,--output", arguments.directory, ParseName, "a folder",
-            "Write L.npy, U.npy and so on to this folder")
+            "Write " + files + " to this folder")
       ->type_name("DIR");
   AddParsed(app, "--publish", arguments.publish, ParseName, "a name",
             "Keep it on the server, for `linalg solve @NAME`")
       ->type_name("NAME");
   AddPrecision(app, arguments.dtype);
   app.add_flag("--force", arguments.force, "Go on if a matrix fails, and add info.npy to DIR");
+}
+
+void Define(CLI::App& app, FactorizeArguments& arguments) {
+  app.description("Factorize a matrix or a batch, and write or publish the factors");
+  AddChoice(app, "--method", arguments.method, ByWord<Method>(MethodChoices()), DescribeParts())
+      ->required();
+  DefineFactorizing(app, arguments, "L.npy, U.npy and so on");
   app.footer(
       "Examples:\n  linalg factorize A.mtx --method lu -o factors\n"
       "  linalg factorize K.npy --method cholesky --publish model");
+}
+
+struct EighArguments : FactorizeArguments {};
+struct SvdArguments : FactorizeArguments {};
+
+void Define(CLI::App& app, EighArguments& arguments) {
+  app.description("The eigenvalues W, ascending, and eigenvectors V of symmetric matrices");
+  arguments.method = Method::kEigh;
+  DefineFactorizing(app, arguments, "W.npy and V.npy");
+  app.footer("Example:\n  linalg eigh covariance.csv -o components");
+}
+
+void Define(CLI::App& app, SvdArguments& arguments) {
+  app.description("The reduced singular value decomposition, A = U diag(S) VH");
+  arguments.method = Method::kSvd;
+  DefineFactorizing(app, arguments, "U.npy, S.npy and VH.npy");
+  app.footer("Example:\n  linalg svd samples.npy -o parts");
 }
 
 void Define(CLI::App& app, MeanArguments& arguments) {
@@ -249,6 +299,8 @@ int Main(int argc, char** argv) {
   AddCommand<StatusArguments>(app, "status", action);
   AddCommand<SolveArguments>(app, "solve", action);
   AddCommand<FactorizeArguments>(app, "factorize", action);
+  AddCommand<EighArguments>(app, "eigh", action);
+  AddCommand<SvdArguments>(app, "svd", action);
   AddCommand<MeanArguments>(app, "mean", action);
   AddCommand<FillArguments>(app, "fill", action);
   AddCommand<ScalArguments>(app, "scal", action);
@@ -263,13 +315,15 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }
+  absl::Status status = CatchInterruptions(io::OutputFile::DiscardAllDrafts);
   try {
-    const absl::Status status = action(context);
-    if (status.ok()) return 0;
-    PrintMessage(status.message());
+    if (status.ok()) status = action(context);
   } catch (const std::bad_alloc&) {
-    PrintMessage("this host is out of memory");
+    status = absl::ResourceExhaustedError("this host is out of memory");
   }
+  YieldToInterruption();
+  if (status.ok()) return 0;
+  PrintMessage(status.message());
   return kFailure;
 }
 

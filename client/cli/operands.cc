@@ -1,10 +1,12 @@
 #include "client/cli/operands.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <vector>
 
 #include "absl/strings/str_format.h"
+#include "client/cli/console.h"
 #include "client/io/array_file.h"
 #include "core/array/status_macros.h"
 
@@ -15,9 +17,10 @@ std::string Position(const Shape& shape, int64_t index) {
   if (shape.size() < 2) return absl::StrCat("element ", index + 1);
   const int64_t columns = shape.back();
   const int64_t rows = shape[shape.size() - 2];
-  return absl::StrCat(
-      shape.size() > 2 ? absl::StrCat("matrix ", index / columns / rows + 1, ", ") : "", "row ",
-      index / columns % rows + 1, ", column ", index % columns + 1);
+  return absl::StrCat(ElementCount(DropLast(shape, 2)) > 1
+                          ? absl::StrCat("matrix ", index / columns / rows + 1, ", ")
+                          : "",
+                      "row ", index / columns % rows + 1, ", column ", index % columns + 1);
 }
 
 template <typename From, typename To>
@@ -36,22 +39,27 @@ absl::Status CastInto(const HostArray& array, absl::Span<To> result) {
 }
 
 template <typename T>
-absl::Status CheckSymmetricAs(const HostArray& a, double eps) {
+absl::Status CheckSymmetricAs(const HostArray& a, Method method, double eps) {
   const absl::Span<const T> values = a.values<T>();
   const auto at = [&](int64_t index) -> double { return values[index]; };
   const int64_t n = a.shape().back();
   const int64_t count = ElementCount(a.shape());
   std::vector<double> roots(count == 0 ? 0 : n);
   for (int64_t first = 0; first < count; first += n * n) {
+    double largest = 0;
+    for (int64_t i = first; RowOf(method).spectral && i < first + n * n; ++i) {
+      if (std::isfinite(at(i))) largest = std::max(largest, std::abs(at(i)));
+    }
     for (int64_t i = 0; i < n; ++i) {
-      roots[i] = std::sqrt(std::abs(at(first + i * n + i)));
+      roots[i] = std::sqrt(std::max(largest, std::abs(at(first + i * n + i))));
       for (int64_t j = 0; j < i; ++j) {
         const int64_t lower = first + i * n + j;
         const int64_t upper = first + j * n + i;
         if (std::abs(at(lower) - at(upper)) > 32 * n * eps * roots[i] * roots[j]) {
           return absl::InvalidArgumentError(absl::StrFormat(
-              "not symmetric, which cholesky needs: %s is %.15g, but %s is %.15g; use --method lu",
-              Position(a.shape(), lower), at(lower), Position(a.shape(), upper), at(upper)));
+              "not symmetric, which %s needs: %s is %.15g, but %s is %.15g; use %s",
+              RowOf(method).name, Position(a.shape(), lower), at(lower), Position(a.shape(), upper),
+              at(upper), RowOf(method).spectral ? "svd" : "--method lu"));
         }
       }
     }
@@ -108,6 +116,12 @@ absl::Status CheckFinite(const HostArray& array) {
   });
 }
 
+absl::StatusOr<HostArray> FiniteAs(DType dtype, HostArray array, const std::string& name) {
+  absl::StatusOr<HostArray> result = Cast(std::move(array), dtype);
+  LINALGD_RETURN_IF_ERROR(WithContext(name, result.ok() ? CheckFinite(*result) : result.status()));
+  return result;
+}
+
 bool NeedsSymmetry(Method method) {
   switch (method) {
     case Method::kCholesky:
@@ -121,8 +135,8 @@ bool NeedsSymmetry(Method method) {
   std::abort();
 }
 
-absl::Status CheckSymmetric(const HostArray& a, double eps) {
-  return VisitReal(a.dtype(), [&]<typename T>(T) { return CheckSymmetricAs<T>(a, eps); });
+absl::Status CheckSymmetric(const HostArray& a, Method method, double eps) {
+  return VisitReal(a.dtype(), [&]<typename T>(T) { return CheckSymmetricAs<T>(a, method, eps); });
 }
 
 bool HoldsOnlyLowerTriangles(const HostArray& a) {
@@ -144,6 +158,17 @@ absl::StatusOr<HostArray> AsRightHandSide(HostArray b, int64_t length) {
       shape == Shape{1, length} || shape == Shape{length, 1} || (shape.empty() && length == 1);
   if (!vector) return b;
   return HostArray::FromBytes(b.dtype(), {length}, {b.bytes().begin(), b.bytes().end()});
+}
+
+bool HoldsVectorsFor(const Shape& a, const Shape& b, const std::string& name) {
+  if (b.size() < 2) return true;
+  if (b != DropLast(a, 1)) return false;
+  if (b[b.size() - 2] != b.back()) return true;
+  PrintMessage(absl::StrCat(name,
+                            ": taken as right-hand sides in columns; for one vector per matrix, "
+                            "save it with shape ",
+                            ToString(Concat(b, {1}))));
+  return false;
 }
 
 }  // namespace linalgd::cli

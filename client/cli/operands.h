@@ -23,15 +23,22 @@ absl::StatusOr<HostArray> Cast(HostArray array, DType dtype);
 // Refuses NaN and infinity in an array of f32 or f64.
 absl::Status CheckFinite(const HostArray& array);
 
+// Casts the array of the file `name`, and refuses it unless it is then finite.
+absl::StatusOr<HostArray> FiniteAs(DType dtype, HostArray array, const std::string& name);
+
 // Whether `method` reads only one triangle, so that the matrix must be checked first.
 bool NeedsSymmetry(Method method);
 // `a` holds square matrices of f32 or f64. Refuses the first pair for which
-// |a[i,j] - a[j,i]| > 32 * n * eps * sqrt(|a[i,i] * a[j,j]|).
-absl::Status CheckSymmetric(const HostArray& a, double eps);
+// |a[i,j] - a[j,i]| > 32 * n * eps * size. The size is sqrt(|a[i,i] * a[j,j]|), but for a spectral
+// method, where the diagonal may be zero, that of the matrix's largest element.
+absl::Status CheckSymmetric(const HostArray& a, Method method, double eps);
 // Whether the matrices of `a` hold only zeros or NaN above their diagonals.
 bool HoldsOnlyLowerTriangles(const HostArray& a);
 
 // `b` as a vector if it is a single row or column of `length` numbers, and else as it is.
 absl::StatusOr<HostArray> AsRightHandSide(HostArray b, int64_t length);
+// Whether `b`, of the file `name`, holds vectors [..., m] and not matrices [..., m, k] for `a`. As
+// in NumPy it is matrices where both fit, and then a note says so.
+bool HoldsVectorsFor(const Shape& a, const Shape& b, const std::string& name);
 
 }  // namespace linalgd::cli

@@ -3,122 +3,146 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
-#include "client/cli/checked_solve.h"
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
 #include "client/cli/diagnosis.h"
 #include "client/cli/operands.h"
+#include "client/cli/solve/checked_solve.h"
+#include "client/cli/solve/published.h"
 #include "client/io/array_file.h"
 #include "core/array/status_macros.h"
 
 namespace linalgd::cli {
 namespace {
 
-absl::StatusOr<HostArray> FiniteAs(DType dtype, HostArray array, const std::string& name) {
-  absl::StatusOr<HostArray> result = Cast(std::move(array), dtype);
-  LINALGD_RETURN_IF_ERROR(WithContext(name, result.ok() ? CheckFinite(*result) : result.status()));
-  return result;
-}
-
-absl::StatusOr<HostArray> Reshaped(const HostArray& array, const Shape& shape) {
-  return HostArray::FromBytes(array.dtype(), shape, {array.bytes().begin(), array.bytes().end()});
+absl::StatusOr<HostArray> Reshaped(HostArray array, const Shape& shape) {
+  const HostArray given = std::move(array);
+  return HostArray::FromBytes(given.dtype(), shape, {given.bytes().begin(), given.bytes().end()});
 }
 
 absl::Status CheckMatrix(const Shape& a, std::optional<Method> method) {
-  if (a.size() != 2) {
-    return InvalidArgument(
-        "expected a matrix, not shape ", ToString(a),
-        a.size() > 2 ? "; for a batch, use factorize --publish and solve @NAME" : "");
-  }
-  if (a[0] < a[1]) {
-    return InvalidArgument("underdetermined: a matrix of ", a[0], " x ", a[1],
-                           " has fewer equations than unknowns");
-  }
+  if (a.size() < 2) return InvalidArgument("expected a matrix, not shape ", ToString(a));
   return FactorizeResult(method.value_or(Method::kQr), {DType::kF64, a}, {}).status();
 }
 
-void Report(const Solution& solution, const Problem& problem, const Session& session,
+// `b` is f64 [..., m, k], with leading axes that broadcast to `batch`. Gives [count, m, k].
+absl::StatusOr<HostArray> OnePerMatrix(const HostArray& b, const Shape& own, const Shape& batch,
+                                       int64_t rows, int64_t sides) {
+  const int64_t count = ElementCount(batch);
+  LINALGD_ASSIGN_OR_RETURN(HostArray all, HostArray::Zeros(DType::kF64, {count, rows, sides}));
+  const int64_t size = rows * sides;
+  for (int64_t item = 0; item < count; ++item) {
+    int64_t source = 0;
+    int64_t rest = item;
+    int64_t stride = size;
+    for (auto extent = own.rbegin(), full = batch.rbegin(); extent != own.rend();
+         ++extent, ++full) {
+      source += rest % *full % *extent * stride;
+      rest /= *full;
+      stride *= *extent;
+    }
+    std::copy_n(b.values<double>().begin() + source, size,
+                all.values<double>().begin() + item * size);
+  }
+  return all;
+}
+
+void Report(const Solution& solution, const ArrayType& a, const Session& session,
             std::chrono::duration<double> time) {
-  const Shape& shape = problem.a.shape();
-  PrintMessage(absl::StrFormat("solved %d x %d%s by %s in %s on %s in %.3f s", shape[0], shape[1],
-                               shape[0] > shape[1] ? " least squares" : "", Name(solution.method),
-                               problem.dtype.name(), DescribeDevice(session), time.count()));
+  const FactorizationType type{solution.method, a};
+  const int64_t m = type.rows();
+  const int64_t n = type.columns();
+  const std::string systems =
+      type.batch().empty() ? ""
+                           : absl::StrCat("a batch of ", ElementCount(type.batch()), ", each ");
+  const char* kind = "";
+  if (m != n) kind = m > n ? " least squares" : " for the least norm";
+  PrintMessage(absl::StrFormat("solved %s%d x %d%s by %s in %s on %s in %.3f s", systems, m, n,
+                               kind, Name(solution.method), a.dtype.name(), DescribeDevice(session),
+                               time.count()));
+  if (!solution.ranks.empty()) PrintMessage(DescribeRanks(solution.ranks, type));
   PrintMessage(absl::StrFormat("relative residual %.2g (ratio %.2g%s), condition number %.2g%s",
                                solution.residual, solution.ratio,
                                solution.refinements > 0 ? ", refined" : "", solution.condition,
                                solution.scaled ? " after scaling" : ""));
+  const auto [every, largest] = solution.digits;
+  PrintMessage(
+      absl::StrCat("about ", every, " correct digits in every element of x",
+                   largest > every ? absl::StrCat(", and ", largest, " in the largest") : ""));
+}
+
+// A file's numbers, and whether its first row could be the header 0, 1, 2 that pandas writes.
+struct Operand {
+  HostArray values;
+  bool numbered = false;
+};
+
+absl::StatusOr<Operand> Read(const std::string& path, io::ReadOptions options) {
+  Operand operand;
+  options.on_numbered_first_row = [&operand] { operand.numbered = true; };
+  LINALGD_ASSIGN_OR_RETURN(operand.values, ReadOperand(path, options));
+  return operand;
+}
+
+absl::Status MismatchError(const SolveArguments& arguments, const Operand& a, const Operand& b) {
+  const Shape& shape = a.values.shape();
+  const int64_t rows = shape[shape.size() - 2];
+  return InvalidArgument(
+      arguments.b, ": expected a vector of ", rows, " numbers or a matrix of ", rows, " rows",
+      shape.size() > 2 ? absl::StrCat(", once or for each of ", ToString(DropLast(shape, 2))) : "",
+      ", as ", arguments.a, " has, not shape ", ToString(b.values.shape()),
+      a.numbered || b.numbered ? "; if a first row of 0, 1, 2 is a header, put # before it, or "
+                                 "pass --header 1 if both files have one"
+                               : "");
 }
 
 absl::StatusOr<HostArray> SolveFiles(const Context& context, const SolveArguments& arguments) {
-  LINALGD_ASSIGN_OR_RETURN(HostArray a, ReadOperand(arguments.a, context.read));
-  LINALGD_RETURN_IF_ERROR(WithContext(arguments.a, CheckMatrix(a.shape(), arguments.method)));
-  const int64_t rows = a.shape()[0];
-  LINALGD_ASSIGN_OR_RETURN(HostArray b, ReadOperand(arguments.b, context.read));
-  LINALGD_ASSIGN_OR_RETURN(b, AsRightHandSide(std::move(b), rows));
-  if (b.shape().empty() || b.shape().size() > 2 || b.shape()[0] != rows) {
-    return InvalidArgument(arguments.b, ": expected a vector of ", rows, " numbers or a matrix of ",
-                           rows, " rows, as ", arguments.a, " has, not shape ",
-                           ToString(b.shape()));
+  LINALGD_ASSIGN_OR_RETURN(Operand a, Read(arguments.a, context.read));
+  const Shape a_shape = a.values.shape();
+  LINALGD_RETURN_IF_ERROR(WithContext(arguments.a, CheckMatrix(a_shape, arguments.method)));
+  const Shape batch = DropLast(a_shape, 2);
+  const int64_t rows = a_shape[batch.size()];
+  const int64_t columns = a_shape.back();
+  LINALGD_ASSIGN_OR_RETURN(Operand b, Read(arguments.b, context.read));
+  // Each may well be data, but together they would be an equation that nobody wrote.
+  if (a.numbered && b.numbered) {
+    return InvalidArgument(arguments.a, " and ", arguments.b,
+                           " both start with a row that numbers the columns from 0, which is "
+                           "ambiguous: if these are the headers that pandas writes, pass --header "
+                           "1; if they are data, pass --header 0");
   }
-  Shape x_shape = b.shape();
-  x_shape[0] = a.shape()[1];
-  if (x_shape.size() == 1) {
-    LINALGD_ASSIGN_OR_RETURN(b, Reshaped(b, {rows, 1}));
+  LINALGD_ASSIGN_OR_RETURN(b.values, AsRightHandSide(std::move(b.values), rows));
+  const Shape b_shape = b.values.shape();
+  const int axes = HoldsVectorsFor(a_shape, b_shape, arguments.b) ? 1 : 2;
+  if (std::ssize(b_shape) < axes || b_shape[b_shape.size() - axes] != rows ||
+      BroadcastShapes(batch, DropLast(b_shape, axes)).value_or(Shape{-1}) != batch) {
+    return MismatchError(arguments, a, b);
   }
+  const int64_t sides = axes == 1 ? 1 : b_shape.back();
+  const Shape x_shape = Concat(batch, axes == 1 ? Shape{columns} : Shape{columns, sides});
 
-  const DType given = PrecisionFor(a.dtype());
+  const DType given = PrecisionFor(a.values.dtype());
   const DType dtype =
-      arguments.dtype.value_or(given == PrecisionFor(b.dtype()) ? given : DType::kF64);
-  if (ElementCount(a.shape()) == 0) return HostArray::Zeros(dtype, x_shape);
+      arguments.dtype.value_or(given == PrecisionFor(b.values.dtype()) ? given : DType::kF64);
+  if (ElementCount(a_shape) == 0) return HostArray::Zeros(dtype, x_shape);
   Problem problem{
       .name = arguments.a, .dtype = dtype, .method = arguments.method, .force = arguments.force};
-  LINALGD_ASSIGN_OR_RETURN(problem.a, FiniteAs(DType::kF64, std::move(a), arguments.a));
-  LINALGD_ASSIGN_OR_RETURN(problem.b, FiniteAs(DType::kF64, std::move(b), arguments.b));
+  LINALGD_ASSIGN_OR_RETURN(problem.a, FiniteAs(DType::kF64, std::move(a.values), arguments.a));
+  LINALGD_ASSIGN_OR_RETURN(problem.a,
+                           Reshaped(std::move(problem.a), {ElementCount(batch), rows, columns}));
+  if (b_shape.size() == 1) {
+    LINALGD_ASSIGN_OR_RETURN(b.values, Reshaped(std::move(b.values), {rows, 1}));
+  }
+  LINALGD_ASSIGN_OR_RETURN(problem.b, FiniteAs(DType::kF64, std::move(b.values), arguments.b));
+  LINALGD_ASSIGN_OR_RETURN(problem.b,
+                           OnePerMatrix(problem.b, DropLast(b_shape, axes), batch, rows, sides));
 
-  LINALGD_ASSIGN_OR_RETURN(Session session, OpenSession(context.connection));
+  LINALGD_ASSIGN_OR_RETURN(const OpenedSession opened, OpenSession(context.connection));
   const auto start = std::chrono::steady_clock::now();
-  LINALGD_ASSIGN_OR_RETURN(const Solution solution, SolveAndCheck(session, problem));
-  Report(solution, problem, session, std::chrono::steady_clock::now() - start);
-  LINALGD_ASSIGN_OR_RETURN(HostArray x, Reshaped(solution.x, x_shape));
+  LINALGD_ASSIGN_OR_RETURN(Solution solution, SolveAndCheck(*opened.session, std::move(problem)));
+  Report(solution, {dtype, a_shape}, *opened.session, std::chrono::steady_clock::now() - start);
+  LINALGD_ASSIGN_OR_RETURN(HostArray x, Reshaped(std::move(solution.x), x_shape));
   return Cast(std::move(x), dtype);
-}
-
-absl::StatusOr<HostArray> SolvePublished(const Context& context, const SolveArguments& arguments) {
-  LINALGD_ASSIGN_OR_RETURN(HostArray b, ReadOperand(arguments.b, context.read));
-  LINALGD_ASSIGN_OR_RETURN(Session session, OpenSession(context.connection));
-  LINALGD_ASSIGN_OR_RETURN(const Attachment attached, session.Attach(arguments.a.substr(1)));
-  if (attached.factorizations.size() != 1) {
-    return InvalidArgument(arguments.a, ": expected one factorization, but it holds ",
-                           attached.factorizations.size());
-  }
-  const Factorization& factorization = attached.factorizations.begin()->second;
-  const FactorizationType type{factorization.method(),
-                               {factorization.dtype(), factorization.shape()}};
-  LINALGD_ASSIGN_OR_RETURN(b, AsRightHandSide(std::move(b), type.rows()));
-  LINALGD_ASSIGN_OR_RETURN(b, FiniteAs(type.input.dtype, std::move(b), arguments.b));
-  LINALGD_RETURN_IF_ERROR(
-      WithContext(arguments.b, SolveResult(type, {b.dtype(), b.shape()}, {}).status()));
-
-  LINALGD_ASSIGN_OR_RETURN(const std::vector<int32_t> info, factorization.Info());
-  const absl::Status outcome = WithContext(arguments.a, CheckInfo(type.method, info));
-  // Only a batch has something left to give when a matrix has failed.
-  LINALGD_RETURN_IF_ERROR(info.size() > 1 ? UnlessForced(arguments.force, outcome) : outcome);
-  LINALGD_ASSIGN_OR_RETURN(const double condition, WorstCondition(factorization));
-  LINALGD_RETURN_IF_ERROR(UnlessForced(
-      arguments.force, WithContext(arguments.a, CheckCondition(condition, b.dtype()))));
-
-  LINALGD_ASSIGN_OR_RETURN(const Array rhs, session.AsArray(b));
-  LINALGD_ASSIGN_OR_RETURN(const Array solution, factorization.Solve(rhs, {.allow_failed = true}));
-  LINALGD_ASSIGN_OR_RETURN(HostArray x, solution.Read());
-  if (outcome.ok() && !CheckFinite(x).ok()) {
-    return absl::OutOfRangeError("the solution overflows " + x.dtype().name());
-  }
-  PrintMessage(absl::StrFormat("solved with %s, generation %d, by %s in %s on %s", arguments.a,
-                               attached.generation, Name(type.method), x.dtype().name(),
-                               DescribeDevice(session)));
-  PrintMessage(absl::StrFormat("condition number %.2g; no residual, since the matrix is not kept",
-                               condition));
-  return x;
 }
 
 }  // namespace

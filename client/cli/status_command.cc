@@ -52,7 +52,9 @@ absl::Status Watch(const ConnectOptions& options, bool json, io::OutputFile& out
   constexpr char kClearScreen[] = "\x1b[H\x1b[2J";
   for (;; std::this_thread::sleep_for(std::chrono::seconds(1))) {
     const absl::StatusOr<ServerStatus> status = GetServerStatus(options);
-    if (!status.ok() && !absl::IsUnavailable(status.status())) return status.status();
+    const bool away =
+        absl::IsUnavailable(status.status()) || absl::IsDeadlineExceeded(status.status());
+    if (!status.ok() && !away) return status.status();
     if (in_place) LINALGD_RETURN_IF_ERROR(output.Write(kClearScreen));
     if (status.ok()) {
       LINALGD_RETURN_IF_ERROR(output.Write(json ? AsJson(*status) : AsText(*status) + "\n"));

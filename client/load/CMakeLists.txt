@@ -5,7 +5,7 @@ target_link_libraries(linalgd_measuring
 
 add_executable(linalg-load
   bare_grpc.cc echo_process.cc load_run.cc main.cc session_clients.cc
-  ../cli/connection.cc ../cli/console.cc)
+  ../cli/connection.cc ../cli/console.cc ../cli/interruption.cc)
 linalgd_add_grpc_service(linalg-load echo)
 target_link_libraries(linalg-load PRIVATE
   linalgd_client linalgd_measuring linalgd_rpc absl::time CLI11::CLI11 OpenSSL::Crypto)

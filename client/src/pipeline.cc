@@ -134,6 +134,7 @@ void Pipeline::RunFlusher(const std::stop_token& stop) {
 }
 
 void Pipeline::Close() {
+  if (closed_.test_and_set()) return;
   flusher_.request_stop();
   // First, so that a flusher that waits for a busy server returns. If this fails, the lease
   // ends the session.

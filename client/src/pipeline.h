@@ -61,6 +61,7 @@ class Pipeline {
   const v1::OpenSessionResponse session_;
   const ConnectOptions options_;
   std::atomic<uint64_t> last_handle_ = 0;
+  std::atomic_flag closed_;
 
   // A caller holds it for as long as it waits for the server.
   Mutex mutex_;

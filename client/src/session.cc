@@ -31,7 +31,9 @@ Session& Session::operator=(Session&& other) noexcept {
   return *this;
 }
 
-Session::~Session() {
+Session::~Session() { Close(); }
+
+void Session::Close() {
   if (pipeline_) pipeline_->Close();
 }
 

@@ -147,6 +147,10 @@ class Session {
   // Waits for all queued work and returns its first failure. The session goes on after one.
   absl::Status Synchronize();
 
+  // Frees all that the session holds, before it is dropped. Any thread may call this, to end
+  // another's wait: that call and all later ones fail.
+  void Close();
+
  private:
   Session() = default;
 

@@ -17,7 +17,7 @@ using testing::StartsWith;
 using CommandsTest = LinalgTest;
 
 TEST_F(CommandsTest, HelpHasExamplesAndVersionHasANumber) {
-  for (const char* command : {"", "solve", "factorize", "mean", "fill", "scal"}) {
+  for (const char* command : {"", "solve", "factorize", "eigh", "svd", "mean", "fill", "scal"}) {
     const Finished run = Linalg(std::string(command) + " --help");
     EXPECT_EQ(run.status, 0) << command;
     EXPECT_THAT(run.out, HasSubstr("Example")) << command;
@@ -30,7 +30,9 @@ TEST_F(CommandsTest, BadUsageExitsWithTwo) {
       {"", "command"},
       {"invert A", "invert"},
       {"solve A", "b is required"},
-      {"solve A b --method svd", "svd"},
+      {"solve A b --method guess", "guess"},
+      {"mean X --header -1", "--header"},
+      {"status --timeout soon", "--timeout"},
       {"solve A b --dtype f16", "f32|f64"},
       {"solve @m b --method lu", "published"},
       {"factorize A", "--method"},
@@ -122,6 +124,35 @@ TEST_F(CommandsTest, FactorizeWritesEveryPart) {
   EXPECT_LT(LuRatio(a, Load("new/f/L.npy"), Load("new/f/U.npy"), Load("new/f/P.npy")), kRatioLimit);
   EXPECT_EQ(Linalg("factorize a.npy --method qr -o .").status, 0);
   EXPECT_LT(QrRatio(a, Load("Q.npy"), Load("R.npy")), kRatioLimit);
+}
+
+TEST_F(CommandsTest, EighWritesValuesAndVectors) {
+  Write("a.csv", "10,2,2\n2,13,4\n2,4,13\n");
+  EXPECT_EQ(Linalg("eigh a.csv -o f").status, 0);
+  EXPECT_TRUE(SameValues(Load("f/W.npy"), MakeArray(DType::kF64, {3}, {9, 9, 18}), 2e-15));
+  EXPECT_LT(EighRatio(Load("a.csv"), Load("f/W.npy"), Load("f/V.npy")), kRatioLimit);
+  Write("a.csv", "3\n");
+  EXPECT_EQ(Linalg("eigh a.csv").out, "3\n\n1\n");
+}
+
+TEST_F(CommandsTest, EighNeedsSymmetryUpToRounding) {
+  Write("a.csv", "0,0.3\n0.30000000000000004,0\n");
+  EXPECT_EQ(Linalg("eigh a.csv").status, 0);
+  Write("a.csv", "4,3\n2,5\n");
+  EXPECT_TRUE(Failed(Linalg("eigh a.csv"), {"not symmetric, which eigh needs", "svd"}));
+  Write("a.csv", "nan,2\n2,1\n");
+  EXPECT_TRUE(Failed(Linalg("eigh a.csv"), {"a.csv", "not finite"}));
+}
+
+TEST_F(CommandsTest, SvdTakesAnyShape) {
+  for (const Shape& shape : {Shape{7, 3}, Shape{3, 7}, Shape{2, 4, 4}}) {
+    const HostArray a = GaussianArray(DType::kF32, shape, 1);
+    Save("a.npy", a);
+    EXPECT_EQ(Linalg("svd a.npy -o f").status, 0);
+    EXPECT_LT(SvdRatio(a, Load("f/U.npy"), Load("f/S.npy"), Load("f/VH.npy")), kRatioLimit);
+  }
+  Write("a.csv", "inf,2,1\n2,1,3\n1,1,4\n");
+  EXPECT_TRUE(Failed(Linalg("svd a.csv"), {"a.csv", "not finite"}));
 }
 
 TEST_F(CommandsTest, FactorizePrintsThePartsWithoutAFolder) {

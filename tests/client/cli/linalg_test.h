@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,7 +14,7 @@
 namespace linalgd::test {
 
 struct Finished {
-  // Negative if a signal ended the program.
+  // Or minus the signal that ended the program.
   int status;
   std::string out;
   std::string err;
@@ -49,5 +50,19 @@ class LinalgTest : public testing::Test {
   static inline std::unique_ptr<LocalServer> server_;
   ScratchFolder folder_;
 };
+
+class SolveTest : public LinalgTest {
+ protected:
+  // Through a.csv and b.csv.
+  Finished Solve(const std::string& a, const std::string& b, const std::string& flags = "");
+  // Through a.npy and b.npy, into x.npy.
+  Finished Solve(const HostArray& a, const HostArray& b, const std::string& flags = "");
+};
+
+HostArray MatrixOf(int64_t rows, int64_t columns, const std::function<double(int, int)>& element);
+
+// Of the least accurate element of a solution: by the report, and in fact, up to 15.
+int PromisedDigits(const Finished& run);
+double CorrectDigits(const HostArray& x, const std::vector<double>& exact);
 
 }  // namespace linalgd::test

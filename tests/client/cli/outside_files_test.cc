@@ -78,5 +78,20 @@ TEST_F(OutsideFilesTest, EveryMatrixIsSolvedOrRefusedAsExpected) {
   }
 }
 
+TEST_F(OutsideFilesTest, CertifiedRegressionsKeepTheirDigitsAndPromiseNoMore) {
+  const auto rows = ExpectedRows("strd");
+  if (rows.empty()) GTEST_SKIP() << kNoData;
+  for (const std::vector<std::string>& row : rows) {
+    const std::string& set = row[0];
+    SCOPED_TRACE(set);
+    const Finished run = Linalg(absl::StrCat("solve '", set, ".A.csv' '", set, ".b.csv' -o x.npy"));
+    ASSERT_EQ(run.status, 0) << run.err;
+    const HostArray certified = Must(io::ReadArrayFile(set + ".certified.csv"));
+    const double digits = CorrectDigits(Load("x.npy"), Item(Transposed(certified), 0).ToDoubles());
+    EXPECT_GE(digits, std::stod(row[1]) - 1);
+    EXPECT_LE(PromisedDigits(run), digits + 1);
+  }
+}
+
 }  // namespace
 }  // namespace linalgd::test

@@ -14,29 +14,6 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-class SolveTest : public LinalgTest {
- protected:
-  Finished Solve(const std::string& a, const std::string& b, const std::string& flags = "") {
-    Write("a.csv", a);
-    Write("b.csv", b);
-    return Linalg("solve a.csv b.csv " + flags);
-  }
-
-  Finished Solve(const HostArray& a, const HostArray& b, const std::string& flags = "") {
-    Save("a.npy", a);
-    Save("b.npy", b);
-    return Linalg("solve a.npy b.npy -o x.npy " + flags);
-  }
-};
-
-HostArray MatrixOf(int64_t rows, int64_t columns, const std::function<double(int, int)>& element) {
-  std::vector<double> values;
-  for (int i = 0; i < rows; ++i) {
-    for (int j = 0; j < columns; ++j) values.push_back(element(i, j));
-  }
-  return MakeArray(DType::kF64, {rows, columns}, values);
-}
-
 TEST_F(SolveTest, PrintsOnlyTheSolutionAndReportsTheRest) {
   const Finished run = Solve("0,2\n4,0\n", "6\n4\n");
   EXPECT_EQ(run.status, 0);
@@ -51,6 +28,20 @@ TEST_F(SolveTest, ASingleRowOrColumnIsAVector) {
     EXPECT_TRUE(SameValues(Load("x.npy"), MakeArray(DType::kF64, {2}, {1, 3})));
   }
   EXPECT_EQ(Solve("0,2\n4,0\n", "6,2,8\n4,8,4\n").out, "1 2 1\n3 1 4\n");
+}
+
+TEST_F(SolveTest, TheHeadersOfPandasAreNeverAnEquation) {
+  for (const auto& [a, b] : {std::pair("0,1\n2,1\n1,3\n", "0\n4\n7\n"),
+                             std::pair("0,1\n2.0,1.0\n1.0,3.0\n", "0\n4.0\n7.0\n"),
+                             std::pair("0 1\r\n2 1\r\n1 3\r\n", "0\r\n4\r\n7\r\n")}) {
+    EXPECT_TRUE(Failed(Solve(a, b), {"--header 1"})) << a;
+    EXPECT_EQ(Solve(a, b, "--header 1 -o x.npy").status, 0);
+    EXPECT_TRUE(SameValues(Load("x.npy"), MakeArray(DType::kF64, {2}, {1, 2}), 1e-14));
+    EXPECT_THAT(Solve(a, b, "--header 0").err, HasSubstr("solved 3 x 2"));
+  }
+  EXPECT_TRUE(Failed(Solve("0,1\n2,1\n1,3\n", "4\n7\n"), {"b.csv", "header"}));
+  EXPECT_EQ(Solve("0,1\n1,0\n", "0\n1\n").out, "1\n0\n");
+  EXPECT_EQ(Solve("0,1\n1,1\n2,1\n", "1\n3\n5\n").status, 0);
 }
 
 TEST_F(SolveTest, AutoChoosesTheMethod) {
@@ -71,7 +62,6 @@ TEST_F(SolveTest, RefusalsNameTheCause) {
   EXPECT_TRUE(Failed(Solve("1,2\n2,1\n", "1,2", "--method cholesky"), {"not positive definite"}));
   EXPECT_TRUE(Failed(Solve("1,nan\n2,1\n", "1,2"), {"a.csv", "row 1, column 2", "not finite"}));
   EXPECT_TRUE(Failed(Solve("1,0\n0,1\n", "1,inf"), {"b.csv", "row 2", "not finite"}));
-  EXPECT_TRUE(Failed(Solve("1,2,3\n4,5,6\n", "1,2"), {"underdetermined", "2 x 3"}));
   EXPECT_TRUE(Failed(Solve("1,0\n0,1\n1,1\n", "1,2,3", "--method lu"), {"square"}));
   EXPECT_TRUE(Failed(Solve("1,0\n0,1\n", "1,2,3"), {"b.csv", "2 numbers", "[1, 3]"}));
 }

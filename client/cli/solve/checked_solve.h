@@ -3,8 +3,10 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
+#include "client/cli/solve/accuracy.h"
 #include "linalgd/client.h"
 
 namespace linalgd::cli {
@@ -12,31 +14,35 @@ namespace linalgd::cli {
 struct Problem {
   // What messages call the matrix.
   std::string name;
-  // Finite matrices of f64: [m, n] with m >= n, and [m, k].
+  // Finite f64: [count, m, n], which is not empty, and [count, m, k].
   HostArray a;
   HostArray b;
   // The precision to compute in.
   DType dtype;
-  // If empty, it is chosen by the shape and symmetry of the matrix.
+  // If empty, it is chosen by the shape and symmetry of the matrices.
   std::optional<Method> method;
-  // Only warns of a huge condition number or a bad residual.
+  // Only warns of dependent columns, a bad residual, or a matrix of a batch that fails.
   bool force = false;
 };
 
+// Each figure is that of the worst matrix and column.
 struct Solution {
-  // [n, k] of f64, with values that the problem's dtype holds exactly.
+  // [count, n, k] of f64, with values that the problem's dtype holds exactly. NaN for a matrix that
+  // failed.
   HostArray x;
   Method method = Method::kLu;
   // Whether the condition number is that of an unevenly scaled matrix.
   bool scaled = false;
   double condition = 0;
-  // For the worst column, in 1-norms: |b - A x| / |b|, and LAPACK's ratio, which must stay
-  // below 30.
+  // Per matrix, after a spectral method.
+  std::vector<int64_t> ranks;
+  // In 1-norms: |b - A x| / |b|, and LAPACK's ratio, which must stay below 30.
   double residual = 0;
   double ratio = 0;
   int refinements = 0;
+  Digits digits;
 };
 
-absl::StatusOr<Solution> SolveAndCheck(Session& session, const Problem& problem);
+absl::StatusOr<Solution> SolveAndCheck(Session& session, Problem problem);
 
 }  // namespace linalgd::cli

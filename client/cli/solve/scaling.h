@@ -1,4 +1,5 @@
-// Scaling by powers of two, which changes no digit. Arrays here are finite matrices of f64.
+// Scaling by powers of two, which changes no digit. Arrays here are finite batches
+// [count, m, n] of f64.
 #pragma once
 
 #include <vector>
@@ -8,19 +9,21 @@
 
 namespace linalgd::cli {
 
-// Multiplies a[i,j] by 2^(rows[i] + columns[j]).
+// Multiplies a[b,i,j] by 2^(rows[b,i] + columns[b,j]).
 struct Scaling {
   std::vector<int> rows;
   std::vector<int> columns;
 
-  // Whether it is more than one factor for the whole matrix, and so changes the condition number.
-  bool IsUneven() const;
+  // Whether it is more than one factor for each of `count` matrices, and so changes a condition
+  // number.
+  bool IsUneven(int64_t count) const;
   Scaling Inverse() const;
 };
 
 // Brings the largest element near 1, and evens out rows or columns that differ by more than a
-// factor of 10, as LAPACK's expert drivers do. It keeps the symmetry that Cholesky needs, and
-// leaves the rows of a tall matrix alike, since they are the weights of its fit.
+// factor of 10, as LAPACK's expert drivers do. It keeps the symmetry that Cholesky needs. It
+// leaves alike what weighs in the answer: the rows of a tall matrix, the columns of a wide one, and
+// both for a spectral method.
 Scaling ChooseScaling(const HostArray& a, Method method);
 
 // Scales the rows of `b` by `rows`, and each column so that it and its solution fit `dtype`.
