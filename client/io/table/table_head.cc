@@ -61,17 +61,20 @@ const Row* TypicalRow(const std::deque<Row>& rows) {
   return labelled ? labelled : damaged;
 }
 
-// Whether `row`, with no data above it, is a title or a header.
-bool IsAboveData(const Row& row, const Row& typical) {
+// Whether `row`, with no data above it, is a title or a header. `named` says that the columns have
+// their names already.
+bool IsAboveData(const Row& row, const Row& typical, bool named) {
   if (row.numerals == 0) return row.words > 0;
   // Above a single column, "about 4" may as well be its first value.
   if (row.width != typical.width) return row.words >= row.numerals + (typical.width == 1);
   if (row.first.text.empty()) {
-    // pandas names columns and rows 0, 1, 2 by default, and R names them from 1.
+    // pandas names columns and rows 0, 1, 2 by default, and R names them from 1, in quotes.
+    // Two cells without them are as likely data whose first cell is empty.
     const double start = typical.first_value.value_or(-1);
+    const bool numbered =
+        !named && (start == 0 || (start == 1 && (row.first.quoted || row.width > 2)));
     return typical.first_is_word || row.words >= row.numerals ||
-           ((start == 0 || start == 1) && row.plain_integers == row.numerals &&
-            RestCountsFrom(row, start));
+           (numbered && row.plain_integers == row.numerals && RestCountsFrom(row, start));
   }
   return !row.first_value && row.words - typical.first_is_word > row.numerals;
 }
@@ -79,12 +82,14 @@ bool IsAboveData(const Row& row, const Row& typical) {
 // How many of `rows` are titles and headers.
 size_t CountAboveData(const std::deque<Row>& rows, const Row& typical) {
   size_t count = 0;
+  bool named = false;
   for (size_t i = 0; &rows[i] != &typical; ++i) {
     const Row& row = rows[i];
     // Lines such as "Rows,2" are details of an export if a header follows, and the data has no
     // labels.
     const bool header = row.words == typical.width && row.numerals == 0 && typical.first_value;
-    if (header || (i == count && IsAboveData(row, typical))) {
+    if (header || (i == count && IsAboveData(row, typical, named))) {
+      named = named || header;
       count = i + 1;
     } else if (!row.first_is_word) {
       break;

@@ -1,9 +1,12 @@
 #include "client/io/table/table_reader.h"
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "client/io/number.h"
 #include "client/io/table/numeric_header.h"
 #include "client/io/table/table_head.h"
@@ -23,6 +26,15 @@ absl::string_view AnswersOf(const std::string& label) {
   if (word == "y" || word == "n") return "Y and N";
   if (word == "t" || word == "f") return "T and F";
   return "";
+}
+
+// Whether `label` is what a spreadsheet, or pandas with margins, puts before a row of totals.
+bool NamesTotal(absl::string_view label) {
+  absl::ConsumeSuffix(&label, ":");
+  static constexpr absl::string_view kWords[] = {"total", "totals",  "grand total", "sum",   "all",
+                                                 "mean",  "average", "summe",       "gesamt"};
+  return std::ranges::any_of(
+      kWords, [&](absl::string_view word) { return absl::EqualsIgnoreCase(label, word); });
 }
 
 // Checks each row of data against the first, and collects their numbers.
@@ -68,6 +80,7 @@ class MatrixBuilder {
       numeric_header_->Add(row, absl::MakeConstSpan(values + rows_ * columns(), columns()));
     }
     if (!answers_.empty() && AnswersOf(row.first.text) != answers_) answers_ = "";
+    total_line_ = skips_first_column_ && rows_ > 1 && NamesTotal(row.first.text) ? row.line : 0;
     ++rows_;
     return absl::OkStatus();
   }
@@ -80,6 +93,11 @@ class MatrixBuilder {
           header_line_,
           "ambiguous: if this is a title, put # before it; if it is a header and "
           "the first column only counts the rows, save the file without that column");
+    }
+    if (total_line_ != 0) {
+      return ErrorAtLine(total_line_,
+                         "ambiguous: if this row sums up those above it, put # before it; if it is "
+                         "data, give it another label");
     }
     if (!answers_.empty() && rows_ > 1) {
       return ErrorAtCell(top_line_, 1,
@@ -174,6 +192,8 @@ class MatrixBuilder {
   bool maybe_one_column_;
   // The first line, such as 1,05, that looks more like one number than like two; or 0.
   int64_t padded_line_ = 0;
+  // The line of the latest row, if its label calls it a total; or 0.
+  int64_t total_line_ = 0;
   // What all labels so far are, if they are answers such as yes and no.
   absl::string_view answers_;
   std::optional<NumericHeaderCheck> numeric_header_;

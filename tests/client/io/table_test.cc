@@ -118,6 +118,8 @@ TEST(TableTest, RefusesRaggedRowsAndEmptyCells) {
                        {"1,2,3\n4,5,\n", "f: line 2, column 3: empty cell"},
                        {"1,2,\n4,5,6\n", "f: line 1, column 3: empty cell"},
                        {"a,b,c\n1,2,\n4,5,\n", "f: line 2, column 3: empty cell"},
+                       {",1\n1,0\n", "f: line 1, column 1: empty cell"},
+                       {"a,b\n,0\n0,3\n", "f: line 2, column 1: empty cell"},
                        {",1\n2,3\n", "f: line 1, column 1: empty cell"},
                        {"1\n\"\"\n3\n", "f: line 2, column 1: empty cell"}});
 }
@@ -150,6 +152,8 @@ TEST(TableTest, RefusesWhatCanBeReadBothWays) {
                        {"1;2\n1.250;3\n", "f: line 2: \"1.250\" is ambiguous"},
                        {"1.5;2\n2,5;3\n", "f: line 2: \"2,5\" has a comma, but \"1.5\" on line 1"},
                        {"1,5\n2,05\n", "f: line 2: ambiguous"},
+                       {"a,1\nb,2\nTotal,3\n", "f: line 3: ambiguous: if this row sums up"},
+                       {",x\n0,1\n1,2\nAll,3\n", "f: line 4: ambiguous: if this row sums up"},
                        {"a b\n1 5 6\n2 7 8\n", "f: line 1: ambiguous"},
                        {"0,1,2\n4.0,1.5,0.25\n", "f: line 1: 0, 1, 2 above rows of fractions"}});
 }
