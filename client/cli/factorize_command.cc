@@ -73,7 +73,7 @@ absl::Status Save(const Factorization& factorization, const std::optional<HostAr
 }  // namespace
 
 absl::Status Run(const Context& context, const FactorizeArguments& arguments) {
-  LINALGD_ASSIGN_OR_RETURN(HostArray given, ReadOperand(arguments.a, context.read));
+  LINALGD_ASSIGN_OR_RETURN(HostArray given, ReadRealOperand(arguments.a, context.read));
   absl::StatusOr<HostArray> values = Prepare(std::move(given), arguments);
   LINALGD_RETURN_IF_ERROR(WithContext(arguments.a, values.status()));
 

@@ -71,8 +71,21 @@ absl::Status CheckSymmetricAs(const HostArray& a, Method method, double eps) {
 
 absl::StatusOr<HostArray> ReadOperand(const std::string& path, const io::ReadOptions& options) {
   LINALGD_ASSIGN_OR_RETURN(HostArray array, io::ReadArrayFile(path, options));
-  if (!array.dtype().is_opaque()) return array;
-  return InvalidArgument(path, ": expected numbers, not ", array.dtype().name(), " elements");
+  if (array.dtype().is_opaque()) {
+    return InvalidArgument(path, ": expected numbers, not ", array.dtype().name(), " elements");
+  }
+  if (array.dtype() != DType::kBool) return array;
+  LINALGD_ASSIGN_OR_RETURN(HostArray numbers, HostArray::Zeros(DType::kU8, array.shape()));
+  std::ranges::transform(array.values<Bool>(), numbers.values<uint8_t>().begin(),
+                         [](Bool value) { return value ? 1 : 0; });
+  return numbers;
+}
+
+absl::StatusOr<HostArray> ReadRealOperand(const std::string& path, const io::ReadOptions& options) {
+  LINALGD_ASSIGN_OR_RETURN(HostArray array, ReadOperand(path, options));
+  if (!array.dtype().is_complex()) return array;
+  return InvalidArgument(path, ": holds complex numbers (", array.dtype().name(),
+                         "), but solve, factorize, eigh and svd take only real ones");
 }
 
 DType PrecisionFor(DType input) {
@@ -87,7 +100,7 @@ DType PrecisionFor(DType input) {
       return DType::kF64;
     case DType::Category::kTruth:
     case DType::Category::kComplex:
-    case DType::Category::kBytes:  // ReadOperand refuses these.
+    case DType::Category::kBytes:  // ReadRealOperand gives none of these.
       break;
   }
   std::abort();

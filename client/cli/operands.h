@@ -11,13 +11,15 @@
 
 namespace linalgd::cli {
 
-// Reads a file of numbers.
+// Reads a file of numbers. Booleans become 0 and 1 of u8.
 absl::StatusOr<HostArray> ReadOperand(const std::string& path, const io::ReadOptions& options);
+// The same, but refuses complex numbers.
+absl::StatusOr<HostArray> ReadRealOperand(const std::string& path, const io::ReadOptions& options);
 
 // The precision that factorizes `input` without loss: f32 for floats up to f32, and else f64.
 DType PrecisionFor(DType input);
 
-// Rounds numbers to f32 or f64. Refuses a finite one that would become infinite.
+// Rounds real numbers to f32 or f64. Refuses a finite one that would become infinite.
 absl::StatusOr<HostArray> Cast(HostArray array, DType dtype);
 
 // Refuses NaN and infinity in an array of f32 or f64.

@@ -80,7 +80,7 @@ struct Operand {
 absl::StatusOr<Operand> Read(const std::string& path, io::ReadOptions options) {
   Operand operand;
   options.on_numbered_first_row = [&operand] { operand.numbered = true; };
-  LINALGD_ASSIGN_OR_RETURN(operand.values, ReadOperand(path, options));
+  LINALGD_ASSIGN_OR_RETURN(operand.values, ReadRealOperand(path, options));
   return operand;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <complex>
 #include <cstdlib>
 #include <vector>
 
@@ -17,6 +18,8 @@
 
 namespace linalgd::io {
 namespace {
+
+using Complex = std::complex<double>;
 
 constexpr size_t kBannerSearchBytes = 4096;
 
@@ -41,13 +44,32 @@ const char* FieldOf(DType dtype) {
       return "real";
     case DType::Category::kSigned:
     case DType::Category::kUnsigned:
-      return "integer";
     case DType::Category::kTruth:
+      return "integer";
     case DType::Category::kComplex:
+      return "complex";
     case DType::Category::kBytes:
       break;
   }
   std::abort();
+}
+
+// Whether `array` is a complex matrix, larger than 1 x 1, that equals its conjugate transpose.
+bool IsHermitian(const HostArray& array) {
+  const Shape& shape = array.shape();
+  if (!array.dtype().is_complex() || shape.size() != 2 || shape[0] != shape[1] || shape[0] < 2) {
+    return false;
+  }
+  return VisitReal(array.dtype().real(), [&]<typename T>(T) {
+    const absl::Span<const std::complex<T>> values = array.values<std::complex<T>>();
+    const int64_t n = shape[0];
+    for (int64_t i = 0; i < n; ++i) {
+      for (int64_t j = 0; j <= i; ++j) {
+        if (values[i * n + j] != std::conj(values[j * n + i])) return false;
+      }
+    }
+    return true;
+  });
 }
 
 class Reader {
@@ -106,14 +128,13 @@ class Reader {
     const Choice choices[] = {
         {"object", {"matrix", "vector"}},
         {"format", {"coordinate", "array"}},
-        {"field", {"real", "double", "integer", "unsigned-integer", "pattern"}},
+        {"field", {"real", "double", "complex", "integer", "unsigned-integer", "pattern"}},
         {"symmetry", {"general", "symmetric", "skew-symmetric", "hermitian"}}};
     if (words.size() != std::size(choices)) {
       return InvalidArgument(
           "the banner needs an object, a format, a field and a symmetry, as in "
           "%%MatrixMarket matrix coordinate real general");
     }
-    if (words[2] == "complex") return InvalidArgument("complex matrices are not supported");
     for (size_t i = 0; i < words.size(); ++i) {
       const auto& [name, known] = choices[i];
       if (std::find(known.begin(), known.end(), words[i]) == known.end()) {
@@ -124,6 +145,8 @@ class Reader {
     rank_ = words[0] == "vector" ? 1 : 2;
     coordinate_ = words[1] == "coordinate";
     pattern_ = words[2] == "pattern";
+    parts_ = words[2] == "complex" ? 2 : 1;
+    hermitian_ = words[3] == "hermitian";
     integer_ = absl::EndsWith(words[2], "integer");
     if (words[3] != "general") mirror_ = words[3] == "skew-symmetric" ? -1 : 1;
     if (pattern_ && !coordinate_) return InvalidArgument("a pattern needs the coordinate format");
@@ -150,11 +173,12 @@ class Reader {
     if (mirror_ != 0 && rows_ != columns_) {
       return Error("a symmetric matrix must be square, not ", rows_, " x ", columns_);
     }
+    const DType dtype = parts_ == 2 ? DType::kC128 : DType::kF64;
     LINALGD_RETURN_IF_ERROR(
-        WithContext(absl::StrCat("line ", cells_.line()), CheckSize(DType::kF64, shape, options_)));
+        WithContext(absl::StrCat("line ", cells_.line()), CheckSize(dtype, shape, options_)));
     if (!coordinate_) entries_ = mirror_ == 0 ? rows_ * columns_ : rows_ * (rows_ + mirror_) / 2;
-    LINALGD_ASSIGN_OR_RETURN(array_, HostArray::Zeros(DType::kF64, shape));
-    values_ = array_.values<double>();
+    LINALGD_ASSIGN_OR_RETURN(array_, HostArray::Zeros(dtype, shape));
+    values_ = reinterpret_cast<double*>(array_.bytes().data());
     return absl::OkStatus();
   }
 
@@ -192,9 +216,27 @@ class Reader {
     return *value;
   }
 
+  // The value that starts at field `index`.
+  absl::StatusOr<Complex> ValueFields(int index) const {
+    if (pattern_) return Complex(1);
+    LINALGD_ASSIGN_OR_RETURN(const double real, ValueField(index));
+    LINALGD_ASSIGN_OR_RETURN(const double imaginary, parts_ == 2 ? ValueField(index + 1) : 0.0);
+    return Complex(real, imaginary);
+  }
+
+  absl::Status CheckDiagonal(int64_t row, int64_t column, Complex value) const {
+    if (row != column) return absl::OkStatus();
+    if (mirror_ < 0 && value != 0.0)
+      return Error("a skew-symmetric matrix has zeros on its diagonal");
+    if (hermitian_ && value.imag() != 0) return Error("a Hermitian matrix has a real diagonal");
+    return absl::OkStatus();
+  }
+
   absl::Status CheckFieldCount(int expected) const {
     if (field_count_ == expected) return absl::OkStatus();
-    if (field_count_ == expected - 1 && !pattern_) return Error("the entry has no value");
+    if (field_count_ == expected - parts_ && !pattern_) return Error("the entry has no value");
+    if (field_count_ == expected - 1 && parts_ == 2)
+      return Error("the entry has no imaginary part");
     return Error("the entry has ", field_count_, " fields, but the banner calls for ", expected);
   }
 
@@ -204,33 +246,36 @@ class Reader {
       LINALGD_RETURN_IF_ERROR(ValueField(rank_).status());
       ++skipped_values_;
     } else {
-      LINALGD_RETURN_IF_ERROR(CheckFieldCount(rank_ + !pattern_));
+      LINALGD_RETURN_IF_ERROR(CheckFieldCount(rank_ + (pattern_ ? 0 : parts_)));
     }
     LINALGD_ASSIGN_OR_RETURN(const int64_t row, IndexField(0, "row", rows_));
     LINALGD_ASSIGN_OR_RETURN(const int64_t column,
                              rank_ == 2 ? IndexField(1, "column", columns_) : 0);
-    LINALGD_ASSIGN_OR_RETURN(const double value, pattern_ ? 1.0 : ValueField(rank_));
-    if (mirror_ < 0 && row == column && value != 0) {
-      return Error("a skew-symmetric matrix has zeros on its diagonal");
-    }
-    if (mirror_ != 0 && row != column && value != 0 && At(column, row) != 0) {
+    LINALGD_ASSIGN_OR_RETURN(const Complex value, ValueFields(rank_));
+    LINALGD_RETURN_IF_ERROR(CheckDiagonal(row, column, value));
+    if (mirror_ != 0 && row != column && value != 0.0 && Get(column, row) != 0.0) {
       return Error("both (", row + 1, ", ", column + 1, ") and (", column + 1, ", ", row + 1,
                    ") are given, but the banner says that one stands for both; if the file holds "
                    "the whole matrix, write general there");
     }
-    double& sum = At(row, column);
-    if (std::isfinite(sum) && std::isfinite(value) && std::isinf(sum + value)) {
-      return Error("the sum of the entries at this place is too large for f64");
+    for (int part = 0; part < parts_; ++part) {
+      double& sum = PartsAt(row, column)[part];
+      const double term = part == 0 ? value.real() : value.imag();
+      if (std::isfinite(sum) && std::isfinite(term) && std::isinf(sum + term)) {
+        return Error("the sum of the entries at this place is too large for f64");
+      }
+      // 0 + -0 would lose the sign.
+      sum = sum == 0 ? term : sum + term;
     }
-    // 0 + -0 would lose the sign.
-    sum = sum == 0 ? value : sum + value;
     return absl::OkStatus();
   }
 
   // The entries run down the columns.
   absl::Status AddArrayEntry() {
-    LINALGD_RETURN_IF_ERROR(CheckFieldCount(1));
-    LINALGD_ASSIGN_OR_RETURN(At(row_, column_), ValueField(0));
+    LINALGD_RETURN_IF_ERROR(CheckFieldCount(parts_));
+    LINALGD_ASSIGN_OR_RETURN(const Complex value, ValueFields(0));
+    LINALGD_RETURN_IF_ERROR(CheckDiagonal(row_, column_, value));
+    Set(row_, column_, value);
     if (++row_ == rows_) row_ = FirstStoredRow(++column_);
     return absl::OkStatus();
   }
@@ -241,16 +286,32 @@ class Reader {
   void Mirror() {
     for (int64_t i = 0; i < rows_; ++i) {
       for (int64_t j = 0; j < i; ++j) {
-        if (At(i, j) != 0) {
-          At(j, i) = mirror_ * At(i, j);
-        } else if (At(j, i) != 0) {
-          At(i, j) = mirror_ * At(j, i);
+        if (Get(i, j) != 0.0) {
+          Set(j, i, Mirrored(Get(i, j)));
+        } else if (Get(j, i) != 0.0) {
+          Set(i, j, Mirrored(Get(j, i)));
         }
       }
     }
   }
 
-  double& At(int64_t row, int64_t column) { return values_[row * columns_ + column]; }
+  // Subtracts from 0, so that a part that is 0 does not become -0.
+  Complex Mirrored(Complex value) const {
+    return {mirror_ < 0 ? 0 - value.real() : value.real(),
+            mirror_ < 0 || hermitian_ ? 0 - value.imag() : value.imag()};
+  }
+
+  double* PartsAt(int64_t row, int64_t column) const {
+    return values_ + (row * columns_ + column) * parts_;
+  }
+  Complex Get(int64_t row, int64_t column) const {
+    const double* parts = PartsAt(row, column);
+    return {parts[0], parts_ == 2 ? parts[1] : 0};
+  }
+  void Set(int64_t row, int64_t column, Complex value) {
+    PartsAt(row, column)[0] = value.real();
+    if (parts_ == 2) PartsAt(row, column)[1] = value.imag();
+  }
 
   ByteStream& input_;
   CellReader cells_;
@@ -260,20 +321,24 @@ class Reader {
   bool coordinate_ = false;
   bool pattern_ = false;
   bool integer_ = false;
-  // a[j,i] = mirror_ * a[i,j], or 0 if the file holds both.
+  // The fields of a value: 2 if it is complex.
+  int parts_ = 1;
+  // a[j,i] = mirror_ * a[i,j], conjugated if `hermitian_`; or 0 if the file holds both.
   int mirror_ = 0;
+  bool hermitian_ = false;
   int64_t rows_ = 0;
   int64_t columns_ = 0;
   int64_t entries_ = 0;
 
-  std::array<Cell, 4> fields_;
+  std::array<Cell, 5> fields_;
   int64_t field_count_ = 0;
   int64_t skipped_values_ = 0;
   // Where the next entry of the array format goes.
   int64_t row_ = 0;
   int64_t column_ = 0;
   HostArray array_;
-  absl::Span<double> values_;
+  // The parts of its elements.
+  double* values_ = nullptr;
 };
 
 }  // namespace
@@ -293,10 +358,13 @@ absl::Status WriteMatrixMarket(const HostArray& array, const ByteSink& sink) {
   const Shape& shape = array.shape();
   const int64_t rows = shape.empty() ? 1 : shape[0];
   const int64_t columns = shape.size() < 2 ? 1 : shape[1];
-  std::string text = absl::StrCat("%%MatrixMarket matrix array ", FieldOf(array.dtype()),
-                                  " general\n", rows, " ", columns, "\n");
+  const bool hermitian = IsHermitian(array);
+  std::string text =
+      absl::StrCat("%%MatrixMarket matrix array ", FieldOf(array.dtype()),
+                   hermitian ? " hermitian\n" : " general\n", rows, " ", columns, "\n");
   for (int64_t i = 0; i < rows * columns; ++i) {
-    AppendElement(array, i % rows * columns + i / rows, text);
+    if (hermitian && i % rows < i / rows) continue;
+    AppendElement(array, i % rows * columns + i / rows, ComplexStyle::kTwoFields, text);
     text += '\n';
     LINALGD_RETURN_IF_ERROR(FlushIfLong(text, sink));
   }

@@ -35,16 +35,15 @@ std::string TypeCode(DType dtype) {
 }
 
 absl::StatusOr<DType> ParseTypeCode(absl::string_view code) {
-  if (code == "b1") return DType::kU8;
   for (const DType::Row& row : DType::table()) {
-    if (!code.empty() && code == row.numpy_code && !DType(row.kind).is_complex()) return row.kind;
+    if (!code.empty() && code == row.numpy_code) return row.kind;
   }
   if (int64_t size = 0; absl::StartsWith(code, "V") && absl::SimpleAtoi(code.substr(1), &size)) {
     return DType::Opaque(size);
   }
-  if (absl::StartsWith(code, "c")) return InvalidArgument("complex arrays are not supported");
-  return InvalidArgument("dtype ", Quote(code),
-                         " is not supported; save floats or integers of up to 64 bits");
+  return InvalidArgument(
+      "dtype ", Quote(code),
+      " is not supported; save booleans, or numbers whose parts have up to 64 bits");
 }
 
 absl::Status DamagedHeader(absl::string_view key) {
@@ -182,7 +181,7 @@ absl::StatusOr<HostArray> ReadNpy(ByteStream& input, const ReadOptions& options)
   LINALGD_ASSIGN_OR_RETURN(std::vector<std::byte> data,
                            ReadData(input, ByteCount(header.dtype, header.shape)));
   if (header.big_endian && !header.dtype.is_opaque()) {
-    const int64_t size = header.dtype.size();
+    const int64_t size = header.dtype.real().size();
     for (auto element = data.begin(); element != data.end(); element += size) {
       std::reverse(element, element + size);
     }

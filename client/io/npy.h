@@ -12,7 +12,7 @@ namespace linalgd::io {
 // Consumes nothing.
 bool IsNpy(ByteStream& input);
 
-// Reads versions 1 to 3, in either order and byte order. Booleans become u8.
+// Reads versions 1 to 3, in either order and byte order.
 absl::StatusOr<HostArray> ReadNpy(ByteStream& input, const ReadOptions& options);
 
 // Writes version 1. NumPy has no bf16, so that is widened to f32.

@@ -148,7 +148,7 @@ std::string WhyNotANumber(absl::string_view text) {
   if (text.empty()) return "empty cell";
   const char* reason = "";
   if (IsComplex(text)) {
-    reason = ": complex numbers are not supported";
+    reason = ": save complex numbers as .npy or Matrix Market";
   } else if (IsMissingValue(text)) {
     reason = ": a value is missing";
   } else if (std::isinf(ParseAnySize(text, '.').value_or(ParseAnySize(text, ',').value_or(0)))) {

@@ -45,7 +45,7 @@ absl::StatusOr<std::optional<int64_t>> FindDependent(Session& session,
 }  // namespace
 
 absl::StatusOr<HostArray> SolvePublished(const Context& context, const SolveArguments& arguments) {
-  LINALGD_ASSIGN_OR_RETURN(HostArray b, ReadOperand(arguments.b, context.read));
+  LINALGD_ASSIGN_OR_RETURN(HostArray b, ReadRealOperand(arguments.b, context.read));
   LINALGD_ASSIGN_OR_RETURN(const OpenedSession opened, OpenSession(context.connection));
   Session& session = *opened.session;
   LINALGD_ASSIGN_OR_RETURN(const Attachment attached, session.Attach(arguments.a.substr(1)));

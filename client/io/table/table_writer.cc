@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <complex>
 #include <iterator>
 #include <type_traits>
 #include <vector>
@@ -26,22 +27,39 @@ bool NeedsPoint(const std::string& text, const HostArray& array, int64_t columns
   return CanPassForHeader(both.first(columns), both.last(columns), rows, separator);
 }
 
+template <typename T>
+void Append(T number, ComplexStyle /*style*/, std::string& text) {
+  char digits[32];
+  if constexpr (std::is_integral_v<T>) {
+    text.append(digits, std::to_chars(digits, std::end(digits), number).ptr);
+  } else {
+    // The sign of a NaN means nothing, and differs between devices.
+    const auto value = static_cast<double>(number);
+    text.append(
+        digits,
+        std::to_chars(digits, std::end(digits), std::isnan(value) ? std::abs(value) : value).ptr);
+  }
+}
+
+void Append(Bool value, ComplexStyle /*style*/, std::string& text) { text += value ? '1' : '0'; }
+
+template <typename T>
+void Append(std::complex<T> number, ComplexStyle style, std::string& text) {
+  Append(number.real(), style, text);
+  if (style == ComplexStyle::kTwoFields) {
+    text += ' ';
+  } else if (!std::signbit(number.imag()) || std::isnan(number.imag())) {
+    text += '+';
+  }
+  Append(number.imag(), style, text);
+  if (style == ComplexStyle::kPython) text += 'j';
+}
+
 }  // namespace
 
-void AppendElement(const HostArray& array, int64_t index, std::string& text) {
-  char digits[32];
-  const char* end = VisitNumber(array.dtype(), [&]<typename T>(T) {
-    const T element = array.values<T>()[index];
-    if constexpr (std::is_integral_v<T>) {
-      return std::to_chars(digits, std::end(digits), element).ptr;
-    } else {
-      // The sign of a NaN means nothing, and differs between devices.
-      const auto value = static_cast<double>(element);
-      return std::to_chars(digits, std::end(digits), std::isnan(value) ? std::abs(value) : value)
-          .ptr;
-    }
-  });
-  text.append(digits, end - digits);
+void AppendElement(const HostArray& array, int64_t index, ComplexStyle style, std::string& text) {
+  VisitElement(array.dtype(),
+               [&]<typename T>(T) { Append(array.values<T>()[index], style, text); });
 }
 
 absl::Status FlushIfLong(std::string& text, const ByteSink& sink) {
@@ -59,7 +77,7 @@ absl::Status WriteTable(const HostArray& array, char separator, const ByteSink& 
   std::string text;
   for (int64_t i = 0; i < count; ++i) {
     if (i > 0 && i % per_matrix == 0) text += '\n';
-    AppendElement(array, i, text);
+    AppendElement(array, i, ComplexStyle::kPython, text);
     if (i == 0 && NeedsPoint(text, array, columns, separator)) text += ".0";
     text += (i + 1) % columns == 0 ? '\n' : separator;
     LINALGD_RETURN_IF_ERROR(FlushIfLong(text, sink));

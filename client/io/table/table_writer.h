@@ -10,8 +10,10 @@
 
 namespace linalgd::io {
 
-// Appends element `index` of `array`, which must not be opaque.
-void AppendElement(const HostArray& array, int64_t index, std::string& text);
+enum class ComplexStyle { kPython, kTwoFields };  // 1-2j, or 1 -2.
+
+// Appends element `index` of `array`, which must not be opaque. A boolean is 0 or 1.
+void AppendElement(const HostArray& array, int64_t index, ComplexStyle style, std::string& text);
 
 // Passes `text` to `sink` and empties it, if it has grown long enough to be worth a write.
 absl::Status FlushIfLong(std::string& text, const ByteSink& sink);

@@ -93,6 +93,32 @@ TEST_F(CommandsTest, MeanTakesAnAxisAndIntegers) {
   EXPECT_TRUE(Failed(Linalg("mean x.npy --axis 2"), {"axis"}));
 }
 
+TEST_F(CommandsTest, ComplexInputKeepsItsImaginaryPartOrIsRefused) {
+  Write("a.mtx", "%%MatrixMarket matrix array complex hermitian\n2 2\n2 0\n1 -1\n4 0\n");
+  EXPECT_EQ(Linalg("scal a.mtx --alpha 2 -o a.npy").status, 0);
+  EXPECT_EQ(Load("a.npy").dtype(), DType::kC128);
+  EXPECT_EQ(Linalg("scal a.npy --alpha 1").out, "4+0j 2+2j\n2-2j 8+0j\n");
+  EXPECT_EQ(Linalg("mean a.npy --axis 0").out, "3-1j\n5+1j\n");
+  EXPECT_EQ(Linalg("fill --shape 2 --value 3 --dtype c64 -o b.npy").status, 0);
+  Write("real.csv", "1,0\n0,1\n");
+  EXPECT_EQ(Linalg("svd real.csv --publish real").status, 0);
+  for (const char* command :
+       {"solve a.npy real.csv", "solve real.csv b.npy", "solve @real b.npy",
+        "factorize a.npy --method lu --dtype f64", "eigh a.npy", "svd a.npy"}) {
+    EXPECT_TRUE(Failed(Linalg(command), {".npy: holds complex numbers"})) << command;
+  }
+  EXPECT_TRUE(Failed(Linalg("scal a.npy --alpha 1 | linalg mean -"), {"complex"}));
+}
+
+TEST_F(CommandsTest, BooleansAreWrittenAsSuchAndCountAsZeroAndOne) {
+  EXPECT_EQ(Linalg("fill --shape 2 --value 1 --dtype bool").out, "1\n1\n");
+  EXPECT_EQ(Linalg("fill --shape 1,1 --value 1 --dtype bool -o x.npy").status, 0);
+  EXPECT_EQ(Load("x.npy").dtype(), DType::kBool);
+  EXPECT_EQ(Linalg("scal x.npy --alpha 2.5").out, "2.5\n");
+  EXPECT_EQ(Linalg("mean x.npy").out, "1\n");
+  EXPECT_EQ(Linalg("solve x.npy x.npy").out, "1\n");
+}
+
 TEST_F(CommandsTest, ReadsStandardInputAndKeepsNotesOffStandardOutput) {
   EXPECT_EQ(Linalg("fill --shape 2,2 --value 3 | linalg mean -").out, "3\n");
   Write("x.csv", "a;b\n1.250;3\n");

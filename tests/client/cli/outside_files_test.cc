@@ -33,7 +33,11 @@ TEST_F(OutsideFilesTest, EveryFormatIsReadOrRefusedAsExpected) {
     const std::string& expected = row[1];
     SCOPED_TRACE(path);
     const Finished run = Linalg("scal '" + path + "' --alpha 1");
-    if (expected.starts_with("refused")) {
+    if (expected == "refused: complex") {
+      // Only the commands that need real numbers refuse these.
+      EXPECT_THAT(run.out, testing::EndsWith("j\n")) << run.err;
+      EXPECT_TRUE(Failed(Linalg("svd '" + path + "'"), {path, "holds complex numbers"}));
+    } else if (expected.starts_with("refused")) {
       EXPECT_TRUE(Failed(run, {path}));
       EXPECT_TRUE(Failed({run.status, run.out, absl::StrReplaceAll(run.err, {{path, ""}})},
                          Causes(expected)));

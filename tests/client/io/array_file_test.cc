@@ -32,7 +32,7 @@ HostArray Seven() { return MakeArray(DType::kF64, {1}, {7}); }
 
 TEST(RoundTripTest, NpyKeepsEveryBit) {
   ForAll(200, [] {
-    const HostArray array = RandomBits(PickOne(NumberDTypes()), PickShape(200), Pick(0, 1000));
+    const HostArray array = RandomBits(PickOne(AllDTypes()), PickShape(200), Pick(0, 1000));
     const HostArray back = Must(io::ReadArrayBytes(Must(io::WriteArrayBytes("x.npy", array)), "x"));
     Must(array.dtype() == DType::kBF16 ? SameValues(back, Cast(array, DType::kF32))
                                        : SameBits(back, array));

@@ -27,6 +27,24 @@ TEST(MatrixMarketTest, SumsDuplicatesAndMirrorsEitherTriangle) {
   EXPECT_EQ(Matrix("coordinate pattern skew-symmetric\n2 2 1\n2 1\n"), "0 -1\n1 0\n");
 }
 
+TEST(MatrixMarketTest, MirrorsComplexNumbersAsTheBannerSays) {
+  const std::string entries = "\n2 2 2\n2 1 1 2\n2 1 0 1\n";
+  EXPECT_EQ(Matrix("coordinate complex general" + entries), "0+0j 0+0j\n1+3j 0+0j\n");
+  EXPECT_EQ(Matrix("coordinate complex symmetric" + entries), "0+0j 1+3j\n1+3j 0+0j\n");
+  EXPECT_EQ(Matrix("coordinate complex hermitian" + entries), "0+0j 1-3j\n1+3j 0+0j\n");
+  EXPECT_EQ(Matrix("coordinate complex skew-symmetric" + entries), "0+0j -1-3j\n1+3j 0+0j\n");
+  EXPECT_EQ(Matrix("coordinate complex hermitian\n2 2 1\n1 2 0 1\n"), "0+0j 0+1j\n0-1j 0+0j\n");
+}
+
+TEST(MatrixMarketTest, WritesComplexAndHermitianArraysAsItReadsThem) {
+  for (const std::string rest :
+       {"general\n2 2\n2 0\n0 -1\n0 -1\n3 0\n", "general\n1 2\n-0 inf\n0.1 -0\n",
+        "hermitian\n2 2\n2 0\n0 -1\n3 0\n"}) {
+    const std::string file = "%%MatrixMarket matrix array complex " + rest;
+    EXPECT_EQ(WriteArrayBytes("x.mtx", ReadArrayBytes(file, "f").value()).value(), file);
+  }
+}
+
 TEST(MatrixMarketTest, SaysThatItSkipsTheValuesOfAPattern) {
   std::string notes;
   EXPECT_EQ(Outcome("%%MatrixMarket matrix coordinate pattern general\n1 2 1\n1 2 7\n",
@@ -48,7 +66,10 @@ TEST(MatrixMarketTest, IsNeverReadAsATable) {
 
 TEST(MatrixMarketTest, RefusalsNameTheLineAndTheCause) {
   const std::pair<const char*, const char*> cases[] = {
-      {"array complex general\n1 1\n1 0\n", "line 1: complex"},
+      {"array complex general\n1 1\n1\n", "line 3: the entry has no imaginary part"},
+      {"coordinate real general\n1 1 1\n1 1 2 3\n", "line 3: the entry has 4 fields"},
+      {"array complex hermitian\n1 1\n1 2\n", "line 3: a Hermitian matrix has a real diagonal"},
+      {"coordinate complex hermitian\n2 2 2\n2 1 0 1\n1 2 0 -1\n", "line 4: both (1, 2)"},
       {"array real\n1 1\n1\n", "line 1: the banner needs"},
       {"array real odd\n1 1\n1\n", "line 1: unknown symmetry \"odd\""},
       {"array pattern general\n1 1\n", "line 1: a pattern needs"},

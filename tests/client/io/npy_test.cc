@@ -34,9 +34,14 @@ TEST(NpyTest, BooleansAreZeroAndOne) {
   EXPECT_EQ(Outcome(Npy("'|b1'", "False", "(2,)", "\1\0"s)), "1\n0\n");
 }
 
+TEST(NpyTest, EachPartOfAComplexNumberHasItsOwnByteOrder) {
+  EXPECT_EQ(Outcome(Npy("'>c8'", "False", "(1,)", "\x3f\xc0\0\0\xc0\0\0\0"s)), "1.5-2j\n");
+  EXPECT_EQ(Outcome(Npy("'<c8'", "False", "(1,)", "\0\0\xc0\x3f\0\0\0\x40"s)), "1.5+2j\n");
+}
+
 TEST(NpyTest, RefusalsNameTheCause) {
   const std::pair<std::string, const char*> cases[] = {
-      {Npy("'<c16'", "False", "()", ""), "complex"},
+      {Npy("'<c32'", "False", "()", ""), "dtype \"c32\" is not supported"},
       {Npy("'|O'", "False", "()", ""), "dtype \"O\" is not supported"},
       {Npy("[('a', '<f8')]", "False", "()", ""), "records"},
       {Npy("'<f8'", "0", "()", ""), "fortran_order"},
