@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
@@ -444,8 +444,8 @@ class Array:
         return linalgd._numpy.call_ufunc(self, ufunc, method, inputs, options)
 
     def __array_function__(
-        self, function: Any, types: object, arguments: tuple[Any, ...], options: Mapping[str, Any]
+        self, function: Any, types: object, arguments: tuple[Any, ...], options: dict[str, Any]
     ) -> Any:
         import linalgd._numpy
 
-        return linalgd._numpy.call_function(function, arguments, dict(options))
+        return linalgd._numpy.call_function(self, function, arguments, options)

@@ -86,6 +86,8 @@ CLASS_BY_REASON: dict[types_pb2.Reason, type[Error]] = {
 def from_wire(error: types_pb2.Error) -> Error:
     # A newer server may give a reason that has no row. Version 0.1.0 has only words for its end.
     kind = SessionLost if error.message.startswith(GONE) else CLASS_BY_REASON.get(error.reason)
+    if kind is Error and status_code(error.code) == grpc.StatusCode.OUT_OF_RANGE:
+        kind = BadIndexError
     return (kind or Error)(status_code(error.code), error.message)
 
 

@@ -12,7 +12,9 @@ from scipy.spatial.distance import cdist
 import gaussian_process
 import kalman_filters
 import linalgd
+import point_cloud_normals
 import ridge_regression
+import value_at_risk
 from servers import ROOT, run_python
 
 
@@ -70,12 +72,38 @@ def test_the_kalman_filters_agree_with_scipy(s):
         assert_allclose(x[i], states[i] + prior @ h.T @ weights, atol=1e-10)
 
 
+def test_the_value_at_risk_agrees_with_scipy_and_downloads_one_number(s, monkeypatch):
+    holdings, covariance = value_at_risk.make_data(5)
+    normals = s.rng(0).standard_normal((200_000, 5)).numpy()
+    losses = -np.expm1(normals @ scipy.linalg.cholesky(covariance)) @ holdings
+    downloads, download = [], linalgd._ops.download
+    monkeypatch.setattr(
+        linalgd._ops, "download", lambda x: downloads.append(x.shape) or download(x)
+    )
+    loss = value_at_risk.value_at_risk(s, holdings, covariance, len(normals))
+    assert downloads == [()]
+    assert_allclose(loss, scipy.stats.scoreatpercentile(losses, 99), rtol=1e-10)
+    # Returns this small are nearly linear, so the loss is nearly normal.
+    spread = np.sqrt(holdings @ covariance @ holdings)
+    assert_allclose(loss, scipy.stats.norm.ppf(0.99, scale=spread), rtol=0.04)
+
+
+def test_the_normals_of_a_point_cloud_agree_with_scipy(s):
+    points, neighbours, _ = point_cloud_normals.make_data(150)
+    normals = point_cloud_normals.normals(s, points, neighbours).numpy()
+    for i in range(0, len(points), 97):
+        expected = scipy.linalg.eigh(np.cov(points[neighbours[i]].T))[1][:, 0]
+        assert_allclose(normals[i], expected * np.sign(expected[2]), atol=1e-10)
+
+
 @pytest.mark.parametrize(
     ("arguments", "text"),
     [
         (["gaussian_process.py", "--n", 500], "predicted 1000 points: error 0.0"),
         (["ridge_regression.py"], "best"),
         (["kalman_filters.py", "--count", 20_000], "error of position: 1.2"),
+        (["value_at_risk.py", "--scenarios", 50_000], "99% value at risk: 30,"),
+        (["point_cloud_normals.py", "--side", 200], "median error 0."),
     ],
 )
 def test_an_example_runs_as_a_program(server, arguments, text):

@@ -15,7 +15,7 @@ from linalgd._numpy import _linalg, _statistics
 from linalgd._numpy._einsum import einsum
 from linalgd._numpy._options import delivered, not_remote, without_neutral
 from linalgd.array_api import _sorting
-from linalgd.array_api._elementwise import clamped
+from linalgd.array_api._elementwise import clamped, select
 from linalgd.array_api._operands import Operand, array, arrays, inexact, into, session_for
 
 _Function = Callable[..., Any]
@@ -158,12 +158,6 @@ def _round(a: Operand, decimals: int = 0) -> Array:
     return rounded.astype(x.dtype, copy=False)
 
 
-def _where(condition: Operand, *choices: Operand) -> Any:
-    if len(choices) not in (0, 2):
-        raise bad_value("where takes both x and y, or neither")
-    return xp.where(condition, *choices) if choices else xp.nonzero(condition)
-
-
 def _unique(
     ar: Operand,
     return_index: bool = False,
@@ -208,7 +202,7 @@ def _nan_to_num(x: Operand, *, nan: float = 0.0, posinf: Any = None, neginf: Any
     if given.dtype.kind == "c":
         raise not_remote("nan_to_num of complex numbers")
     largest = xp.finfo(given).max
-    result = xp.where(xp.isnan(given), nan, given)
+    result = select(xp.isnan(given), nan, given)
     result[given == math.inf] = largest if posinf is None else posinf
     result[given == -math.inf] = -largest if neginf is None else neginf
     return result
@@ -225,9 +219,9 @@ def _swapaxes(a: Array, axis1: int, axis2: int) -> Array:
 
 # Those whose arguments are the standard's.
 _STANDARD = """
-    astype broadcast_arrays broadcast_to cumulative_prod cumulative_sum expand_dims imag
+    astype broadcast_arrays broadcast_to cumulative_prod cumulative_sum diff expand_dims imag
     matrix_transpose meshgrid nonzero real result_type unique_all unique_counts unique_inverse
-    unique_values unstack
+    unique_values unstack where
 """.split()  # noqa: SIM905
 _STATISTICS = "average corrcoef cov median nanmax nanmean nanmin nansum percentile quantile".split()  # noqa: SIM905
 
@@ -287,7 +281,6 @@ _FUNCTIONS: dict[str, _Function] = {
     "isclose": _isclose,
     "nan_to_num": _nan_to_num,
     "round": _round,
-    "where": _where,
     # Reductions and scans.
     "all": _reduction(xp.all),
     "amax": _reduction(xp.max),
@@ -298,9 +291,6 @@ _FUNCTIONS: dict[str, _Function] = {
     "count_nonzero": _reduction(xp.count_nonzero),
     "cumprod": _scan(xp.cumulative_prod),
     "cumsum": _scan(xp.cumulative_sum),
-    "diff": lambda a, n=1, axis=-1, prepend=None, append=None: xp.diff(
-        a, n=n, axis=axis, prepend=prepend, append=append
-    ),
     "max": _reduction(xp.max),
     "mean": _typed_reduction("mean"),
     "min": _reduction(xp.min),
@@ -343,19 +333,49 @@ FUNCTIONS: dict[object, _Function] = {
 }
 
 
-def call_function(function: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    name = function.__name__
-    if function not in FUNCTIONS:
-        raise not_remote(name)
-    options = without_neutral(options)
-    out = options.pop("out", None)
+# Those that NumPy hands over only when they are called with `like=`.
+_CREATING: dict[object, _Function] = {
+    np.arange: xp.arange,
+    np.array: lambda obj, dtype=None, *, device, copy=True: xp.asarray(
+        obj, dtype=dtype, device=device, copy=copy
+    ),
+    np.asarray: lambda a, dtype=None, *, device, copy=None: xp.asarray(
+        a, dtype=dtype, device=device, copy=copy
+    ),
+    np.empty: lambda shape, dtype=None, *, device: xp.empty(shape, dtype=dtype, device=device),
+    np.eye: lambda N, M=None, k=0, dtype=None, *, device: xp.eye(  # noqa: N803
+        N, M, k=k, dtype=dtype, device=device
+    ),
+    np.full: lambda shape, fill_value, dtype=None, *, device: xp.full(
+        shape, fill_value, dtype=dtype, device=device
+    ),
+    np.ones: lambda shape, dtype=None, *, device: xp.ones(shape, dtype=dtype, device=device),
+    np.zeros: lambda shape, dtype=None, *, device: xp.zeros(shape, dtype=dtype, device=device),
+}
+
+
+def call_function(
+    x: Array, function: Any, arguments: tuple[Any, ...], options: dict[str, Any]
+) -> Any:
+    """`x` is one of the remote arrays among the arguments, or `like`."""
+    name, remote = function.__name__, FUNCTIONS.get(function)
+    if remote is None:
+        if function not in _CREATING:
+            raise not_remote(name)
+        remote, options = _CREATING[function], {**options, "device": x.device}
     try:
-        return delivered(name, FUNCTIONS[function](*arguments, **options), out)
+        if not options:
+            return remote(*arguments)
+        if name in ("ravel", "reshape") and options.get("order") not in ("C", None):
+            raise not_remote(f"{name} with 'order'")
+        options = without_neutral(options)
+        out = options.pop("out", None)
+        return delivered(name, remote(*arguments, **options), out)
     except Error:
         raise
     except TypeError as error:
         # Binding is slow, so it only serves to explain a failure.
-        signature = inspect.signature(FUNCTIONS[function])
+        signature = inspect.signature(remote)
         unknown = [option for option in options if option not in signature.parameters]
         if unknown:
             raise not_remote(f"{name} with '{unknown[0]}'") from error

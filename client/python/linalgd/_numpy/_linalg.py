@@ -11,6 +11,7 @@ from linalgd._array import Array
 from linalgd._errors import bad_value
 from linalgd._numpy._options import not_remote
 from linalgd.array_api import _decompositions, linalg
+from linalgd.array_api._elementwise import select
 from linalgd.array_api._operands import Axes, Operand, array, arrays, into
 
 
@@ -76,7 +77,19 @@ def _cond(x: Operand, p: Any = None) -> Array:
         return linalg.matrix_norm(x, ord=p) * linalg.matrix_norm(linalg.inv(x), ord=p)
     values = linalg.svdvals(x)
     largest, smallest = values[..., 0], values[..., -1]
-    return xp.where(largest == 0, math.inf, smallest / largest if p == -2 else largest / smallest)
+    return select(largest == 0, math.inf, smallest / largest if p == -2 else largest / smallest)
+
+
+def _tensorinv(a: Array, ind: int = 2) -> Array:
+    rows, columns = a.shape[:ind], a.shape[ind:]
+    return linalg.inv(a.reshape(math.prod(rows), math.prod(columns))).reshape(columns + rows)
+
+
+def _tensorsolve(a: Operand, b: Operand) -> Array:
+    tensor, sides = arrays(a, b)
+    unknowns = tensor.shape[sides.ndim :]
+    matrix = tensor.reshape(sides.size, math.prod(unknowns))
+    return linalg.solve(matrix, sides.reshape(-1)).reshape(unknowns)
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -94,4 +107,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "qr": _qr,
     "solve": lambda a, b: linalg.solve(a, b),
     "svd": _svd,
+    "tensorinv": _tensorinv,
+    "tensorsolve": _tensorsolve,
 }

@@ -11,7 +11,8 @@ from linalgd._errors import bad_type
 # The values with which an option asks for nothing.
 _NEUTRAL: dict[str, tuple[object, ...]] = {
     "casting": ("same_kind",),
-    "order": ("C", "K", None),
+    # Of a new array's memory, which no result shows.
+    "order": ("C", "F", "A", "K", None),
     "out": (None,),
     "subok": (True, False),
     "where": (True,),

@@ -12,6 +12,7 @@ from linalgd._array import Array
 from linalgd._errors import bad_value
 from linalgd._numpy._options import not_remote
 from linalgd._rules import Shape
+from linalgd.array_api._elementwise import select
 from linalgd.array_api._operands import Axes, Operand, array, arrays, inexact, into, session_for
 from linalgd.array_api._products import conjugated
 
@@ -48,7 +49,7 @@ def _ascending(name: str, x: Array, axis: Axes, keepdims: bool) -> tuple[Array, 
 
 def _with_nans(result: Array, ascending: Array) -> Array:
     last = ascending[-1]
-    return result if last.dtype.kind in "biu" else xp.where(xp.isnan(last), last, result)
+    return result if last.dtype.kind in "biu" else select(xp.isnan(last), last, result)
 
 
 def median(
@@ -69,10 +70,10 @@ def _interpolated(ascending: Array, places: Array, dtype: _dtypes.DType) -> Arra
     )
     weights = (places % 1).astype(dtype)[(..., *[None] * (ascending.ndim - 1))]
     step = above - below
-    near = xp.where(weights < 0.5, below + step * weights, above - step * (1 - weights))
+    near = select(weights < 0.5, below + step * weights, above - step * (1 - weights))
     # Where the step is not finite, this gives the infinite end or a finite value between the two.
-    far = xp.where(weights > 0, below * (1 - weights) + above * weights, below)
-    return xp.where(xp.isfinite(step), near, far)
+    far = select(weights > 0, below * (1 - weights) + above * weights, below)
+    return select(xp.isfinite(step), near, far)
 
 
 def quantile(
@@ -178,7 +179,7 @@ def corrcoef(
 def nansum(
     a: Operand, axis: Axes = None, dtype: DTypeLike | None = None, *, keepdims: bool = False
 ) -> Array:
-    return xp.where(xp.isnan(a), False, a).sum(axis, dtype, keepdims=keepdims)
+    return select(xp.isnan(a), False, a).sum(axis, dtype, keepdims=keepdims)
 
 
 def nanmean(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:
@@ -191,9 +192,9 @@ def _nan_extreme(kind: str, x: Array, axis: Axes, keepdims: bool) -> Array:
     if x.dtype.kind in "biu":
         return x._reduce(kind, axis, None, keepdims)
     nans = xp.isnan(x)
-    filled = xp.where(nans, math.inf if kind == "min" else -math.inf, x)
+    filled = select(nans, math.inf if kind == "min" else -math.inf, x)
     extreme = filled._reduce(kind, axis, None, keepdims)
-    return xp.where(xp.all(nans, axis=axis, keepdims=keepdims), math.nan, extreme)
+    return select(xp.all(nans, axis=axis, keepdims=keepdims), math.nan, extreme)
 
 
 def nanmin(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Array:

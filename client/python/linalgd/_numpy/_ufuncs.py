@@ -11,7 +11,9 @@ import linalgd.array_api as xp
 from linalgd import _dtypes, _ops
 from linalgd._array import Array, out_view, unwrap
 from linalgd._numpy._options import delivered, not_remote, without_neutral
+from linalgd.array_api._elementwise import select
 from linalgd.array_api._operands import arrays, inexact, into
+from linalgd.array_api._products import conjugated
 
 # Those of scipy.special that the server has, with its names for them.
 _SPECIAL = {"erf": "erf", "expit": "expit", "gammaln": "lgamma"}
@@ -21,11 +23,12 @@ _COMPOSED: dict[str, Callable[..., Any]] = {
     "degrees": lambda x: inexact(x) * (180 / math.pi),
     "rad2deg": lambda x: inexact(x) * (180 / math.pi),
     "divmod": lambda a, b: (xp.floor_divide(a, b), xp.remainder(a, b)),
-    "fmax": lambda a, b: xp.where(xp.greater(b, a) | (a != a), b, a),
-    "fmin": lambda a, b: xp.where(xp.less(b, a) | (a != a), b, a),
+    "fmax": lambda a, b: select(xp.greater(b, a) | (a != a), b, a),
+    "fmin": lambda a, b: select(xp.less(b, a) | (a != a), b, a),
     "matmul": xp.matmul,
     "matvec": lambda a, b: xp.matmul(a, arrays(a, b)[1][..., None])[..., 0],
     "vecdot": xp.vecdot,
+    "vecmat": lambda a, b: xp.matmul(conjugated(arrays(a, b)[0])[..., None, :], b)[..., 0, :],
 }
 _REDUCE: dict[np.ufunc, Callable[..., Array]] = {
     np.add: xp.sum,

@@ -1,6 +1,7 @@
 """NumPy's indexing. Integers and slices give views, and masks and index arrays go to the server."""
 
 import math
+import numbers
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -94,7 +95,7 @@ def _parsed(pipeline: Pipeline, part: Any) -> Any:
     if isinstance(part, View):
         part.handle.check_session("index", "an index", pipeline)
         array: Input = part
-    elif hasattr(part, "__index__") and not isinstance(part, bool | np.bool | np.ndarray):
+    elif isinstance(part, numbers.Integral) and not isinstance(part, bool):
         return operator.index(part)
     else:
         array = as_input(part)

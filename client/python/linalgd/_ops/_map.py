@@ -181,7 +181,7 @@ def _invert(call: _Call) -> View:
 
 def _of_complex(call: _Call) -> View:
     """The server has these for complex numbers alone."""
-    dtype = call.common(None)
+    dtype = call.common(FUNCTIONS[call.name].ufunc)
     if dtype.kind == "c":
         return call.last(call.name, *call.inputs, dtype=dtype)
     if call.name == "imag":

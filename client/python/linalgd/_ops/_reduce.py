@@ -56,7 +56,9 @@ def _reduce(kind: str, x: View, axes: Shape, kept: Shape) -> View:
         op = Op(mean=ops_pb2.MeanOp(x=x.operand, axis=along))
         return View(pipeline.create(op, op.mean.output), dtype, kept)
     op = Op(reduce=ops_pb2.ReduceOp(kind=row.wire, x=x.operand, axis=along, axes=several))
-    return View(pipeline.create(op, op.reduce.output), dtype, kept)
+    result = View(pipeline.create(op, op.reduce.output), dtype, kept)
+    # Version 0.1.0 of the server ignores `axes`. A layout makes it refuse what it then computes.
+    return result if several is None else reshape(result, kept)
 
 
 def scan(kind: str, x: View, axis: int, dtype: DType | None = None) -> View:

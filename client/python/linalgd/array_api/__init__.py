@@ -14,6 +14,7 @@ docstring here says only what it leaves open.
 import numpy as _np
 
 from linalgd.array_api import linalg as linalg
+from linalgd.array_api import special as special
 from linalgd.array_api._creation import *  # noqa: F403
 from linalgd.array_api._data_types import *  # noqa: F403
 from linalgd.array_api._elementwise import *  # noqa: F403
@@ -30,16 +31,16 @@ nan = _np.nan
 newaxis = None
 pi = _np.pi
 
-bool = _np.dtype("bool")
-int8 = _np.dtype("int8")
-int16 = _np.dtype("int16")
-int32 = _np.dtype("int32")
-int64 = _np.dtype("int64")
-uint8 = _np.dtype("uint8")
-uint16 = _np.dtype("uint16")
-uint32 = _np.dtype("uint32")
-uint64 = _np.dtype("uint64")
-float32 = _np.dtype("float32")
-float64 = _np.dtype("float64")
-complex64 = _np.dtype("complex64")
-complex128 = _np.dtype("complex128")
+bool = _np.bool
+int8 = _np.int8
+int16 = _np.int16
+int32 = _np.int32
+int64 = _np.int64
+uint8 = _np.uint8
+uint16 = _np.uint16
+uint32 = _np.uint32
+uint64 = _np.uint64
+float32 = _np.float32
+float64 = _np.float64
+complex64 = _np.complex64
+complex128 = _np.complex128

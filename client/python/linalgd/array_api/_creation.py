@@ -14,13 +14,27 @@ from linalgd._host import host_array
 from linalgd._rules import ShapeLike
 from linalgd._session import Session
 from linalgd.array_api import _operands
-from linalgd.array_api._elementwise import where
+from linalgd.array_api._elementwise import select
 from linalgd.array_api._operands import Operand, array, find_session, into
 
 __all__ = [
-    "arange", "asarray", "empty", "empty_like", "eye", "from_dlpack", "full", "full_like",
-    "linspace", "meshgrid", "ones", "ones_like", "tril", "triu", "zeros", "zeros_like",
-]  # fmt: skip
+    "arange",
+    "asarray",
+    "empty",
+    "empty_like",
+    "eye",
+    "from_dlpack",
+    "full",
+    "full_like",
+    "linspace",
+    "meshgrid",
+    "ones",
+    "ones_like",
+    "tril",
+    "triu",
+    "zeros",
+    "zeros_like",
+]
 
 
 def iota(session: Session, count: int) -> Array:
@@ -248,9 +262,9 @@ def _on_or_below(name: str, x: Array, k: int) -> Array:
 
 def tril(x: Operand, /, *, k: int = 0) -> Array:
     given = array(x)
-    return where(_on_or_below("tril", given, k), given, False)
+    return select(_on_or_below("tril", given, k), given, False)
 
 
 def triu(x: Operand, /, *, k: int = 0) -> Array:
     given = array(x)
-    return where(_on_or_below("triu", given, k - 1), False, given)
+    return select(_on_or_below("triu", given, k - 1), False, given)

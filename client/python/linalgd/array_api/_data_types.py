@@ -13,8 +13,14 @@ from linalgd._session import Session
 from linalgd.array_api._operands import Operand, array
 
 __all__ = [
-    "__array_namespace_info__", "astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type",
-]  # fmt: skip
+    "__array_namespace_info__",
+    "astype",
+    "can_cast",
+    "finfo",
+    "iinfo",
+    "isdtype",
+    "result_type",
+]
 
 # The standard's kinds, as NumPy's letters.
 _KINDS = {

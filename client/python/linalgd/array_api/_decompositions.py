@@ -17,7 +17,7 @@ from linalgd._factorization import Factorization
 from linalgd._tables import Method
 from linalgd.array_api._creation import eye
 from linalgd.array_api._data_types import finfo
-from linalgd.array_api._elementwise import exp, where
+from linalgd.array_api._elementwise import exp, select
 from linalgd.array_api._manipulation import concat, stack
 from linalgd.array_api._operands import Operand, inexact, into, promoted
 
@@ -208,7 +208,7 @@ def pinv(x: Operand, /, *, rtol: Operand = None) -> Array:
     if a.dtype.kind == "c":
         # Both values of a pair are kept, or neither.
         kept = stack([kept, kept], axis=-1).reshape(*kept.shape[:-1], s.shape[-1])
-    scaled = where(kept[..., None], vh / s[..., None], 0)
+    scaled = select(kept[..., None], vh / s[..., None], 0)
     return _joined_rows(scaled.mT @ _once(u.mT, a), a)
 
 

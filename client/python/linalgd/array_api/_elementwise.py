@@ -39,7 +39,6 @@ __all__ = [
     "expm1",
     "floor",
     "floor_divide",
-    "gammaln",
     "greater",
     "greater_equal",
     "hypot",
@@ -81,8 +80,7 @@ __all__ = [
     "tan",
     "tanh",
     "trunc",
-    "where",
-]  # fmt: skip
+]
 
 _Function = TypeVar("_Function", bound=Callable[..., Array])
 
@@ -180,15 +178,14 @@ pow = _binary("pow", "power")
 remainder = _binary("remainder")
 subtract = _binary("subtract")
 
-# Beyond the standard. SciPy looks for its own names in a namespace before it downloads.
+# Beyond the standard.
 erf = _unary("erf")
 expit = _unary("expit")
 lgamma = _unary("lgamma")
-gammaln = _unary("gammaln", "lgamma")
 
 
-def where(condition: Operand, x1: Operand, x2: Operand, /) -> Array:
-    """A Python integer that the other operand's dtype cannot hold is refused."""
+def select(condition: Operand, x1: Operand, x2: Operand, /) -> Array:
+    """`where` of three operands."""
     return apply("where", condition, x1, x2)
 
 

@@ -17,10 +17,25 @@ from linalgd.array_api._creation import iota
 from linalgd.array_api._operands import Axes, Operand, along, array, into
 
 __all__ = [
-    "broadcast_arrays", "broadcast_shapes", "broadcast_to", "concat", "expand_dims", "flip",
-    "matrix_transpose", "moveaxis", "permute_dims", "repeat", "reshape", "roll", "squeeze", "stack",
-    "take", "take_along_axis", "tile", "unstack",
-]  # fmt: skip
+    "broadcast_arrays",
+    "broadcast_shapes",
+    "broadcast_to",
+    "concat",
+    "expand_dims",
+    "flip",
+    "matrix_transpose",
+    "moveaxis",
+    "permute_dims",
+    "repeat",
+    "reshape",
+    "roll",
+    "squeeze",
+    "stack",
+    "take",
+    "take_along_axis",
+    "tile",
+    "unstack",
+]
 
 
 def broadcast_shapes(*shapes: ShapeLike) -> Shape:

@@ -10,8 +10,10 @@ from linalgd.array_api._manipulation import moveaxis, stack
 from linalgd.array_api._operands import Operand, arrays, promoted
 
 __all__ = [
-    "matmul", "tensordot", "vecdot",
-]  # fmt: skip
+    "matmul",
+    "tensordot",
+    "vecdot",
+]
 
 
 def conjugated(x: Array) -> Array:

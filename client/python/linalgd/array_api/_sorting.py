@@ -1,20 +1,28 @@
 """Sorting, searching and sets. A function whose shape depends on the elements waits for it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from linalgd import _ops
 from linalgd._array import Array
 from linalgd._dtypes import BOOL, INDEX
 from linalgd._errors import bad_value
-from linalgd.array_api._elementwise import isnan, minimum, not_equal
+from linalgd.array_api._elementwise import isnan, minimum, not_equal, select
 from linalgd.array_api._manipulation import concat, take, take_along_axis
 from linalgd.array_api._operands import Operand, array, promoted
 from linalgd.array_api._statistics import cumulative_sum, diff
 
 __all__ = [
-    "argsort", "isin", "nonzero", "searchsorted", "sort", "unique_all", "unique_counts",
-    "unique_inverse", "unique_values",
-]  # fmt: skip
+    "argsort",
+    "isin",
+    "nonzero",
+    "searchsorted",
+    "sort",
+    "unique_all",
+    "unique_counts",
+    "unique_inverse",
+    "unique_values",
+    "where",
+]
 
 
 class UniqueAllResult(NamedTuple):
@@ -70,6 +78,16 @@ def nonzero(x: Operand, /) -> tuple[Array, ...]:
     if given.ndim == 0:
         raise bad_value("nonzero needs an array with at least one axis")
     return tuple(map(Array, _ops.places(given.astype(BOOL, copy=False)._view)))
+
+
+def where(condition: Operand, x1: Operand = None, x2: Operand = None, /) -> Any:
+    """A Python integer that the other operand's dtype cannot hold is refused.
+
+    A condition alone gives `nonzero`, as in NumPy. scikit-learn relies on that.
+    """
+    if (x1 is None) != (x2 is None):
+        raise bad_value("where takes both choices, or neither")
+    return nonzero(condition) if x1 is None else select(condition, x1, x2)
 
 
 def _firsts(ascending: Array, equal_nan: bool) -> Array:

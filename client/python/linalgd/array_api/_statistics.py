@@ -15,9 +15,22 @@ from linalgd.array_api._manipulation import broadcast_to, concat
 from linalgd.array_api._operands import Axes, Operand, along, array, inexact, into
 
 __all__ = [
-    "all", "any", "argmax", "argmin", "count_nonzero", "cumulative_prod", "cumulative_sum", "diff",
-    "max", "mean", "min", "prod", "std", "sum", "var",
-]  # fmt: skip
+    "all",
+    "any",
+    "argmax",
+    "argmin",
+    "count_nonzero",
+    "cumulative_prod",
+    "cumulative_sum",
+    "diff",
+    "max",
+    "mean",
+    "min",
+    "prod",
+    "std",
+    "sum",
+    "var",
+]
 
 
 def reduced_count(name: str, x: Array, axis: Axes) -> int:
@@ -89,7 +102,7 @@ def var(
 def std(
     x: Operand, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
 ) -> Array:
-    """Is right also where the variance would overflow or underflow."""
+    """Takes the norm of the deviations, so their squares neither overflow nor underflow."""
     given = array(x)
     deviations, freedom = _deviations("std", given, axis, correction)
     return _narrowed(deviations.norm(axis, keepdims=keepdims) / math.sqrt(freedom), given)
@@ -157,8 +170,9 @@ def cumulative_prod(
 
 
 def diff(
-    x: Operand, /, *, axis: int = -1, n: int = 1, prepend: Operand = None, append: Operand = None
+    x: Operand, /, n: int = 1, axis: int = -1, prepend: Operand = None, append: Operand = None
 ) -> Array:
+    """Takes its options by position too, as in NumPy. scikit-learn relies on that."""
     result = array(x)
     axis = _rules.axis("diff", axis, result.shape)
     if _rules.integer("diff: n", n) < 0:
