@@ -8,11 +8,14 @@
 #include "core/array/op_rules.h"
 #include "server/ops/array_ops.h"
 #include "server/ops/factorization_ops.h"
+#include "server/ops/index_ops.h"
 
 namespace linalgd::server {
 
 // What a GPU computes in the time that it takes to move one element.
 inline constexpr double kFlopsPerElement = 200;
+// Of a sort or a search in a large array.
+inline constexpr double kBisectionSteps = 20;
 
 inline double Elements(const Shape& shape) { return static_cast<double>(ElementCount(shape)); }
 inline const Shape& ShapeOf(const core::View& view) { return view.shape(); }
@@ -34,6 +37,7 @@ double Traffic(const Bound& op) {
   if constexpr (requires { ShapeOf(op.x); }) elements += Elements(ShapeOf(op.x));
   if constexpr (requires { ShapeOf(op.a); }) elements += Elements(ShapeOf(op.a));
   if constexpr (requires { ShapeOf(op.b); }) elements += Elements(ShapeOf(op.b));
+  if constexpr (requires { ShapeOf(op.mask); }) elements += Elements(ShapeOf(op.mask));
   if constexpr (requires { ShapeOf(op.source); }) elements += Elements(ShapeOf(op.source));
   if constexpr (requires { ShapeOf(op.output); }) elements += Elements(ShapeOf(op.output));
   if constexpr (requires { op.factorization->type(); }) {
@@ -47,7 +51,7 @@ inline double FlopsPerEntry(const FactorizationType& type) {
   return 2.0 * static_cast<double>(std::min(type.rows(), type.columns()));
 }
 
-// An op that computes more than it moves has an overload.
+// An op whose work is far from one pass over its arrays has an overload.
 template <typename Bound>
 double Work(const Bound& op) {
   return Traffic(op);
@@ -65,6 +69,17 @@ inline double Work(const BoundSolve& op) {
 }
 inline double Work(const BoundExtract& op) {
   return Traffic(op) + FlopsPerEntry(op.factorization->type()) * Elements(op.output.type.shape);
+}
+inline double Work(const BoundSort& op) { return kBisectionSteps * Traffic(op); }
+inline double Work(const BoundSearch& op) { return kBisectionSteps * Traffic(op); }
+inline double Work(const BoundTake& op) { return kFlopsPerElement * Elements(ShapeOf(op.output)); }
+inline double Work(const BoundPut& op) {
+  // Each place that the indices pick has all of the axes behind theirs.
+  double picked = 1;
+  for (const Input& index : op.indices) picked = std::max(picked, Elements(ShapeOf(index)));
+  const Shape& shape = op.x.shape();
+  for (size_t axis = op.indices.size(); axis < shape.size(); ++axis) picked *= shape[axis];
+  return kFlopsPerElement * picked;
 }
 
 }  // namespace linalgd::server
