@@ -25,9 +25,7 @@ Owner& Owner::operator=(Owner&& other) noexcept {
 }
 
 Owner::~Owner() {
-  // A session that is gone has freed the handle already.
-  if (pipeline_)
-    pipeline_->Enqueue([&](v1::Op& op) { op.mutable_free()->add_handles(handle_); }).IgnoreError();
+  if (pipeline_) pipeline_->Free(handle_);
 }
 
 absl::Status Access::CheckSession(const char* name, const std::shared_ptr<Pipeline>& own,

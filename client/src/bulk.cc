@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -27,20 +28,22 @@ void KeepFreedChunks() {
   std::free(block);
 }
 
-absl::Status MoveRange(Move move, int lane, int64_t offset, int64_t end,
-                       const RetryPolicy& initial) {
+absl::Status MoveRange(Move move, int lane, int64_t offset, int64_t end, RetryPolicy retry) {
   // After a failure the pieces shrink, so that even a connection that keeps breaking makes
   // progress.
   constexpr int64_t kSmallestPiece = 64 << 10;
   int64_t piece = end - offset;
-  RetryPolicy retry = initial;
+  // Counts from the first failure since the last progress.
+  std::optional<Deadline> deadline;
   while (offset < end) {
     const int64_t size = std::min(piece, end - offset);
     if (const absl::Status status = move(lane, offset, size); status.ok()) {
       offset += size;
-      retry = initial;
+      retry.Reset();
+      deadline.reset();
     } else {
-      LINALGD_RETURN_IF_ERROR(retry.WaitBeforeRetry(status));
+      if (!deadline) deadline = retry.NewDeadline();
+      LINALGD_RETURN_IF_ERROR(retry.WaitBeforeRetry(status, *deadline));
       piece = std::max(piece / 4, kSmallestPiece);
     }
   }

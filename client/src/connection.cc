@@ -1,11 +1,13 @@
 #include "client/src/connection.h"
 
 #include <grpcpp/channel.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
 
 #include <algorithm>
 #include <array>
 #include <future>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "absl/synchronization/mutex.h"
@@ -13,16 +15,13 @@
 #include "client/src/raw_call.h"
 #include "core/array/status_macros.h"
 #include "core/sync/mutex.h"
-#include "linalgd/v1/service.grpc.pb.h"
 #include "proto/chunks.h"
 #include "proto/wire.h"
 
 namespace linalgd::internal {
 namespace {
 
-using Stub = v1::LinalgService::Stub;
-
-// For the calls that do no work on the device.
+// For the calls that do no work on the device, where no timeout is set.
 constexpr std::chrono::seconds kControlTimeout(20);
 
 template <typename Message>
@@ -63,8 +62,10 @@ class BorrowedSlice {
 class GrpcOpStream final : public OpStream {
  public:
   GrpcOpStream(const std::shared_ptr<grpc::Channel>& channel,
-               std::unique_ptr<grpc::ClientContext> context)
-      : call_(channel, "StreamOps", std::move(context)) {}
+               std::unique_ptr<grpc::ClientContext> context, Deadline deadline)
+      : call_(channel, "StreamOps", std::move(context), deadline) {}
+
+  void set_deadline(Deadline deadline) override { call_.set_deadline(deadline); }
 
   bool Send(const v1::StreamOpsRequest& request) override { return call_.Send(Serialize(request)); }
 
@@ -88,60 +89,75 @@ class GrpcOpStream final : public OpStream {
 
 class GrpcConnection final : public Connection {
  public:
-  GrpcConnection(Endpoint endpoint, const std::string& replica) : endpoint_(std::move(endpoint)) {
-    session_.set_replica(replica);
+  GrpcConnection(Endpoint endpoint, const ConnectOptions& options)
+      : endpoint_(std::move(endpoint)), timeout_(options.timeout) {
+    session_.set_replica(options.replica);
   }
 
   const std::string& address() const override { return endpoint_.address(); }
+  Deadline NewDeadline() const override { return DeadlineAfter(timeout_); }
+  absl::Status TimedOut() const override {
+    return absl::DeadlineExceededError(absl::StrCat("linalgd at ", address(),
+                                                    " did not answer within the timeout of ",
+                                                    timeout_.count(), " ms"));
+  }
 
   absl::StatusOr<v1::ListSessionsResponse> ListSessions() override {
-    return Control(&Stub::ListSessions, v1::ListSessionsRequest());
+    return Control<v1::ListSessionsResponse>("ListSessions", v1::ListSessionsRequest());
   }
 
   absl::Status EvictSession(uint64_t number) override {
     v1::EvictSessionRequest request;
     request.set_number(number);
-    return Control(&Stub::EvictSession, request).status();
+    return Control<v1::EvictSessionResponse>("EvictSession", request).status();
   }
 
   absl::StatusOr<v1::GetStatusResponse> GetStatus() override {
-    return Control(&Stub::GetStatus, v1::GetStatusRequest());
+    return Control<v1::GetStatusResponse>("GetStatus", v1::GetStatusRequest());
   }
 
   absl::StatusOr<v1::OpenSessionResponse> OpenSession(const ConnectOptions& options) override {
     v1::OpenSessionRequest request;
     request.set_lease_ms(options.lease.count());
     request.set_device(options.device);
-    LINALGD_ASSIGN_OR_RETURN(session_, Control(&Stub::OpenSession, request));
+    LINALGD_ASSIGN_OR_RETURN(session_, Control<v1::OpenSessionResponse>("OpenSession", request));
     return session_;
   }
 
-  absl::Status RenewSession() override {
-    return Control(&Stub::RenewSession, InSession<v1::RenewSessionRequest>()).status();
+  absl::Status RenewSession(Deadline deadline) override {
+    grpc::ByteBuffer answer;
+    return Unary("RenewSession", Serialize(InSession<v1::RenewSessionRequest>()), answer,
+                 std::min(deadline, DeadlineAfter(kControlTimeout)));
   }
 
   absl::Status CloseSession() override {
-    return Control(&Stub::CloseSession, InSession<v1::CloseSessionRequest>()).status();
+    return Control<v1::CloseSessionResponse>("CloseSession", InSession<v1::CloseSessionRequest>())
+        .status();
   }
 
-  std::unique_ptr<OpStream> StreamOps() override {
-    return std::make_unique<GrpcOpStream>(Lane(0), NewContext());
+  std::unique_ptr<OpStream> StreamOps(Deadline deadline) override {
+    return std::make_unique<GrpcOpStream>(Lane(0), NewContext(), deadline);
   }
 
   absl::Status Write(int lane, uint64_t transfer, int64_t offset,
                      absl::Span<const std::byte> bytes) override {
-    const BorrowedSlice borrowed(bytes);
-    RawCall call(Lane(lane), "Write", NewContext());
+    // After a timeout gRPC may keep a chunk for long, so then it gets copies.
+    std::optional<BorrowedSlice> borrowed;
+    if (NewDeadline() == kNoDeadline) borrowed.emplace(bytes);
+    RawCall call(Lane(lane), "Write", NewContext(), NewDeadline());
     auto head = InSession<v1::WriteRequest>();
     head.set_transfer_id(transfer);
     bool open = true;
     for (int64_t done = 0; open && done < std::ssize(bytes); done += wire::kMaxChunkBytes) {
       head.set_offset_bytes(offset + done);
-      open = call.Send(wire::JoinChunk(head.SerializeAsString(), v1::WriteRequest::kDataFieldNumber,
-                                       borrowed.Part(done, wire::kMaxChunkBytes)));
+      const auto chunk = bytes.subspan(done, wire::kMaxChunkBytes);
+      open = call.Send(wire::JoinChunk(
+          head.SerializeAsString(), v1::WriteRequest::kDataFieldNumber,
+          borrowed ? borrowed->Part(done, chunk.size()) : grpc::Slice(chunk.data(), chunk.size())));
+      call.set_deadline(NewDeadline());
     }
     if (open) call.CloseSend();
-    return call.Finish();
+    return FinishTransfer(call);
   }
 
   absl::Status Read(int lane, uint64_t transfer, int64_t offset,
@@ -150,7 +166,7 @@ class GrpcConnection final : public Connection {
     request.set_transfer_id(transfer);
     request.set_offset_bytes(offset);
     request.set_size_bytes(std::ssize(bytes));
-    RawCall call(Lane(lane), "Read", NewContext());
+    RawCall call(Lane(lane), "Read", NewContext(), NewDeadline());
     if (call.Send(Serialize(request))) call.CloseSend();
     size_t received = 0;
     for (grpc::ByteBuffer chunk; call.Receive(chunk);) {
@@ -158,8 +174,9 @@ class GrpcConnection final : public Connection {
           wire::ExtractChunk(chunk, v1::ReadResponse::kDataFieldNumber, bytes.subspan(received));
       if (!size) return absl::DataLossError("a chunk is malformed, or more than was asked for");
       received += *size;
+      call.set_deadline(NewDeadline());
     }
-    LINALGD_RETURN_IF_ERROR(call.Finish());
+    LINALGD_RETURN_IF_ERROR(FinishTransfer(call));
     if (received == bytes.size()) return absl::OkStatus();
     return absl::DataLossError(
         absl::StrCat("asked for ", bytes.size(), " bytes, but ", received, " came"));
@@ -186,15 +203,33 @@ class GrpcConnection final : public Connection {
     return request;
   }
 
-  template <typename Request, typename Response>
-  absl::StatusOr<Response> Control(grpc::Status (Stub::*method)(grpc::ClientContext*,
-                                                                const Request&, Response*),
-                                   const Request& request) {
-    const auto context = NewContext();
-    context->set_deadline(std::chrono::system_clock::now() + kControlTimeout);
-    Response response;
-    absl::Status status = FromGrpc((Stub(Lane(0)).*method)(context.get(), request, &response));
-    if (status.ok()) return response;
+  absl::Status FinishTransfer(RawCall& call) const {
+    const absl::Status status = call.Finish();
+    return absl::IsDeadlineExceeded(status) && timeout_.count() > 0 ? TimedOut() : status;
+  }
+
+  // Not through a stub, whose deadline cannot end a call behind a write that is stuck.
+  absl::Status Unary(const char* method, const grpc::ByteBuffer& request, grpc::ByteBuffer& answer,
+                     Deadline deadline) {
+    RawCall call(Lane(0), method, NewContext(), deadline);
+    if (call.Send(request)) call.CloseSend();
+    call.Receive(answer);
+    return call.Finish();
+  }
+
+  template <typename Response, typename Request>
+  absl::StatusOr<Response> Control(const char* method, const Request& request) {
+    grpc::ByteBuffer answer;
+    const absl::Status ended =
+        Unary(method, Serialize(request), answer,
+              timeout_.count() > 0 ? NewDeadline() : DeadlineAfter(kControlTimeout));
+    if (Response response; ended.ok()) {
+      if (grpc::SerializationTraits<Response>::Deserialize(&answer, &response).ok())
+        return response;
+      return absl::DataLossError("the server's response is malformed");
+    }
+    // Without the reason, which is for retries.
+    absl::Status status(ended.code(), ended.message());
     if (!absl::IsUnavailable(status) && !absl::IsDeadlineExceeded(status)) return status;
     return WithContext(absl::StrCat("no linalgd serves at ", address(),
                                     endpoint_.uses_tls() ? " with TLS" : " without TLS"),
@@ -202,6 +237,7 @@ class GrpcConnection final : public Connection {
   }
 
   const Endpoint endpoint_;
+  const std::chrono::milliseconds timeout_;
   v1::OpenSessionResponse session_;  // Constant once OpenSession has returned.
   Mutex mutex_;
   // Each is set once, so a reference to it stays valid without the lock.
@@ -223,7 +259,10 @@ absl::StatusOr<std::unique_ptr<Connection>> Connection::To(const ConnectOptions&
     return InvalidArgument("max_connections must be 1 to ", kLanes, ", not ",
                            options.max_connections);
   }
-  return std::make_unique<GrpcConnection>(std::move(endpoint), options.replica);
+  if (options.timeout.count() < 0) {
+    return InvalidArgument("timeout must not be negative, but is ", options.timeout.count(), " ms");
+  }
+  return std::make_unique<GrpcConnection>(std::move(endpoint), options);
 }
 
 }  // namespace linalgd::internal

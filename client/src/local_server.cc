@@ -1,6 +1,7 @@
 #include "linalgd/local_server.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,8 +11,10 @@
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
+#include <thread>
 #include <utility>
 
+#include "client/src/deadline.h"
 #include "core/array/status_macros.h"
 
 namespace linalgd {
@@ -59,23 +62,29 @@ absl::StatusOr<int> Spawn(std::vector<std::string> arguments, int input, int out
       error, "cannot start '" + arguments[0] + "' (put it on PATH, or set LINALGD_SERVER)");
 }
 
-// Reads up to the line that says that the server is ready. False if the output ends first.
-bool AwaitReady(int output) {
+// Reads up to the line that says that the server is ready. False if the output or the time ends
+// first.
+bool AwaitReady(int output, internal::Deadline deadline) {
   std::string line;
-  while (true) {
+  while (internal::Clock::now() < deadline) {
+    constexpr int kPollMs = 10;
+    if (pollfd watched{output, POLLIN, 0}; poll(&watched, 1, kPollMs) != 1) continue;
     char next = 0;
     if (TEMP_FAILURE_RETRY(read(output, &next, 1)) != 1) return false;
     if (next == '\n' && line.starts_with("linalgd ready on ")) return true;
     line += next;
     if (next == '\n') line.clear();
   }
+  return false;
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<LocalServer>> LocalServer::Start(
-    const std::vector<std::string>& flags) {
+    const std::vector<std::string>& flags, std::chrono::milliseconds timeout) {
+  const internal::Deadline deadline = internal::DeadlineAfter(timeout);
   std::unique_ptr<LocalServer> server(new LocalServer);
+  server->timeout_ = timeout;
   LINALGD_ASSIGN_OR_RETURN(server->directory_, MakePrivateDirectory());
   server->address_ = "unix:" + server->directory_ + "/socket";
   std::vector<std::string> arguments = {FindProgram(), "--listen",         server->address_,
@@ -91,10 +100,15 @@ absl::StatusOr<std::unique_ptr<LocalServer>> LocalServer::Start(
   server->stdin_pipe_ = input[1];
   close(input[0]);
   close(output[1]);
-  const bool ready = pid.ok() && AwaitReady(output[0]);
+  const bool ready = pid.ok() && AwaitReady(output[0], deadline);
   close(output[0]);
   LINALGD_ASSIGN_OR_RETURN(server->pid_, pid);
   if (ready) return server;
+  if (internal::Clock::now() >= deadline) {
+    kill(server->pid_, SIGKILL);
+    return absl::DeadlineExceededError(absl::StrCat(
+        "'", arguments[0], "' was not ready within the timeout of ", timeout.count(), " ms"));
+  }
   return absl::UnavailableError(
       absl::StrCat("'", arguments[0], "' ended before it was ready; it has said why on stderr"));
 }
@@ -106,7 +120,16 @@ absl::Status LocalServer::Stop() {
   close(std::exchange(stdin_pipe_, -1));
   kill(pid, SIGTERM);
   int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+  const internal::Deadline deadline = internal::DeadlineAfter(timeout_);
+  const int mode = deadline == internal::kNoDeadline ? 0 : WNOHANG;
+  while (TEMP_FAILURE_RETRY(waitpid(pid, &status, mode)) == 0) {
+    if (internal::Clock::now() >= deadline) {
+      kill(pid, SIGKILL);
+      TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+      return absl::DeadlineExceededError("linalgd did not stop within the timeout, and was killed");
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
   if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return absl::OkStatus();
   return absl::InternalError(WIFEXITED(status)
                                  ? absl::StrCat("linalgd exited with status ", WEXITSTATUS(status))

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "client/src/bulk.h"
 #include "core/array/status_macros.h"
 
@@ -24,6 +25,15 @@ class InterruptibleSleep {
   std::condition_variable_any stopped_;
 };
 
+// The pipeline whose on_progress this thread is running. Its transfer holds the pipeline's mutex.
+thread_local const Pipeline* reporting = nullptr;
+
+absl::Status CheckNotReporting(const Pipeline* pipeline) {
+  if (reporting != pipeline) return absl::OkStatus();
+  return FailedPrecondition("on_progress may drop arrays, but any other use of its session would",
+                            " end the transfer");
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Pipeline>> Pipeline::Open(const ConnectOptions& options) {
@@ -41,22 +51,41 @@ Pipeline::Pipeline(std::unique_ptr<Connection> connection, v1::OpenSessionRespon
       flusher_([this](const std::stop_token& stop) { RunFlusher(stop); }) {}
 
 absl::Status Pipeline::Enqueue(Build build) {
+  LINALGD_RETURN_IF_ERROR(CheckNotReporting(this));
+  const Deadline deadline = connection_->NewDeadline();
   const MutexLock lock(mutex_);
-  build(log_.Add());
-  ScheduleFlush();
-  return log_.Commit();
+  QueueFrees();
+  absl::Status status = log_.Queue(build, log_.Extended(deadline));
+  ScheduleFlushOfRest();
+  return status;
 }
 
 absl::StatusOr<v1::Result> Pipeline::Call(Build build) {
+  LINALGD_RETURN_IF_ERROR(CheckNotReporting(this));
+  const Deadline deadline = connection_->NewDeadline();
   const MutexLock lock(mutex_);
-  return CallLocked(build);
+  QueueFrees();
+  return CallLocked(build, deadline);
 }
 
-absl::StatusOr<v1::Result> Pipeline::CallLocked(Build build) {
-  build(log_.Add());
-  absl::StatusOr<v1::Result> result = log_.Await();
-  if (log_.has_unsent()) ScheduleFlush();
+absl::StatusOr<v1::Result> Pipeline::CallLocked(Build build, Deadline deadline) {
+  v1::Op op;
+  build(op);
+  absl::StatusOr<v1::Result> result = log_.Call(op, log_.Extended(deadline));
+  ScheduleFlushOfRest();
   return result;
+}
+
+void Pipeline::Free(uint64_t handle) {
+  const MutexLock lock(flusher_mutex_);
+  freed_.push_back(handle);
+  ScheduleFlush();
+}
+
+void Pipeline::QueueFrees() {
+  const MutexLock lock(flusher_mutex_);
+  log_.Free(freed_);
+  freed_.clear();
 }
 
 absl::Status Pipeline::Upload(const v1::View& destination, absl::Span<const std::byte> bytes) {
@@ -77,18 +106,27 @@ absl::Status Pipeline::Download(const v1::View& source, absl::Span<std::byte> by
 }
 
 absl::Status Pipeline::Transfer(Build begin, int64_t size, Move move) {
+  LINALGD_RETURN_IF_ERROR(CheckNotReporting(this));
+  const Deadline deadline = connection_->NewDeadline();
   // Held throughout, since any other op would end the transfer.
   const MutexLock lock(mutex_);
-  LINALGD_ASSIGN_OR_RETURN(const v1::Result opened, CallLocked(begin));
+  QueueFrees();
+  LINALGD_ASSIGN_OR_RETURN(const v1::Result opened, CallLocked(begin, deadline));
+  const auto on_progress = [&](int64_t done, int64_t total) {
+    if (!options_.on_progress) return;
+    const absl::Cleanup restore = [outer = std::exchange(reporting, this)] { reporting = outer; };
+    options_.on_progress(done, total);
+  };
   const RetryPolicy retry(*connection_, std::chrono::milliseconds(session_.lease_ms()));
-  absl::Status status =
-      MoveInRanges(size, LanesFor(size, options_.max_connections), retry, options_.on_progress,
-                   [&](int lane, int64_t offset, int64_t count) {
-                     return move(opened.transfer_id(), lane, offset, count);
-                   });
-  // The retries have run out, so do not wait for this server again.
-  if (absl::IsUnavailable(status)) return status;
-  status.Update(CallLocked([](v1::Op& op) { op.mutable_end_transfer(); }).status());
+  absl::Status status = MoveInRanges(size, LanesFor(size, options_.max_connections), retry,
+                                     on_progress, [&](int lane, int64_t offset, int64_t count) {
+                                       return move(opened.transfer_id(), lane, offset, count);
+                                     });
+  // The retries or the time have run out, so do not wait again. The next op ends the transfer.
+  if (absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status)) return status;
+  status.Update(
+      CallLocked([](v1::Op& op) { op.mutable_end_transfer(); }, connection_->NewDeadline())
+          .status());
   return status;
 }
 
@@ -98,8 +136,13 @@ void Pipeline::ScheduleFlush() {
   if (std::exchange(polls_left_, kPolls) == 0) flush_scheduled_.notify_one();
 }
 
+void Pipeline::ScheduleFlushOfRest() {
+  if (!log_.has_unsent()) return;
+  const MutexLock lock(flusher_mutex_);
+  ScheduleFlush();
+}
+
 void Pipeline::RunFlusher(const std::stop_token& stop) {
-  using Clock = std::chrono::steady_clock;
   // The pause between polls grows while a caller sends the batches itself.
   constexpr std::chrono::milliseconds kShortestPause(1);
   constexpr std::chrono::milliseconds kLongestPause(8);
@@ -111,21 +154,31 @@ void Pipeline::RunFlusher(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     if (Clock::now() >= renewal) {
       // The next call that waits reports a session that is gone.
-      connection_->RenewSession().IgnoreError();
+      connection_->RenewSession(connection_->NewDeadline()).IgnoreError();
       renewal = Clock::now() + interval;
     }
     if (!sleep.For(pause, stop)) return;
     pause = std::min(2 * pause, kLongestPause);
+    {
+      const MutexLock lock(flusher_mutex_);
+      if (polls_left_ == 0) {
+        flush_scheduled_.wait_until(
+            flusher_mutex_, stop, renewal,
+            [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(flusher_mutex_) { return polls_left_ > 0; });
+        pause = kShortestPause;
+        continue;
+      }
+    }
     // Never wait for a caller, or the lease could run out meanwhile.
     if (!mutex_.try_lock()) continue;
-    if (polls_left_ == 0) {
-      flush_scheduled_.wait_until(
-          mutex_, stop, renewal,
-          [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) { return polls_left_ > 0; });
-      pause = kShortestPause;
-    } else if (log_.next_sequence() == sequence_at_last_poll) {
-      --polls_left_;
-      log_.Flush().IgnoreError();
+    if (log_.next_sequence() == sequence_at_last_poll) {
+      {
+        const MutexLock lock(flusher_mutex_);
+        --polls_left_;
+      }
+      QueueFrees();
+      log_.Flush(connection_->NewDeadline()).IgnoreError();
+      ScheduleFlushOfRest();
       pause = kShortestPause;
     }
     sequence_at_last_poll = log_.next_sequence();
@@ -140,6 +193,8 @@ void Pipeline::Close() {
   // ends the session.
   connection_->CloseSession().IgnoreError();
   flusher_.join();
+  // The transfer fails by itself now, and so does every later call.
+  if (reporting == this) return;
   const MutexLock lock(mutex_);
   log_.Close();
 }

@@ -17,7 +17,7 @@ absl::StatusOr<Session> Session::Connect(const ConnectOptions& options) {
 
 absl::StatusOr<Session> Session::Local(const std::vector<std::string>& server_flags,
                                        ConnectOptions options) {
-  LINALGD_ASSIGN_OR_RETURN(auto server, LocalServer::Start(server_flags));
+  LINALGD_ASSIGN_OR_RETURN(auto server, LocalServer::Start(server_flags, options.timeout));
   options.address = server->address();
   LINALGD_ASSIGN_OR_RETURN(Session session, Connect(options));
   session.local_server_ = std::move(server);

@@ -43,7 +43,8 @@ struct ConnectOptions {
   std::chrono::milliseconds lease{0};
   // A large upload or download spreads over up to this many connections, from 1 to 32.
   int max_connections = 8;
-  // Called as a large upload or download advances, from one thread at a time.
+  // Called as a large upload or download advances, from one thread at a time. It may drop arrays;
+  // any other use of the session fails in it.
   std::function<void(int64_t done_bytes, int64_t total_bytes)> on_progress;
   // How long one call may wait for the server before it fails with DEADLINE_EXCEEDED, which leaves
   // the session usable. A transfer may take longer while it advances. Zero means no limit.
@@ -103,8 +104,9 @@ struct PublishedName {
 
 // One ordered queue of work on a server. Move-only; dropping it frees all that it holds.
 //
-// A session and its arrays serve one thread at a time. Sessions are cheap and run side by side, so
-// give each thread its own. The lease is renewed in the background.
+// Sessions are cheap and run side by side, so give each thread its own. Threads that share one take
+// turns, and each hears only of its own ops that failed or were skipped. The lease is renewed in
+// the background.
 class Session {
  public:
   static absl::StatusOr<Session> Connect(const ConnectOptions& options = {});
@@ -144,7 +146,8 @@ class Session {
   absl::Status Unpublish(const std::string& name);
   absl::StatusOr<std::vector<PublishedName>> ListPublished();
 
-  // Waits for all queued work and returns its first failure. The session goes on after one.
+  // Waits for all queued work. Returns the first failure of this thread's, or else of a thread that
+  // has ended. The session goes on after one.
   absl::Status Synchronize();
 
   // Frees all that the session holds, before it is dropped. Any thread may call this, to end

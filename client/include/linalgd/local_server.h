@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 #include <vector>
@@ -14,8 +15,9 @@ class LocalServer {
  public:
   // Runs the program that LINALGD_SERVER names, or else the `linalgd` beside this program or on
   // PATH, with `flags` added, and waits until it is ready. Only its warnings reach stderr.
+  // A `timeout` above zero bounds that wait, and that of Stop, which then kills the server.
   static absl::StatusOr<std::unique_ptr<LocalServer>> Start(
-      const std::vector<std::string>& flags = {});
+      const std::vector<std::string>& flags = {}, std::chrono::milliseconds timeout = {});
 
   LocalServer(const LocalServer&) = delete;
   LocalServer& operator=(const LocalServer&) = delete;
@@ -32,6 +34,7 @@ class LocalServer {
 
   std::string directory_;
   std::string address_;
+  std::chrono::milliseconds timeout_{0};
   int pid_ = -1;
   int stdin_pipe_ = -1;  // The server stops when this is closed.
 };
