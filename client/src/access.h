@@ -44,6 +44,12 @@ struct Access {
                                       absl::FunctionRef<void(v1::Op&, uint64_t handle)> build);
 };
 
+// Refuses the argument `name` unless it is of the session of `other`.
+inline absl::Status CheckSameSession(const char* name, const ArrayView& view,
+                                     const ArrayView& other) {
+  return Access::CheckSession(name, Access::PipelineOf(view), Access::PipelineOf(other));
+}
+
 // Queues the op that `build` fills in. A null `pipeline` is that of an object that was moved from.
 absl::Status Enqueue(const std::shared_ptr<Pipeline>& pipeline, Pipeline::Build build);
 absl::StatusOr<v1::Result> Call(const std::shared_ptr<Pipeline>& pipeline, Pipeline::Build build);

@@ -1,8 +1,7 @@
-// The calls on arrays that become ops.
-
-#include <algorithm>
+// The calls on arrays that fill, copy and compute.
 
 #include "client/src/access.h"
+#include "core/array/index_rules.h"
 #include "core/array/status_macros.h"
 #include "linalgd/array.h"
 #include "proto/convert.h"
@@ -11,34 +10,33 @@ namespace linalgd {
 namespace {
 
 using internal::Access;
+using internal::CheckSameSession;
 
-absl::Status CheckSameSession(const char* name, const ArrayView& view, const ArrayView& other) {
-  return Access::CheckSession(name, Access::PipelineOf(view), Access::PipelineOf(other));
+constexpr const char* kOperandNames[] = {"a", "b", "c"};
+
+absl::StatusOr<ArrayType> MapType(MapKind kind, absl::Span<const ArrayView> operands,
+                                  std::optional<DType> dtype) {
+  absl::InlinedVector<ArrayType, 3> types;
+  for (const ArrayView& operand : operands) types.push_back(Access::TypeOf(operand));
+  LINALGD_ASSIGN_OR_RETURN(ArrayType type, MapOperandsResult(kind, types, dtype));
+  for (size_t i = 1; i < operands.size(); ++i) {
+    LINALGD_RETURN_IF_ERROR(CheckSameSession(kOperandNames[i], operands[i], operands[0]));
+  }
+  return type;
 }
 
-absl::Status CheckLikeView(const char* name, const HostArray& array, const ArrayView& view) {
-  if (array.dtype() == view.dtype() && array.shape() == view.shape()) return absl::OkStatus();
-  return InvalidArgument(name, " must be ", view.dtype().name(), " ", ToString(view.shape()),
-                         " like the view, not ", array.dtype().name(), " ",
-                         ToString(array.shape()));
-}
-
-absl::StatusOr<ArrayType> MapType(MapKind kind, const ArrayView& a,
-                                  const std::optional<ArrayView>& b) {
-  if (b) LINALGD_RETURN_IF_ERROR(CheckSameSession("b", *b, a));
-  return MapResult(kind, Access::TypeOf(a), b ? std::optional(Access::TypeOf(*b)) : std::nullopt);
-}
-
-v1::Output& BuildMap(v1::Op& op, MapKind kind, const ArrayView& a,
-                     const std::optional<ArrayView>& b) {
+v1::Output& BuildMap(v1::Op& op, MapKind kind, absl::Span<const ArrayView> operands,
+                     std::optional<DType> dtype) {
   v1::MapOp& map = *op.mutable_map();
   map.set_kind(wire::ToWire(kind));
-  Access::Describe(a, *map.mutable_a());
-  if (b) Access::Describe(*b, *map.mutable_b());
+  Access::Describe(operands[0], *map.mutable_a());
+  if (operands.size() > 1) Access::Describe(operands[1], *map.mutable_b());
+  if (operands.size() > 2) Access::Describe(operands[2], *map.mutable_c());
+  if (dtype) map.set_dtype(wire::ToWire(*dtype));
   return *map.mutable_output();
 }
 
-// For MeanOp and ReduceOp.
+// For MeanOp, ReduceOp and ScanOp.
 template <typename Reduction>
 void BuildReduction(Reduction& op, const ArrayView& x, std::optional<int> axis, uint64_t handle) {
   Access::Describe(x, *op.mutable_x());
@@ -77,47 +75,6 @@ absl::Status ArrayView::Assign(const ArrayView& source) const {
   });
 }
 
-absl::Status ArrayView::Write(const HostArray& source) const {
-  LINALGD_RETURN_IF_ERROR(WithContext("write", CheckWritable("the view", layout_)));
-  LINALGD_RETURN_IF_ERROR(CheckLikeView("write: source", source, *this));
-  v1::View view;
-  Access::Describe(*this, view);
-  if (pipeline_ && std::ssize(source.bytes()) > Access::kMaxInlineBytes) {
-    return pipeline_->Upload(view, source.bytes());
-  }
-  return Enqueue(pipeline_, [&](v1::Op& op) {
-    internal::SetTensor(source, *op.mutable_copy()->mutable_source()->mutable_tensor());
-    *op.mutable_copy()->mutable_output()->mutable_view() = std::move(view);
-  });
-}
-
-absl::StatusOr<HostArray> ArrayView::Read() const {
-  LINALGD_ASSIGN_OR_RETURN(HostArray array, HostArray::Zeros(dtype_, shape()));
-  LINALGD_RETURN_IF_ERROR(ReadInto(array));
-  return array;
-}
-
-absl::Status ArrayView::ReadInto(HostArray& destination) const {
-  LINALGD_RETURN_IF_ERROR(CheckLikeView("read: destination", destination, *this));
-  const absl::Span<std::byte> target = destination.bytes();
-  v1::View view;
-  Access::Describe(*this, view);
-  if (pipeline_ && std::ssize(target) > Access::kMaxInlineBytes) {
-    return pipeline_->Download(view, target);
-  }
-  LINALGD_ASSIGN_OR_RETURN(const v1::Result result, Call(pipeline_, [&](v1::Op& op) {
-                             *op.mutable_copy()->mutable_source()->mutable_view() = std::move(view);
-                             op.mutable_copy()->mutable_output()->set_encoding(v1::ENCODING_BYTES);
-                           }));
-  const auto bytes = wire::AsBytes(result.tensor().data());
-  if (bytes.size() != target.size()) {
-    return absl::DataLossError(
-        absl::StrCat("asked for ", target.size(), " bytes, but ", bytes.size(), " came"));
-  }
-  std::copy(bytes.begin(), bytes.end(), target.begin());
-  return absl::OkStatus();
-}
-
 absl::StatusOr<Array> ArrayView::Copy(std::optional<DType> dtype) const {
   const ArrayType type{dtype.value_or(dtype_), shape()};
   LINALGD_RETURN_IF_ERROR(WithContext("copy", CheckCopy(Access::TypeOf(*this), type)));
@@ -144,21 +101,52 @@ absl::StatusOr<Array> ArrayView::Reduce(ReduceKind kind, std::optional<int> axis
                         });
 }
 
+absl::StatusOr<Array> ArrayView::ReduceAxes(ReduceKind kind, const Shape& axes) const {
+  return Access::Create(pipeline_, "reduce", ReduceAxesResult(kind, Access::TypeOf(*this), axes),
+                        [&](v1::Op& op, uint64_t handle) {
+                          op.mutable_reduce()->set_kind(wire::ToWire(kind));
+                          op.mutable_reduce()->mutable_axes()->Assign(axes.begin(), axes.end());
+                          BuildReduction(*op.mutable_reduce(), *this, std::nullopt, handle);
+                        });
+}
+
+absl::StatusOr<Array> ArrayView::Scan(ReduceKind kind, int axis) const {
+  return Access::Create(pipeline_, "scan", ScanResult(kind, Access::TypeOf(*this), axis),
+                        [&](v1::Op& op, uint64_t handle) {
+                          op.mutable_scan()->set_kind(wire::ToWire(kind));
+                          BuildReduction(*op.mutable_scan(), *this, axis, handle);
+                        });
+}
+
 absl::StatusOr<Array> Map(MapKind kind, const ArrayView& a, const std::optional<ArrayView>& b) {
-  return Access::Create(
-      Access::PipelineOf(a), "map", MapType(kind, a, b),
-      [&](v1::Op& op, uint64_t handle) { BuildMap(op, kind, a, b).set_new_handle(handle); });
+  return b ? MapOperands(kind, {a, *b}) : MapOperands(kind, {&a, 1});
 }
 
 absl::Status MapInto(const ArrayView& out, MapKind kind, const ArrayView& a,
                      const std::optional<ArrayView>& b) {
-  const absl::StatusOr<ArrayType> type = MapType(kind, a, b);
-  absl::Status status = type.ok() ? CheckMapOutput(*type, Access::TypeOf(out)) : type.status();
-  status.Update(CheckSameSession("output", out, a));
+  return b ? MapOperandsInto(out, kind, {a, *b}) : MapOperandsInto(out, kind, {&a, 1});
+}
+
+absl::StatusOr<Array> MapOperands(MapKind kind, absl::Span<const ArrayView> operands,
+                                  std::optional<DType> dtype) {
+  const absl::StatusOr<ArrayType> type = MapType(kind, operands, dtype);
+  LINALGD_RETURN_IF_ERROR(WithContext("map", type.status()));
+  return Access::Create(Access::PipelineOf(operands[0]), "map", type,
+                        [&](v1::Op& op, uint64_t handle) {
+                          BuildMap(op, kind, operands, dtype).set_new_handle(handle);
+                        });
+}
+
+absl::Status MapOperandsInto(const ArrayView& out, MapKind kind,
+                             absl::Span<const ArrayView> operands, std::optional<DType> dtype) {
+  const absl::StatusOr<ArrayType> type = MapType(kind, operands, dtype);
+  LINALGD_RETURN_IF_ERROR(WithContext("map", type.status()));
+  absl::Status status = CheckMapOutput(*type, Access::TypeOf(out));
+  status.Update(CheckSameSession("output", out, operands[0]));
   status.Update(CheckWritable("output", Access::LayoutOf(out)));
   LINALGD_RETURN_IF_ERROR(WithContext("map", status));
-  return Enqueue(Access::PipelineOf(a), [&](v1::Op& op) {
-    Access::Describe(out, *BuildMap(op, kind, a, b).mutable_view());
+  return Enqueue(Access::PipelineOf(operands[0]), [&](v1::Op& op) {
+    Access::Describe(out, *BuildMap(op, kind, operands, dtype).mutable_view());
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "client/src/bulk.h"
+#include "client/src/host_bytes.h"
 #include "core/array/status_macros.h"
 
 namespace linalgd::internal {
@@ -88,20 +89,25 @@ void Pipeline::QueueFrees() {
   freed_.clear();
 }
 
-absl::Status Pipeline::Upload(const v1::View& destination, absl::Span<const std::byte> bytes) {
+absl::Status Pipeline::Upload(const v1::View& destination, const HostView& source) {
   return Transfer(
       [&](v1::Op& op) { *op.mutable_begin_write()->mutable_destination() = destination; },
-      std::ssize(bytes),
+      ByteCount(source.dtype, source.shape),
       [&](uint64_t transfer, int lane, int64_t offset, int64_t size) {
-        return connection_->Write(lane, transfer, offset, bytes.subspan(offset, size));
+        return SendBytes(source, offset, size, [&](int64_t at, absl::Span<const std::byte> bytes) {
+          return connection_->Write(lane, transfer, at, bytes);
+        });
       });
 }
 
-absl::Status Pipeline::Download(const v1::View& source, absl::Span<std::byte> bytes) {
+absl::Status Pipeline::Download(const v1::View& source, const MutableHostView& destination) {
   return Transfer([&](v1::Op& op) { *op.mutable_begin_read()->mutable_source() = source; },
-                  std::ssize(bytes),
+                  ByteCount(destination.dtype, destination.shape),
                   [&](uint64_t transfer, int lane, int64_t offset, int64_t size) {
-                    return connection_->Read(lane, transfer, offset, bytes.subspan(offset, size));
+                    return ReceiveBytes(destination, offset, size,
+                                        [&](int64_t at, absl::Span<std::byte> room) {
+                                          return connection_->Read(lane, transfer, at, room);
+                                        });
                   });
 }
 

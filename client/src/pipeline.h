@@ -43,8 +43,8 @@ class Pipeline {
   void Free(uint64_t handle) ABSL_LOCKS_EXCLUDED(flusher_mutex_);
 
   // Move the row-major bytes of a view in chunks, and wait for that.
-  absl::Status Upload(const v1::View& destination, absl::Span<const std::byte> bytes);
-  absl::Status Download(const v1::View& source, absl::Span<std::byte> bytes);
+  absl::Status Upload(const v1::View& destination, const HostView& source);
+  absl::Status Download(const v1::View& source, const MutableHostView& destination);
 
   // Frees all that the session holds. Later calls fail.
   void Close() ABSL_LOCKS_EXCLUDED(mutex_);

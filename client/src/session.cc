@@ -55,6 +55,12 @@ absl::StatusOr<Array> Session::AsArray(const HostArray& source) {
                         });
 }
 
+absl::StatusOr<Array> Session::Upload(const HostView& source) {
+  LINALGD_ASSIGN_OR_RETURN(Array array, Zeros(source.shape, source.dtype));
+  LINALGD_RETURN_IF_ERROR(array.WriteFrom(source));
+  return array;
+}
+
 absl::StatusOr<Array> Session::Zeros(const Shape& shape, DType dtype) {
   LINALGD_RETURN_IF_ERROR(WithContext("create_buffer", CheckShape(shape)));
   const ArrayType type{dtype, shape};
@@ -74,6 +80,23 @@ absl::StatusOr<Array> Session::Eye(int64_t order, DType dtype) {
   LINALGD_ASSIGN_OR_RETURN(Array array, Zeros({order, order}, dtype));
   LINALGD_RETURN_IF_ERROR(array.Diagonal()->Fill(1));
   return array;
+}
+
+absl::StatusOr<Array> Session::Random(Distribution distribution, const Shape& shape,
+                                      const RandomOptions& options, DType dtype) {
+  const ArrayType type{dtype, shape};
+  LINALGD_RETURN_IF_ERROR(WithContext("random", CheckRandom(distribution, type, options).status()));
+  return Access::Create(pipeline_, "random", type, [&](v1::Op& op, uint64_t handle) {
+    v1::RandomOp& random = *op.mutable_random();
+    random.set_distribution(wire::ToWire(distribution));
+    random.set_dtype(wire::ToWire(dtype));
+    random.mutable_shape()->Assign(shape.begin(), shape.end());
+    random.set_seed(options.seed);
+    random.set_position(options.position);
+    if (options.low) wire::ToWire(*options.low, *random.mutable_low());
+    if (options.high) wire::ToWire(*options.high, *random.mutable_high());
+    random.mutable_output()->set_new_handle(handle);
+  });
 }
 
 absl::StatusOr<Factorization> Session::Factorize(const ArrayView& a, Method method,

@@ -117,9 +117,10 @@ absl::StatusOr<ArrayType> MapOperandsResult(MapKind kind, absl::Span<const Array
   const FunctionRow& row = RowOf(kind);
   const int count = static_cast<int>(operands.size());
   if (count != row.arity) {
-    return InvalidArgument("this function takes ", kCounts[row.arity - 1], ", but ",
-                           kNames[std::min({count, row.arity, 2})],
-                           count > row.arity ? " came too" : " is missing");
+    return InvalidArgument(
+        "this function takes ", kCounts[row.arity - 1], ", but ",
+        count > 3 && row.arity == 3 ? "a fourth" : kNames[std::min(count, row.arity)],
+        count > row.arity ? " came too" : " is missing");
   }
   const int first = row.rule.gives == TypeRule::kChosen ? 1 : 0;
   if (first > 0) LINALGD_RETURN_IF_ERROR(CheckTakes(TypeRule::kBools, "a", operands[0].dtype));

@@ -6,11 +6,13 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "core/array/dtype.h"
 #include "core/array/host_array.h"
 #include "core/array/layout.h"
 #include "core/array/op_kinds.h"
 #include "core/array/scalar.h"
+#include "linalgd/host_view.h"
 
 namespace linalgd {
 
@@ -66,18 +68,45 @@ class ArrayView {
   absl::Status Assign(const ArrayView& source) const;
   // Uploads `source`, which has this view's dtype and shape.
   absl::Status Write(const HostArray& source) const;
+  // The same from the caller's memory.
+  absl::Status WriteFrom(const HostView& source) const;
+  // Writes `values`, broadcast and cast, to the elements that Take would read. Where indices
+  // repeat, the last wins. If one does not exist, nothing is written.
+  absl::Status Put(absl::Span<const ArrayView> indices, const ArrayView& values) const;
 
   // A new row-major array of these elements, cast if `dtype` is given.
   absl::StatusOr<Array> Copy(std::optional<DType> dtype = {}) const;
   // Over one axis, or over all elements.
   absl::StatusOr<Array> Mean(std::optional<int> axis = {}) const;
   absl::StatusOr<Array> Reduce(ReduceKind kind, std::optional<int> axis = {}) const;
+  // Over several axes. None means all of them.
+  absl::StatusOr<Array> ReduceAxes(ReduceKind kind, const Shape& axes) const;
+  // The running sums or products.
+  absl::StatusOr<Array> Scan(ReduceKind kind, int axis = -1) const;
+
+  // Stable. -0 equals 0, and NaN is the largest.
+  absl::StatusOr<Array> Sort(int axis = -1, const SortOptions& options = {}) const;
+  // For each of `values`, how many elements of this ascending vector are less, or with `right` are
+  // not greater.
+  absl::StatusOr<Array> Search(const ArrayView& values, bool right = false) const;
+
+  // NumPy's x[indices[0], indices[1], ...]: arrays of integers for the first axes, which broadcast.
+  // A negative index counts from the end, and one that does not exist is OUT_OF_RANGE.
+  absl::StatusOr<Array> Take(absl::Span<const ArrayView> indices) const;
+  // A vector of the elements where the booleans `mask`, of this shape, are true. Waits, to learn
+  // how many those are.
+  absl::StatusOr<Array> Compress(const ArrayView& mask) const;
+  // A vector of the row-major places where these booleans are true. Waits likewise.
+  absl::StatusOr<Array> Nonzero() const;
 
   // Waits for the elements and downloads them.
   absl::StatusOr<HostArray> Read() const;
   // The same into `destination`, which has this view's dtype and shape. For a large array that
   // saves the time that the system takes to provide fresh memory, which exceeds the download's.
   absl::Status ReadInto(HostArray& destination) const;
+  // The same into the caller's memory, whose elements may not overlap. What lies between them
+  // stays.
+  absl::Status ReadTo(const MutableHostView& destination) const;
 
  private:
   friend struct internal::Access;
@@ -102,11 +131,19 @@ class Array : public ArrayView {
   internal::Owner owner_;
 };
 
-// Elementwise arithmetic on floats of one dtype, broadcast as in NumPy.
+// An elementwise function of one or two operands of one dtype, broadcast as in NumPy. kFunctions
+// lists the dtypes that each takes.
 absl::StatusOr<Array> Map(MapKind kind, const ArrayView& a, const std::optional<ArrayView>& b = {});
 // The same into `out`, which may overlap the operands.
 absl::Status MapInto(const ArrayView& out, MapKind kind, const ArrayView& a,
                      const std::optional<ArrayView>& b = {});
+
+// Map and MapInto for any number of operands, which kWhere needs. With `dtype` they may have any
+// dtypes, and each element but a condition is cast to that one as it is read.
+absl::StatusOr<Array> MapOperands(MapKind kind, absl::Span<const ArrayView> operands,
+                                  std::optional<DType> dtype = {});
+absl::Status MapOperandsInto(const ArrayView& out, MapKind kind,
+                             absl::Span<const ArrayView> operands, std::optional<DType> dtype = {});
 
 // The matrix product, with NumPy's rules for vectors and batches.
 absl::StatusOr<Array> Matmul(const ArrayView& a, const ArrayView& b);

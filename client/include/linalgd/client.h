@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/array/index_rules.h"
 #include "core/array/status_macros.h"
 #include "linalgd/array.h"
 #include "linalgd/factorization.h"
@@ -125,9 +126,15 @@ class Session {
   const std::string& replica() const;
 
   absl::StatusOr<Array> AsArray(const HostArray& source);
+  // The same from the caller's memory. The new array is row-major, whatever the source's strides.
+  absl::StatusOr<Array> Upload(const HostView& source);
   absl::StatusOr<Array> Zeros(const Shape& shape, DType dtype = DType::kF64);
   absl::StatusOr<Array> Full(const Shape& shape, const Scalar& value, DType dtype = DType::kF64);
   absl::StatusOr<Array> Eye(int64_t order, DType dtype = DType::kF64);
+  // The same options give the same numbers: to draw new ones, advance the position by the count of
+  // those drawn so far.
+  absl::StatusOr<Array> Random(Distribution distribution, const Shape& shape,
+                               const RandomOptions& options, DType dtype = DType::kF64);
 
   // Factorizes a matrix or a batch [..., m, n], and leaves it as it is.
   absl::StatusOr<Factorization> Factorize(const ArrayView& a, Method method,
