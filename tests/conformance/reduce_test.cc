@@ -3,6 +3,7 @@
 #include <numeric>
 #include <vector>
 
+#include "tests/conformance/model.h"
 #include "tests/support/generators.h"
 #include "tests/support/matrix.h"
 #include "tests/support/ratios.h"
@@ -122,7 +123,7 @@ TEST_F(ReduceTest, ANormNeitherOverflowsNorUnderflowsOnTheWay) {
   }
 }
 
-using MatmulTest = ServerTest;
+using MatmulTest = PrimitiveTest;
 
 TEST_F(MatmulTest, F32HasAllItsDigits) {
   // TF32 keeps 10 bits of each factor, which is 8,000 times worse.
@@ -138,6 +139,52 @@ TEST_F(MatmulTest, TakesABatchOfMoreThanAGridHas) {
   const HostArray a = GaussianArray(DType::kF64, {70'001, 2, 3}, 1);
   const HostArray b = GaussianArray(DType::kF64, {70'001, 3, 2}, 2);
   EXPECT_TRUE(SameValues(Download(Matmul(Upload(a), Upload(b))), Product(a, b), 0, 1e-13));
+}
+
+TEST_F(MatmulTest, TakesEveryDtypeAndAnyViews) {
+  ForAll(150, [&] {
+    const DType dtype = PickOne(SomeDTypesOf({TypeRule::kAnyNumber}, Pick(0, 1)));
+    const std::vector<int64_t> extents = {1, 2, 7, 16, 33, 65, 0};
+    const Shape batch = PickOne<Shape>({{}, {3}, {2, 2}});
+    const int64_t rows = PickOne(extents);
+    const int64_t inner = PickOne(extents);
+    const int64_t columns = PickOne(extents);
+    const Operand a = PickOperand(dtype, Concat(batch, {rows, inner}),
+                                  dtype.is_integer() ? RandomBits : SmallNumbers);
+    const Operand b =
+        PickOperand(dtype, Concat(PickNarrower(batch), {inner, columns}), SmallNumbers);
+
+    const Values left = ValuesOf(a.elements);
+    const Values right = ValuesOf(Broadcast(b.elements, Concat(batch, {inner, columns})));
+    Values product(ElementCount(batch) * rows * columns);
+    for (int64_t i = 0; i < std::ssize(product); ++i) {
+      __int128_t whole = 0;
+      for (int64_t k = 0; k < inner; ++k) {
+        const Value x = left[i / columns * inner + k];
+        const Value y = right[(i / columns / rows * inner + k) * columns + i % columns];
+        product[i] += x * y;
+        if (dtype.is_integer())
+          whole += static_cast<__int128_t>(x.real()) * static_cast<int>(y.real());
+      }
+      if (dtype.is_integer()) product[i] = static_cast<uint64_t>(whole);
+    }
+    Must(SameValues(Download(Matmul(a.view, b.view)),
+                    ArrayOf(dtype, Concat(batch, {rows, columns}), product), 1e-30));
+  });
+}
+
+TEST_F(MatmulTest, DoesNotCopyAnOperandForEachOfItsRepeats) {
+  const std::unique_ptr<LocalServer> server = StartServer({"--memory-limit", "64MiB"});
+  {
+    Session small = Must(Session::Connect({.address = server->address()}));
+    const HostArray a = SmallNumbers(DType::kF64, {2, 1, 500, 500}, 1);
+    const HostArray b = SmallNumbers(DType::kF64, {100, 500, 1}, 2);
+    const HostArray product = Download(Matmul(Must(small.AsArray(a)), Must(small.AsArray(b))));
+    const HostArray expected = Product(Broadcast(Reshaped(b, {100, 500}), {2, 100, 500}),
+                                       Transposed(Reshaped(a, {2, 500, 500})));
+    EXPECT_TRUE(SameValues(product, Reshaped(expected, {2, 100, 500, 1}), 1e-30));
+  }
+  Must(server->Stop());
 }
 
 TEST_F(MatmulTest, GivesTheSameBitsOnEveryRun) {

@@ -117,7 +117,7 @@ TEST_F(RefusalTest, WrongAndMixedDtypesAreNamed) {
   const Array i32 = Must(f64.Copy(DType::kI32));
   EXPECT_TRUE(Refused(Outcome(i32.Scal(1)), kInvalidArgument, {"i32"}));
   EXPECT_TRUE(Refused(Outcome(i32.Mean()), kInvalidArgument, {"i32"}));
-  EXPECT_TRUE(Refused(Outcome(Matmul(f16, f16)), kInvalidArgument, {"f16"}));
+  EXPECT_TRUE(Refused(Outcome(Map(MapKind::kSqrt, i32)), kInvalidArgument, {"i32"}));
   EXPECT_TRUE(Refused(Outcome(session().Factorize(f16, Method::kLu)), kInvalidArgument, {"f16"}));
   EXPECT_TRUE(Refused(Outcome(f64.Copy(Must(DType::Opaque(8)))), kInvalidArgument, {"opaque8"}));
   const Factorization lu = Must(session().Factorize(f64, Method::kLu));

@@ -1,5 +1,7 @@
 // The forms that the arguments of Factorize and Solve may take.
+#include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <vector>
 
 #include "tests/conformance/factor_checks.h"
@@ -180,6 +182,57 @@ TEST_P(SolveTest, TheSameRequestGivesTheSameBits) {
       for (size_t i = 0; i < first.size(); ++i) EXPECT_TRUE(SameBits(again[i], first[i])) << i;
     }
   }
+}
+
+TEST_P(SolveTest, DividesByASubnormalDiagonalWhoseReciprocalOverflows) {
+  const double tiny = dtype() == DType::kF32 ? 1e-40 : 1e-310;
+  for (const int64_t n : {2, 40, 200}) {
+    for (const int64_t row : {int64_t{0}, n - 1}) {
+      Matrix a = Matrix::Identity(n);
+      a(row, row) = tiny;
+      const Factorization f = Factorize(MakeArray(dtype(), {n, n}, a.values));
+      // LU may report a pivot by which it cannot scale the rows below.
+      if (method() == Method::kLu && row == 0 && Must(f.Info()) == Info{-1}) continue;
+      EXPECT_EQ(Must(f.Info()), Info{0}) << "order " << n << ", row " << row;
+      for (const int64_t sides : {1, 3, 40}) {
+        SCOPED_TRACE(testing::Message()
+                     << "order " << n << ", row " << row << ", " << sides << " right-hand sides");
+        std::vector<double> values(n * sides, 1);
+        std::fill_n(values.begin() + row * sides, sides, 0);
+        const HostArray b = MakeArray(dtype(), {n, sides}, values);
+        const auto gives_b = [&](const SolveOptions& options) {
+          const absl::StatusOr<Array> x = f.Solve(Upload(b), options);
+          if (const absl::Status status = Outcome(x); !status.ok())
+            return testing::AssertionFailure() << status;
+          // The signs of R are free.
+          return SameValues(Download(options.factor ? Map(MapKind::kAbs, *x) : x->Copy()), b,
+                            Epsilon(dtype()));
+        };
+        for (const bool transpose : {false, true}) {
+          EXPECT_TRUE(gives_b({.transpose = transpose}));
+          EXPECT_TRUE(
+              gives_b({.transpose = transpose, .factor = RowOf(method()).triangles.back()}));
+        }
+      }
+    }
+  }
+}
+
+using EnvironmentTest = ServerTest;
+
+TEST_F(EnvironmentTest, CannotLowerThePrecisionOfF32) {
+  setenv("NVIDIA_TF32_OVERRIDE", "1", /*replace=*/1);
+  const std::unique_ptr<LocalServer> server = StartServer({});
+  unsetenv("NVIDIA_TF32_OVERRIDE");
+  {
+    Session there = Must(Session::Connect({.address = server->address()}));
+    const HostArray a = GaussianArray(DType::kF32, {2048, 2048}, 1);
+    const HostArray b = GaussianArray(DType::kF32, {2048, 8}, 2);
+    const Factorization f = Must(there.Factorize(Must(there.AsArray(a)), Method::kLu));
+    EXPECT_LT(FactorRatio(Method::kLu, a, ExtractParts(f)), kRatioLimit);
+    EXPECT_LT(SolveRatio(a, Download(f.Solve(Must(there.AsArray(b)))), b), kRatioLimit);
+  }
+  Must(server->Stop());
 }
 
 using LeastSquaresTest = PrecisionTest;

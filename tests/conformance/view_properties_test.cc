@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <string>
 #include <vector>
 
+#include "tests/conformance/function_model.h"
 #include "tests/support/generators.h"
 #include "tests/support/matrix.h"
 #include "tests/support/ratios.h"
@@ -26,38 +26,11 @@ HostArray Sixteenths(DType dtype, int64_t count) {
   return MakeArray(dtype, {count}, values);
 }
 
-// A shape that broadcasts to `shape`.
-Shape PickNarrower(const Shape& shape) {
-  if (Pick(0, 2) < 2) return shape;
-  Shape narrower(shape.begin() + Pick(0, std::ssize(shape)), shape.end());
-  for (int64_t& extent : narrower) {
-    if (Pick(0, 1) == 1) extent = 1;
-  }
-  return narrower;
-}
-
 // An input for `output` in the same buffer: the very same view, a shifted one, or any other.
 Layout PickInput(const Layout& output) {
   const int64_t choice = Pick(0, 5);
   if (choice < 4) return PickReadableLayout(PickNarrower(output.shape));
   return {output.offset + choice - 4, output.shape, output.strides};
-}
-
-double ModelMap(MapKind kind, double a, double b) {
-  const double results[] = {a + b,          a - b,          a * b,          a / b,
-                            std::min(a, b), std::max(a, b), std::pow(a, b), -a,
-                            std::abs(a),    std::sqrt(a),   std::exp(a),    std::log(a)};
-  return results[static_cast<int>(kind)];
-}
-
-double ModelReduce(ReduceKind kind, absl::Span<const double> values) {
-  if (kind == ReduceKind::kMin) return std::ranges::min(values);
-  if (kind == ReduceKind::kMax) return std::ranges::max(values);
-  if (kind == ReduceKind::kNorm) {
-    return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
-  }
-  const double sum = std::accumulate(values.begin(), values.end(), 0.0);
-  return kind == ReduceKind::kSum ? sum : sum / values.size();
 }
 
 using ViewPropertyTest = ServerTest;
@@ -154,7 +127,9 @@ TEST_F(ViewPropertyTest, AssignCastsBetweenAnyViews) {
 TEST_F(ViewPropertyTest, MapBroadcastsAndReadsOverlappingOperandsFirst) {
   ForAll(2 * kCases, [&] {
     const DType dtype = PickOne(FloatDTypes());
-    const auto kind = test::PickKind(kFunctions);
+    using enum MapKind;
+    const auto kind = PickOne<MapKind>({kAdd, kSubtract, kMultiply, kDivide, kMinimum, kMaximum,
+                                        kPower, kNegate, kAbs, kSqrt, kExp, kLog});
     const Layout out = PickWritableLayout(PickShape(kMaxCount));
     Layout a = PickInput(out);
     Layout b = PickInput(out);
@@ -163,11 +138,9 @@ TEST_F(ViewPropertyTest, MapBroadcastsAndReadsOverlappingOperandsFirst) {
     whole = Must(whole.BroadcastTo(out.shape));
     HostArray memory = Sixteenths(dtype, CapacityFor({out, a, b}));
 
-    std::vector<double> values = Broadcast(Gather(memory, a), out.shape).ToDoubles();
-    const std::vector<double> second = Broadcast(Gather(memory, b), out.shape).ToDoubles();
-    for (size_t i = 0; i < values.size(); ++i) values[i] = ModelMap(kind, values[i], second[i]);
-    const HostArray expected = MakeArray(dtype, out.shape, values);
-    const bool exact = kind != MapKind::kPower && kind != MapKind::kExp && kind != MapKind::kLog;
+    const HostArray expected = ModelMap(
+        kind, {Broadcast(Gather(memory, a), out.shape), Broadcast(Gather(memory, b), out.shape)});
+    const bool exact = kind != kPower && kind != kExp && kind != kLog;
     const double tolerance = exact ? 0 : (dtype.size() == 2 ? 2 : 16) * Epsilon(dtype);
     const double absolute = !exact && dtype == DType::kF16 ? 0x1p-24 : kEitherZero;
 
@@ -179,45 +152,6 @@ TEST_F(ViewPropertyTest, MapBroadcastsAndReadsOverlappingOperandsFirst) {
     Must(MapInto(Must(buffer.Strided(out)), kind, left, right));
     Scatter(expected, out, memory);
     Must(SameValues(Download(buffer), memory, tolerance, absolute));
-  });
-}
-
-TEST_F(ViewPropertyTest, ReduceTakesAllElementsOrOneAxis) {
-  ForAll(2 * kCases, [&] {
-    const DType dtype = PickOne(FloatDTypes());
-    const auto kind = test::PickKind(kReductions);
-    const Layout layout = PickReadableLayout(PickShape(kMaxCount));
-    const HostArray memory = Sixteenths(dtype, CapacityFor({layout}));
-
-    // The model moves what is reduced to the back.
-    std::optional<int> axis;
-    Layout moved = layout;
-    Shape kept;
-    int64_t length = layout.count();
-    if (layout.rank() > 0 && Pick(0, 2) > 0) {
-      axis = Pick(-layout.rank(), layout.rank() - 1);
-      const int index = (*axis + layout.rank()) % layout.rank();
-      for (Shape* axes : {&moved.shape, &moved.strides}) {
-        std::rotate(axes->begin() + index, axes->begin() + index + 1, axes->end());
-      }
-      kept = DropLast(moved.shape, 1);
-      length = moved.shape.back();
-    }
-
-    const Array buffer = Upload(memory);
-    const absl::StatusOr<Array> result = Must(buffer.Strided(layout)).Reduce(kind, axis);
-    if (length == 0 && kind != ReduceKind::kSum && kind != ReduceKind::kNorm) {
-      Must(Refused(Outcome(result), kInvalidArgument));
-      return;
-    }
-    const std::vector<double> values = Gather(memory, moved).ToDoubles();
-    std::vector<double> expected(ElementCount(kept));
-    for (size_t i = 0; i < expected.size(); ++i) {
-      expected[i] = ModelReduce(kind, absl::MakeSpan(values).subspan(i * length, length));
-    }
-    const bool rounds = kind == ReduceKind::kMean || kind == ReduceKind::kNorm;
-    Must(SameValues(Download(result), MakeArray(dtype, kept, expected),
-                    rounds ? 4 * Epsilon(dtype) : 0, kEitherZero));
   });
 }
 

@@ -81,6 +81,15 @@ Shape PickShape(int64_t max_count) {
   return shape;
 }
 
+Shape PickNarrower(const Shape& shape) {
+  if (Pick(0, 2) < 2) return shape;
+  Shape narrower(shape.begin() + Pick(0, std::ssize(shape)), shape.end());
+  for (int64_t& extent : narrower) {
+    if (Pick(0, 1) == 1) extent = 1;
+  }
+  return narrower;
+}
+
 Layout PickWritableLayout(const Shape& shape) {
   Layout layout = Layout::Contiguous(shape);
   int64_t reach = 0;

@@ -35,6 +35,8 @@ std::vector<DType> FloatDTypes();
 
 // Of any rank, with at most `max_count` elements, and now and then none.
 Shape PickShape(int64_t max_count);
+// A shape that broadcasts to `shape`.
+Shape PickNarrower(const Shape& shape);
 
 // A view of `shape` whose axes lie in any order and direction, with or without gaps. Its lowest
 // element is one of the first few of its buffer.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <cstring>
 #include <stdexcept>
 #include <vector>
@@ -30,10 +31,26 @@ testing::AssertionResult SameType(const HostArray& actual, const HostArray& expe
          << expected.dtype().name() << ToString(expected.shape());
 }
 
+// The numbers of `array`. A complex one takes two places.
+std::vector<double> Parts(const HostArray& array) {
+  if (!array.dtype().is_complex()) return array.ToDoubles();
+  return HostArray::FromBytes(array.dtype().real(), {2 * ElementCount(array.shape())},
+                              {array.bytes().begin(), array.bytes().end()})
+      ->ToDoubles();
+}
+
+std::complex<double> ComplexAt(const std::vector<double>& parts, size_t index) {
+  return {parts[2 * index], parts[2 * index + 1]};
+}
+
 testing::AssertionResult Differs(const HostArray& actual, const HostArray& expected, size_t index) {
   testing::AssertionResult failure = testing::AssertionFailure();
   failure << "element " << index << " of " << actual.dtype().name() << ToString(actual.shape());
   if (actual.dtype().is_opaque()) return failure << " differs";
+  if (actual.dtype().is_complex()) {
+    return failure << " is " << ComplexAt(Parts(actual), index) << ", not "
+                   << ComplexAt(Parts(expected), index);
+  }
   return failure << " is " << actual.ToDoubles()[index] << ", not " << expected.ToDoubles()[index];
 }
 
@@ -87,12 +104,16 @@ testing::AssertionResult SameBits(const HostArray& actual, const HostArray& expe
 
 testing::AssertionResult SameValues(const HostArray& actual, const HostArray& expected,
                                     double relative, double absolute) {
-  if (!actual.dtype().is_float()) return SameBits(actual, expected);
+  const bool complex = actual.dtype().is_complex();
+  if (!actual.dtype().is_float() && !complex) return SameBits(actual, expected);
   if (testing::AssertionResult same = SameType(actual, expected); !same) return same;
-  const std::vector<double> got = actual.ToDoubles();
-  const std::vector<double> wanted = expected.ToDoubles();
+  const std::vector<double> got = Parts(actual);
+  const std::vector<double> wanted = Parts(expected);
   for (size_t i = 0; i < got.size(); ++i) {
-    if (!Matches(got[i], wanted[i], relative, absolute)) return Differs(actual, expected, i);
+    const double other = complex && std::isfinite(wanted[i ^ 1]) ? std::abs(wanted[i ^ 1]) : 0;
+    if (!Matches(got[i], wanted[i], relative, absolute + relative * other)) {
+      return Differs(actual, expected, complex ? i / 2 : i);
+    }
   }
   return testing::AssertionSuccess();
 }
