@@ -207,6 +207,9 @@ class Array:
     def __complex__(self) -> complex:
         return complex(self._number("complex()", "biufc"))
 
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self._number("round()", "biuf"), digits)
+
     def __index__(self) -> int:
         if self.shape:
             raise bad_type(f"an array of shape {list(self.shape)} is not one integer")
@@ -413,6 +416,9 @@ class Array:
 
     def __divmod__(self, other: ArrayLike) -> tuple[Array, Array]:
         return self._apply("floor_divide", (self, other)), self._apply("remainder", (self, other))
+
+    def __rdivmod__(self, other: ArrayLike) -> tuple[Array, Array]:
+        return self._apply("floor_divide", (other, self)), self._apply("remainder", (other, self))
 
     def __neg__(self) -> Array:
         return self._apply("negate", (self,))

@@ -57,6 +57,14 @@ class BadIndexError(Error, IndexError):
     pass
 
 
+class BadAxisError(BadValueError, IndexError):
+    pass
+
+
+def bad_axis(message: str) -> Error:
+    return BadAxisError(grpc.StatusCode.INVALID_ARGUMENT, message)
+
+
 def bad_value(message: str) -> Error:
     return BadValueError(grpc.StatusCode.INVALID_ARGUMENT, message)
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from linalgd import _dtypes
 from linalgd._dtypes import DTYPES, DType, Kinds
-from linalgd._errors import Error, bad_type, bad_value
+from linalgd._errors import Error, bad_axis, bad_type, bad_value
 from linalgd._tables import METHODS, PARTS, Gives, Method, Part
 
 Shape: TypeAlias = tuple[int, ...]
@@ -124,7 +124,7 @@ def axes(op: str, axis: ShapeLike, shape: Shape) -> Shape:
     given = integers(f"{op}: axis", axis)
     for one in given:
         if not -len(shape) <= one < len(shape):
-            raise bad_value(f"{op}: axis {one} does not exist in shape {list(shape)}")
+            raise bad_axis(f"{op}: axis {one} does not exist in shape {list(shape)}")
     resolved = tuple(one % len(shape) for one in given)
     if len(set(resolved)) < len(resolved):
         raise bad_value(f"{op}: axis {given} names an axis twice")

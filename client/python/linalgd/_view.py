@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from linalgd import _rules
 from linalgd._dtypes import DType
-from linalgd._errors import BadIndexError, Error, bad_value
+from linalgd._errors import BadIndexError, Error, bad_axis, bad_value
 from linalgd._pipeline import Handle
 from linalgd._rules import Shape
 from linalgd.v1 import types_pb2
@@ -57,7 +57,8 @@ class View:
         try:
             return change(self._layout())
         except (TypeError, ValueError, OverflowError) as error:
-            raise bad_value(f"{op} of shape {list(self.shape)}: {error}") from None
+            refusal = bad_axis if isinstance(error, np.exceptions.AxisError) else bad_value
+            raise refusal(f"{op} of shape {list(self.shape)}: {error}") from None
         except IndexError as error:
             raise BadIndexError(grpc.StatusCode.OUT_OF_RANGE, str(error)) from None
 

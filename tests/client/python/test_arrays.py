@@ -180,6 +180,7 @@ def test_one_element_converts_to_pythons_numbers(s):
     assert s.asarray(np.uint64(2**64 - 1)).item() == 2**64 - 1
     assert complex(s.full((), 1 - 2j, "c8")) == 1 - 2j
     assert list(range(s.asarray(2))) == [0, 1]
+    assert (round(x), round(x, 1)) == (3, 2.8)
     assert not s.asarray(-0.0)
     assert (2.75 in x, 3 in x, x.tolist()) == (True, False, [[2.75]])
     assert (x == None, x != "auto") == (False, True)  # noqa: E711
@@ -202,6 +203,13 @@ def test_one_element_converts_to_pythons_numbers(s):
 def test_no_other_conversion_answers_blindly(s, kind, function):
     with pytest.raises(kind):
         function(s.eye(2))
+
+
+@pytest.mark.parametrize("kind", [ValueError, IndexError])
+@pytest.mark.parametrize("function", [np.sum, np.expand_dims])
+def test_a_missing_axis_is_caught_as_numpys_is(s, kind, function):
+    with pytest.raises(kind, match="axis 3"):
+        function(s.eye(2), 3)
 
 
 def test_dlpack_gives_a_copy_on_the_host(server, s):

@@ -10,6 +10,7 @@ import numpy as np
 import linalgd.array_api as xp
 from linalgd import _dtypes, _ops
 from linalgd._array import Array, out_view, unwrap
+from linalgd._errors import bad_type
 from linalgd._numpy._options import delivered, not_remote, without_neutral
 from linalgd.array_api._elementwise import select
 from linalgd.array_api._operands import arrays, inexact, into
@@ -67,6 +68,8 @@ def _elementwise(
             dtype = ufunc.resolve_dtypes((x.dtype, None))[0]
     wanted = None if dtype is None else _dtypes.resolve(dtype)
     values = [unwrap(value) for value in inputs]
+    if wanted is not None and not np.can_cast(_ops.promoted(name, values), wanted, "same_kind"):
+        raise bad_type(f"{name}: its operands do not cast to {wanted} by themselves; use astype")
     result = _ops.elementwise(x._view.handle.pipeline, row, values, out_view(name, out), wanted)
     return Array(result) if out is None else out
 

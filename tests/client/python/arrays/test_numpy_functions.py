@@ -97,7 +97,7 @@ np.linalg.tensorinv(q.reshape(4, 2, 2), 1); np.linalg.tensorsolve(q.reshape(2, 2
 np.matvec(t, q[0]); np.vecmat(z, a); np.zeros_like(a, order='F'); np.arange(1, 4, like=a)
 np.array([1, 2], like=a); np.asarray(k, 'f4', like=a); np.empty(2, like=a).shape
 np.eye(2, 3, like=a)
-np.full(2, 7, like=a); np.ones((1, 2), 'i1', like=a); np.zeros(2, like=a)
+divmod(7, i + 1); np.full(2, 7, like=a); np.ones((1, 2), 'i1', like=a); np.zeros(2, like=a)
 """
 CASES = [case.strip() for line in EXPRESSIONS.strip().splitlines() for case in line.split(";")]
 CASES += [f"np.quantile(a, [0, 0.1, 0.5, 0.625, 1], 1, method={m!r})" for m in METHODS.split()]
@@ -156,6 +156,7 @@ def test_what_cannot_run_says_so(s, function, text):
     ("function", "text"),
     [
         (lambda x: operator.iadd(np.ones((2, 2)), x), "out must be a remote array"),
+        (lambda x: np.add(x, 1, dtype=int), "do not cast to int64"),
         (lambda x: np.quantile(x, 50), "from 0 to 1"),
         (lambda x: np.quantile(x, x[0] * np.nan), "from 0 to 1"),
         (lambda x: np.median(x[:0]), "at least one element"),
