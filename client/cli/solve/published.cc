@@ -85,7 +85,10 @@ absl::StatusOr<HostArray> SolvePublished(const Context& context, const SolveArgu
   PrintMessage(absl::StrFormat("solved with %s, generation %d, by %s in %s on %s", arguments.a,
                                attached.generation, Name(type.method), x.dtype().name(),
                                DescribeDevice(session)));
-  if (!conditioning.ranks.empty()) PrintMessage(DescribeRanks(conditioning.ranks, type));
+  if (!conditioning.ranks.empty()) {
+    PrintMessage(DescribeRanks(conditioning.ranks, type) +
+                 ", unless its publisher set a tolerance");
+  }
   PrintMessage(absl::StrFormat("condition number %.2g; no residual, since the matrix is not kept",
                                conditions.empty() ? 1 : std::ranges::max(conditions)));
   return x;

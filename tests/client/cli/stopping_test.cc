@@ -57,5 +57,16 @@ TEST_F(StoppingTest, AClosedPipeEndsTheSessionWithoutAWord) {
   EXPECT_EQ(Linalg("sessions --json").out, "[]\n");
 }
 
+TEST_F(StoppingTest, TheTimeoutEndsTheWaitForAFrozenServer) {
+  const std::unique_ptr<LocalServer> frozen = Must(LocalServer::Start({"--device", "cpu"}));
+  const std::string flags = " --address " + frozen->address();
+  EXPECT_EQ(Linalg("fill --shape 1 --value 2 --timeout 60" + flags).out, "2\n");
+  kill(frozen->pid(), SIGSTOP);
+  const absl::Cleanup resume = [&] { kill(frozen->pid(), SIGCONT); };
+  for (const char* command : {"status", "sessions", "fill --shape 1 --value 2"}) {
+    EXPECT_TRUE(Failed(Linalg(command + flags + " --timeout 200ms"), {"timeout"})) << command;
+  }
+}
+
 }  // namespace
 }  // namespace linalgd::test
