@@ -30,7 +30,7 @@ absl::StatusOr<Target> ResolveTarget(const ConnectionFlags& flags) {
   if (flags.local) {
     const auto delay = DelayInterruption();
     LINALGD_ASSIGN_OR_RETURN(std::shared_ptr<LocalServer> server,
-                             LocalServer::Start(LocalFlags(flags)));
+                             LocalServer::Start(LocalFlags(flags), flags.timeout));
     target.options.address = server->address();
     target.local =
         std::make_unique<Cleanup>([server = std::move(server)]() mutable { server.reset(); });
