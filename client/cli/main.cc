@@ -323,7 +323,8 @@ int Main(int argc, char** argv) {
   }
   YieldToInterruption();
   if (status.ok()) return 0;
-  PrintMessage(status.message());
+  const bool timed_out = absl::IsDeadlineExceeded(status) && context.connection.timeout.count() > 0;
+  PrintMessage(absl::StrCat(status.message(), timed_out ? "; a longer --timeout may help" : ""));
   return kFailure;
 }
 
