@@ -11,7 +11,7 @@ build_packages=(
   libopenblas-dev liblapacke-dev libspdlog-dev libcli11-dev nlohmann-json3-dev libfast-float-dev
   zlib1g-dev prometheus-cpp-dev libmicrohttpd-dev
 )
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3-venv git openssl)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libeigen3-dev python3-venv git openssl)
 sanitizer_packages=(clang-22 libclang-rt-22-dev llvm-22 lld)
 
 say() { printf '%s\n' "$*" >&2; }
