@@ -4,6 +4,7 @@
 #include <string>
 
 #include "linalgd/v1/ops.pb.h"
+#include "proto/convert.h"
 
 namespace linalgd::test {
 namespace {
@@ -16,6 +17,15 @@ constexpr uint8_t kOdd = 224;  // Bytes from here on pick the unlikely choice.
 template <typename T, size_t kSize>
 T Pick(const T (&choices)[kSize], uint8_t byte) {
   return choices[byte % kSize];
+}
+
+// Whether many valid messages must lack `field`, so that it is set only half of the time.
+bool IsOftenAbsent(const FieldDescriptor& field) {
+  const std::string_view name = field.name();
+  if (field.containing_type() == v1::MapOp::descriptor())
+    return name == "b" || name == "c" || name == "dtype";
+  return name == "layout" || name == "axis" || name == "low" || name == "high" ||
+         name == "opaque_size_bytes";
 }
 
 }  // namespace
@@ -92,20 +102,26 @@ void MessageMaker::Fill(Message& message) {
       if (byte < kOdd) Add(message, *oneof->field(byte % oneof->field_count()));
     } else if (field.is_repeated()) {
       for (int count = byte == UINT8_MAX ? 9 : byte % 4; count > 0; --count) Add(message, field);
-    } else if (field.name() == "layout" ? byte % 2 == 1 : byte < kOdd) {
+    } else if (IsOftenAbsent(field) ? byte % 2 == 1 : byte < kOdd) {
       Add(message, field);
     }
   }
   // A tensor seldom has as many elements as its shape by chance.
   if (&type != v1::Tensor::descriptor() || Byte() >= kOdd) return;
   auto& tensor = static_cast<v1::Tensor&>(message);
-  double count = 1;
+  const absl::StatusOr<DType> dtype = wire::FromWire(tensor.dtype(), 0);
+  if (!dtype.ok()) return;
+  double count = dtype->is_complex() ? 2 : 1;
   for (const int64_t extent : tensor.shape()) count *= static_cast<double>(extent);
   tensor.clear_values();
   tensor.clear_int_values();
   tensor.clear_uint_values();
   tensor.clear_data();
-  while (count < 2000 && tensor.values_size() < count) tensor.add_values(Number());
+  while (count < 2000 && tensor.values_size() < count) {
+    tensor.add_values(*dtype == DType::kBool ? Byte() % 2
+                      : dtype->is_integer()  ? static_cast<double>(Integer("values"))
+                                             : Number());
+  }
 }
 
 }  // namespace linalgd::test

@@ -16,7 +16,7 @@
 namespace linalgd::test {
 namespace {
 
-constexpr uint64_t kLastHandle = 6;
+constexpr uint64_t kLastHandle = 10;
 
 void Require(bool condition, const char* what) {
   if (condition) return;
@@ -36,7 +36,13 @@ const v1::RunRequest& Furniture() {
         ops { factorize { method: METHOD_QR new_handle: 4
                           a { view { handle: 1 layout { shape: [3, 2] } } } } }
         ops { create_buffer { shape: [2, 3, 3] new_handle: 5 } }
-        ops { create_buffer { dtype: DATA_TYPE_F32 shape: 40 new_handle: 6 } })",
+        ops { create_buffer { dtype: DATA_TYPE_F32 shape: 40 new_handle: 6 } }
+        ops { copy { source { tensor { dtype: DATA_TYPE_I64 shape: 3 int_values: [2, -3, 2] } }
+                     output { new_handle: 7 } } }
+        ops { copy { source { tensor { dtype: DATA_TYPE_BOOL shape: 3 data: "\001\000\377" } }
+                     output { new_handle: 8 } } }
+        ops { copy { source { view { handle: 1 } } dtype: DATA_TYPE_C64 output { new_handle: 9 } } }
+        ops { factorize { method: METHOD_SVD a { view { handle: 1 } } new_handle: 10 } })",
                                                           &parsed),
             "the first ops parse");
     return parsed;
