@@ -24,18 +24,20 @@ struct LoopNest {
 // stride.
 LoopNest PlanLoops(absl::Span<const Layout* const> layouts);
 
-// Calls `visit(positions)` for each run of the innermost loop, with every layout's first position.
-template <typename Visitor>
+// Calls `visit(positions)` for each run of the innermost loop, with the first position of each of
+// the first `kCount` layouts.
+template <int kCount = 3, typename Visitor>
 void ForEachRun(const LoopNest& nest, Visitor&& visit) {
-  std::array<int64_t, LoopNest::kMaxOperands> positions = std::to_array(nest.offsets);
+  static_assert(kCount <= LoopNest::kMaxOperands);
+  std::array<int64_t, kCount> positions = {};
+  for (int i = 0; i < kCount; ++i) positions[i] = nest.offsets[i];
   int64_t index[kMaxRank] = {};
   for (int axis = 0; axis >= 0;) {
     visit(positions);
     for (axis = nest.rank - 2; axis >= 0; --axis) {
       const bool wraps = ++index[axis] == nest.extents[axis];
       const int64_t steps = wraps ? 1 - nest.extents[axis] : 1;
-      for (int i = 0; i < LoopNest::kMaxOperands; ++i)
-        positions[i] += steps * nest.strides[i][axis];
+      for (int i = 0; i < kCount; ++i) positions[i] += steps * nest.strides[i][axis];
       if (!wraps) break;
       index[axis] = 0;
     }

@@ -99,7 +99,7 @@ absl::Status CpuElementwise::Map(const MapCall& call, const MutableView& out) {
 
   const LoopNest nest = PlanLoops(layouts);
   const int inner = nest.rank - 1;
-  ForEachRun(nest, [&](const auto& at) {
+  ForEachRun<LoopNest::kMaxOperands>(nest, [&](const auto& at) {
     for (int64_t done = 0; done < nest.extents[inner]; done += kChunk) {
       const int64_t count = std::min(kChunk, nest.extents[inner] - done);
       const auto line = [&]<typename Byte>(const BasicView<Byte>& view, size_t i) {
