@@ -50,9 +50,8 @@ v1::View MatchMemoryOrder(BasicHostView<Byte>& host, const ArrayView& view) {
   Shape order(local.rank());
   std::iota(order.begin(), order.end(), 0);
   // Without its sign, a stride of 0 less 1 is the largest: what repeats goes outermost.
-  std::ranges::stable_sort(order, std::greater(), [&](int64_t axis) {
-    return static_cast<uint64_t>(local.strides[axis] - 1);
-  });
+  std::ranges::sort(order, std::greater(),
+                    [&](int64_t axis) { return static_cast<uint64_t>(local.strides[axis] - 1); });
   local = local.Permuted(order);
   host = {host.dtype, host.data + local.offset * host.dtype.size(), local.shape, local.strides};
   message.clear_layout();

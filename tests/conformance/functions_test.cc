@@ -97,6 +97,8 @@ class MixedMapTest : public PrimitiveTest {
   void Check(const Mixture& mixture, const std::vector<Operand>& operands, const Layout& out) {
     std::vector<ArrayView> views;
     std::vector<HostArray> cast;
+    views.reserve(operands.size());
+    cast.reserve(operands.size());
     for (const Operand& operand : operands) {
       const bool condition = mixture.kind == kWhere && views.empty();
       views.push_back(operand.view);

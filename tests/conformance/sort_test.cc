@@ -33,7 +33,8 @@ testing::AssertionResult Sorts(const Operand& x, int axis, bool descending) {
   std::vector<std::pair<long double, int64_t>> row(length);
   for (size_t first = 0; first < places.size(); first += length) {
     for (int64_t i = 0; i < length; ++i) row[i] = {keys[places[first + i]], i};
-    std::ranges::stable_sort(row, [&](const auto& a, const auto& b) {
+    std::ranges::sort(row, [&](const auto& a, const auto& b) {
+      if (!Before(a.first, b.first) && !Before(b.first, a.first)) return a.second < b.second;
       return descending ? Before(b.first, a.first) : Before(a.first, b.first);
     });
     for (int64_t i = 0; i < length; ++i) {
