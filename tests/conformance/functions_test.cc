@@ -122,6 +122,7 @@ TEST_F(MixedMapTest, CastsAndBroadcastsAnyViews) {
     const Shape shape = PickShape(1500);
     const size_t whole = Pick(0, std::ssize(mixture.operands) - 1);
     std::vector<Operand> operands;
+    operands.reserve(mixture.operands.size());
     for (const DType dtype : mixture.operands) {
       operands.push_back(
           PickOperand(dtype, operands.size() == whole ? shape : PickNarrower(shape), SmallNumbers));
