@@ -1,11 +1,16 @@
+# Only the benchmark needs cuRAND, so a toolkit without it builds all else.
+if(NOT TARGET CUDA::curand)
+  return()
+endif()
+
 # Debian 12's CMake does not know that nvcc speaks C++20.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 
 add_executable(linalg-bench
-  batched_cases.cc device_code.cu harness.cc large_cases.cc main.cc sharing_case.cc
-  spectral_cases.cc streaming_cases.cc vendor_solver.cc vendor_spectral.cc)
+  array_cases.cc batched_cases.cc cub_calls.cu device_code.cu harness.cc large_cases.cc main.cc
+  sharing_case.cc spectral_cases.cc streaming_cases.cc vendor_solver.cc vendor_spectral.cc)
 # Nothing on the host is timed here but calls into the libraries, so it is built for quick compiles.
 target_compile_options(linalg-bench PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
 target_compile_definitions(linalg-bench PRIVATE LINALGD_BENCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(linalg-bench PRIVATE
-  linalgd_cuda absl::algorithm_container CLI11::CLI11 nlohmann_json::nlohmann_json)
+  linalgd_cuda CUDA::curand absl::algorithm_container CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -1,5 +1,3 @@
-#include <cub/device/device_reduce.cuh>
-
 #include "core/bench/device_code.h"
 #include "core/cuda/runtime/indexer.cuh"
 #include "core/cuda/runtime/launch.cuh"
@@ -36,17 +34,9 @@ cudaError_t LaunchGaussian(cudaStream_t queue, T* x, int64_t count, uint64_t see
                                    count, seed);
 }
 
-template <typename T>
-cudaError_t CubSum(cudaStream_t queue, void* work, size_t& work_bytes, const T* x, int64_t count,
-                   T* sum) {
-  return cub::DeviceReduce::Sum(work, work_bytes, x, sum, count, queue);
-}
-
 cudaError_t LaunchEmptyKernel(cudaStream_t queue) { return Launch<EmptyKernel>({}, queue); }
 
 template cudaError_t LaunchGaussian(cudaStream_t, float*, int64_t, uint64_t);
 template cudaError_t LaunchGaussian(cudaStream_t, double*, int64_t, uint64_t);
-template cudaError_t CubSum(cudaStream_t, void*, size_t&, const float*, int64_t, float*);
-template cudaError_t CubSum(cudaStream_t, void*, size_t&, const double*, int64_t, double*);
 
 }  // namespace linalgd::bench

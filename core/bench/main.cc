@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "core/bench/array_cases.h"
 #include "core/bench/batched_cases.h"
 #include "core/bench/harness.h"
 #include "core/bench/large_cases.h"
@@ -22,6 +23,14 @@ const std::vector<std::string> kCases = {"fill",
                                          "mean_axis0",
                                          "mean_axis1",
                                          "launch",
+                                         "compare",
+                                         "where",
+                                         "mixed",
+                                         "short_rows",
+                                         "scan",
+                                         "sort",
+                                         "mask",
+                                         "normal",
                                          "batched_lu",
                                          "batched_cholesky",
                                          "batched_qr",
@@ -61,8 +70,8 @@ int Run(const Options& options) {
   };
   note(harness.status());
   if (harness.ok()) {
-    for (const auto family :
-         {RunSharingCase, RunStreamingCases, RunBatchedCases, RunLargeCases, RunSpectralCases})
+    for (const auto family : {RunSharingCase, RunStreamingCases, RunArrayCases, RunBatchedCases,
+                              RunLargeCases, RunSpectralCases})
       note(family(**harness));
   }
   return failed ? 1 : 0;

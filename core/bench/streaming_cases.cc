@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/bench/cub_calls.h"
 #include "core/bench/device_code.h"
 #include "core/cuda/vendor/vendor.h"
 #include "core/ops/elementwise.h"
@@ -153,17 +154,18 @@ class StreamingCases {
 
   absl::Status MeanAlong(const char* name, std::optional<int64_t> axis) {
     LINALGD_ASSIGN_OR_RETURN(const Buffer sum, Buffer::Uninitialized(stream_, {x_.dtype, {}}));
-    size_t work_bytes = 0;
-    const auto cub = [&](void* work) {
+    CubWork work = {queue()};
+    const auto cub = [&] {
       const cudaError_t error = VisitReal(x_.dtype, [&]<typename T>(T) {
-        return CubSum(queue(), work, work_bytes, reinterpret_cast<const T*>(x_.data()), count(),
-                      reinterpret_cast<T*>(sum.view().data()));
+        return Cub<T>::Sum(work, reinterpret_cast<const T*>(x_.data()), count(),
+                           reinterpret_cast<T*>(sum.view().data()));
       });
       return CudaStatus(error, "cub::DeviceReduce::Sum");
     };
-    LINALGD_RETURN_IF_ERROR(cub(nullptr));
-    LINALGD_ASSIGN_OR_RETURN(const core::Memory work, stream_.Allocate(work_bytes));
-    LINALGD_RETURN_IF_ERROR(cub(work.data()));
+    LINALGD_RETURN_IF_ERROR(cub());
+    LINALGD_ASSIGN_OR_RETURN(const core::Memory memory, stream_.Allocate(work.bytes));
+    work.data = memory.data();
+    LINALGD_RETURN_IF_ERROR(cub());
     LINALGD_ASSIGN_OR_RETURN(const HostArray total, core::ToHost(stream_, sum.view()));
 
     const auto mean = [&] {
@@ -176,7 +178,7 @@ class StreamingCases {
         ExpectAll(all.view(), total.ToDoubles()[0] / count(),
                   VisitReal(x_.dtype, [](auto zero) { return MeanTolerance(zero); })));
     return TimeAndReport(name, count(), kBytes, {[&] { return mean().status(); }},
-                         "cub::DeviceReduce::Sum", {[&] { return cub(work.data()); }});
+                         "cub::DeviceReduce::Sum", {cub});
   }
 
   absl::Status TimeAgainstCopy(const char* name, int64_t bytes, const TimedCall& ours) {

@@ -45,6 +45,8 @@ TEST(SourcesTest, CastsCompileInPacks) {
 
 TEST(SourcesTest, EveryReductionAndScanCompiles) {
   for (const ReductionRow& row : kReductions) {
+    // These are compiled ahead of time.
+    if (row.kind == ReduceKind::kMean || row.kind == ReduceKind::kNorm) continue;
     for (const DType dtype : kDTypes) {
       if (!Takes(row.rule, dtype)) continue;
       const DType out = test::Must(ResultDType(row.rule, "x", dtype));
@@ -57,8 +59,8 @@ TEST(SourcesTest, EveryReductionAndScanCompiles) {
   }
 }
 
-TEST(SourcesTest, CompressCompilesForAnySize) {
-  for (const int size : {1, 4, 12, 16}) ExpectToCompile(CompressSource(size, false));
+TEST(SourcesTest, CompressCompilesForTheSizesOfNumbers) {
+  for (const int size : {1, 2, 4, 16}) ExpectToCompile(CompressSource(size, false));
   ExpectToCompile(CompressSource(8, true));
 }
 
