@@ -29,7 +29,7 @@ add_library(linalgd_cuda_jit
   jit/compiler.cc jit/disk_cache.cc jit/jit.cc jit/kernel_cache.cc
   ${CMAKE_CURRENT_BINARY_DIR}/embedded_sources.cc)
 target_link_libraries(linalgd_cuda_jit
-  PUBLIC linalgd_cuda_runtime absl::flat_hash_map PRIVATE CUDA::nvrtc ZLIB::ZLIB)
+  PUBLIC linalgd_cuda_runtime absl::hash PRIVATE CUDA::nvrtc ZLIB::ZLIB)
 
 add_library(linalgd_cuda_ops
   ops/copy.cu ops/elementwise.cc ops/fill.cu ops/loops.cc ops/map.cu ops/matmul.cc
@@ -50,7 +50,7 @@ add_library(linalgd_cuda_linalg
   linalg/lu/blocked_lu.cc linalg/lu/lu_panel.cu linalg/lu/lu_row_moves.cu linalg/lu/lu_update.cu
   linalg/lu/plain_lu.cu
   linalg/qr/block_reflector.cc linalg/qr/reflect.cu linalg/qr/tall_qr.cc
-  linalg/spectral/scaled_batch.cu linalg/spectral/vendor_spectral.cc
+  linalg/spectral/probe.cc linalg/spectral/scaled_batch.cu linalg/spectral/vendor_spectral.cc
   linalg/triangular/chain_solve.cu linalg/triangular/invert_tiles.cu
   linalg/triangular/strip_solve.cu linalg/triangular/triangular.cc)
 target_link_libraries(linalgd_cuda_linalg PUBLIC linalgd_cuda_batched linalgd_cuda_ops)

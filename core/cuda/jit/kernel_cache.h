@@ -7,9 +7,10 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
 #include "absl/status/statusor.h"
 #include "core/cuda/jit/disk_cache.h"
 #include "core/cuda/jit/kernel_source.h"
@@ -63,7 +64,9 @@ class KernelCache {
   int compiles_ ABSL_GUARDED_BY(mutex_) = 0;
   int64_t bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   uint64_t uses_ ABSL_GUARDED_BY(mutex_) = 0;
-  absl::flat_hash_map<KernelSource, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  // Abseil's maps do not survive a failed allocation.
+  std::unordered_map<KernelSource, Entry, absl::Hash<KernelSource>> entries_
+      ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace linalgd::core

@@ -64,6 +64,15 @@ def test_a_product_of_2e14_flops(s, rng):
         (xp.broadcast_to(a, (2, ORDER, ORDER))[:, :, :24_000] @ a[:24_000]).numpy()
 
 
+def test_products_along_the_longest_axis(s, rng):
+    x = s.zeros(2**31 - 1, F32)
+    x[0], x[2**30], x[-1] = 1, 2, 3
+    assert float(x @ x) == 14
+    two = s.full((1, 1), 2, F32)
+    for doubled in (lambda: (x[:, None] @ two)[:, 0], lambda: (two @ x[None])[0]):
+        assert float(doubled() @ x) == 28
+
+
 def test_a_reduction_of_2_to_the_37_elements(s, rng):
     row = s.asarray(np.arange(2**20, dtype=np.float64))
     assert float(xp.mean(xp.broadcast_to(row, (2**17, 2**20)))) == (2**20 - 1) / 2

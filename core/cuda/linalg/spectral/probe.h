@@ -1,0 +1,28 @@
+// Checks the vendor's eigh and SVD on one random vector, for the price of a few passes over each
+// matrix. cuSOLVER can give vectors that are far from orthogonal with `info` 0, as for a matrix of
+// ones.
+#pragma once
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/runtime/buffer.h"
+
+namespace linalgd::core {
+
+// What should be A = U diag(values) V^T, for matrices [count, n, n] whose largest element is near
+// 1, and values [count, n]. With `lower`, `a` is zero above its diagonal and stands for the
+// symmetric matrix.
+struct Decomposition {
+  View a;
+  bool lower;
+  View u;
+  View values;
+  View v;
+};
+
+// For each matrix the largest of the residual and the losses of orthogonality, in units of
+// n * eps, and at most 1e30. Waits for the device.
+absl::StatusOr<std::vector<double>> Probe(Stream& stream, const Decomposition& d);
+
+}  // namespace linalgd::core
