@@ -61,7 +61,6 @@ struct alignas(16) TileWord {
 // For the kernels whose blocks each take a tile and wait for the totals of earlier ones.
 struct Tiles {
   static constexpr int kThreads = 256;
-  static constexpr int kBytesPerThread = 128;
   static constexpr int kMostWords = 2;
 
   unsigned* tickets;  // Zero at first.
@@ -80,6 +79,8 @@ struct ScanArgs {
 };
 
 struct CompressArgs {
+  static constexpr int kRounds = 32;  // A bit of a word for each.
+
   const uint8_t* mask;
   const std::byte* in;  // Null for the places.
   std::byte* out;

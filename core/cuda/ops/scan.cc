@@ -23,7 +23,7 @@ absl::Status CudaReductions::Scan(ReduceKind kind, const View& x, const MutableV
   const int64_t lines = args.outer * args.inner;
   Jit& jit = *stream_.gpu().jit;
   if (args.length <= kShortLine || (args.inner > 1 && lines >= kManyLines)) {
-    return jit.Launch(ScanSource(kind, x.dtype, out.dtype, false), CeilDiv(lines, Tiles::kThreads),
+    return jit.Launch(ScanSource(kind, x.dtype, out.dtype, 0), CeilDiv(lines, Tiles::kThreads),
                       Tiles::kThreads, &args, stream_.queue());
   }
   if (args.inner > 1) {
@@ -35,11 +35,13 @@ absl::Status CudaReductions::Scan(ReduceKind kind, const View& x, const MutableV
         Scan(kind, rows.view({lines, args.length, 1}), scanned.view({lines, args.length, 1})));
     return stream_.elementwise().Copy(scanned.view(), out.With(out.layout.Transposed()));
   }
-  const int64_t tiles =
-      lines * CeilDiv(args.length, Tiles::kThreads * Tiles::kBytesPerThread / out.dtype.size());
+  const int64_t per_round =
+      Tiles::kThreads * kernels::ElementwisePlan::kPackBytes / out.dtype.size();
+  const int rounds = args.length <= 2 * per_round ? 1 : args.length <= 64 * per_round ? 4 : 16;
+  const int64_t tiles = lines * CeilDiv(args.length, rounds * per_round);
   Memory held;
   LINALGD_ASSIGN_OR_RETURN(args.tiles, NewTiles(stream_, tiles, held));
-  return jit.Launch(ScanSource(kind, x.dtype, out.dtype, true), tiles, Tiles::kThreads, &args,
+  return jit.Launch(ScanSource(kind, x.dtype, out.dtype, rounds), tiles, Tiles::kThreads, &args,
                     stream_.queue());
 }
 

@@ -37,15 +37,15 @@ struct ScanLines {
 };
 
 // For rows. A block owns a tile, a warp a stretch of it, and a thread one pack in each round.
-template <ReduceKind kKind, typename In, typename Computing, typename Out>
+template <ReduceKind kKind, typename In, typename Computing, typename Out, int kRounds>
 struct ScanTiles {
   using Args = ScanArgs;
   using Reducer = functions::Reducer<kKind, Computing>;
   using State = typename Reducer::State;
 
   static constexpr int kPack = 16 / sizeof(Out);
-  static constexpr int kRounds = Tiles::kBytesPerThread / 16;
   static constexpr int kTile = Tiles::kThreads * kRounds * kPack;
+  static constexpr int kTilesAhead = 64;
 
   static __forceinline__ void Run(const Args& args) {
     const int64_t tile = TakeTile(args.tiles);
@@ -71,6 +71,13 @@ struct ScanTiles {
         },
         [&](int r, int i) { packs[r].at[i] = in[r * kWarp * kPack + i]; });
 
+    // Keeps the memory busy while blocks wait, and so shortens the waits of later ones.
+    if (earlier + kTilesAhead + 1 < tiles_per_row) {
+      const auto* const ahead = reinterpret_cast<const char*>(in - own + kTilesAhead * kTile);
+      for (int at = threadIdx.x * 128; at < kTile * sizeof(In); at += Tiles::kThreads * 128)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(ahead + at));
+    }
+
     State befores[kRounds];
     State of_warp = Reducer::Empty();
 #pragma unroll
@@ -93,6 +100,12 @@ struct ScanTiles {
     }
 
     const State before = RunningTotal<Reducer>::BeforeWarp(args.tiles, tile, earlier, of_warp);
+    // Or the compiler would keep the widened elements meanwhile, in twice the registers.
+    if constexpr (sizeof(In) < sizeof(State) && sizeof(packs[0]) >= 4) {
+#pragma unroll
+      for (int i = 0; i < sizeof(packs) / 4; ++i)
+        asm volatile("" : "+r"(reinterpret_cast<uint32_t*>(packs)[i]));
+    }
     Pack<Out, kPack> results[kRounds];
 #pragma unroll
     for (int r = 0; r < kRounds; ++r) {

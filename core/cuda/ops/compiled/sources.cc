@@ -25,9 +25,12 @@ extern "C" __global__ void __launch_bounds__($2) $3(const __grid_constant__ Kern
 
 // The types of element.cuh have the names of the table. No step is contracted into another, so that
 // each rounds as it does on the CPU.
-KernelSource SourceOf(const char* file, const char* name, const std::string& type) {
+KernelSource SourceOf(const char* file, const char* name, const std::string& type,
+                      int least_blocks = 0) {
   std::string entry = absl::StrCat("linalgd_", name);
-  std::string text = absl::Substitute(kEntryPoint, file, type, kThreads, entry);
+  const std::string bounds =
+      least_blocks > 0 ? absl::StrCat(kThreads, ", ", least_blocks) : absl::StrCat(kThreads);
+  std::string text = absl::Substitute(kEntryPoint, file, type, bounds, entry);
   return {.name = std::move(entry), .text = std::move(text), .contracts = false};
 }
 
@@ -63,15 +66,19 @@ KernelSource FoldSource(ReduceKind kind, DType in, DType out, FoldInput input) {
                                ", ", input == FoldInput::kPartials, ">"));
 }
 
-KernelSource ScanSource(ReduceKind kind, DType in, DType out, bool in_tiles) {
-  return SourceOf(
-      "scan", "scan",
-      absl::StrCat(in_tiles ? "ScanTiles<" : "ScanLines<", Reduction(kind, in, out), ">"));
+KernelSource ScanSource(ReduceKind kind, DType in, DType out, int rounds) {
+  const std::string reduction = Reduction(kind, in, out);
+  if (rounds == 0) return SourceOf("scan", "scan", absl::StrCat("ScanLines<", reduction, ">"));
+  return SourceOf("scan", "scan", absl::StrCat("ScanTiles<", reduction, ", ", rounds, ">"),
+                  rounds > 4 ? 2 : 4);
 }
 
 KernelSource CompressSource(int64_t element_size, bool places) {
   return SourceOf("compress", "compress",
-                  absl::StrCat("Compress<", element_size, ", ", places, ">"));
+                  absl::StrCat("Compress<", element_size, ", ", places, ">"),
+                  element_size <= 4   ? 8
+                  : element_size == 8 ? 6
+                                      : 4);
 }
 
 }  // namespace linalgd::core

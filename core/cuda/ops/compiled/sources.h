@@ -26,8 +26,9 @@ MapKernel MapKernelFor(std::optional<MapKind> kind, DType taken, absl::Span<cons
 enum class FoldInput { kElements, kPacks, kPartials };
 KernelSource FoldSource(ReduceKind kind, DType in, DType out, FoldInput input);
 
-// Its argument is a ScanArgs. Either a block takes a tile of a row, or a thread a whole line.
-KernelSource ScanSource(ReduceKind kind, DType in, DType out, bool in_tiles);
+// Its argument is a ScanArgs. A block takes a tile of a row, of `rounds` packs for each thread, or
+// with 0 a thread takes a whole line.
+KernelSource ScanSource(ReduceKind kind, DType in, DType out, int rounds);
 
 // Its argument is a CompressArgs.
 KernelSource CompressSource(int64_t element_size, bool places);

@@ -100,6 +100,7 @@ class RunningTotal {
         tiles.limit.Report();
         return Reducer::Empty();
       }
+      if (poll > 0) __nanosleep(200);
       if (threadIdx.x < earlier && state != TileWord::kRunningTotal)
         state = Peek(tiles, tile - 1 - threadIdx.x, value);
       const uint2 lanes = {__ballot_sync(~0u, state == TileWord::kRunningTotal),

@@ -70,8 +70,8 @@ absl::Status CudaIndexing::Compress(const View& mask, const std::optional<View>&
                                 .room = out.shape()[0],
                                 .found = reinterpret_cast<int64_t*>(found)};
   const int64_t size = out.dtype.size();
-  const int64_t tiles = kernels::CeilDiv(
-      args.length, Tiles::kThreads * Tiles::kBytesPerThread / std::max<int64_t>(size, 4));
+  const int64_t tiles =
+      kernels::CeilDiv(args.length, Tiles::kThreads * kernels::CompressArgs::kRounds);
   Memory held;
   LINALGD_ASSIGN_OR_RETURN(args.tiles, NewTiles(stream_, tiles, held));
   return stream_.gpu().jit->Launch(CompressSource(size, !x), tiles, Tiles::kThreads, &args,

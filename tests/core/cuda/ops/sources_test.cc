@@ -53,8 +53,7 @@ TEST(SourcesTest, EveryReductionAndScanCompiles) {
       ExpectToCompile(FoldSource(row.kind, dtype, out, FoldInput::kPacks));
       ExpectToCompile(FoldSource(row.kind, dtype, out, FoldInput::kPartials));
       if (!row.scans) continue;
-      for (const bool in_tiles : {false, true})
-        ExpectToCompile(ScanSource(row.kind, dtype, out, in_tiles));
+      for (const int rounds : {0, 4}) ExpectToCompile(ScanSource(row.kind, dtype, out, rounds));
     }
   }
 }
