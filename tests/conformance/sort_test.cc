@@ -94,6 +94,12 @@ TEST_F(SortTest, TakesManyRowsAndColumns) {
 TEST_F(SortTest, TakesARowOfMillions) {
   EXPECT_TRUE(Sorts(Packed(DType::kF32, {3'000'001}), 0, false));
   EXPECT_TRUE(Sorts(Packed(DType::kI64, {1'000'003}), 0, true));
+  std::vector<double> numbers = GaussianArray(DType::kF64, {600'001}, 1).ToDoubles();
+  for (size_t i = 0; i < numbers.size(); i += 7) numbers[i] = i % 3 == 0 ? 0.0 : -0.0;
+  const Shape shape = {std::ssize(numbers)};
+  for (const DType dtype : {DType::kF32, DType::kF64, DType::kI32})
+    EXPECT_TRUE(
+        Sorts(Place(Layout::Contiguous(shape), MakeArray(dtype, shape, numbers)), 0, false));
 }
 
 TEST_F(SortTest, PutsNanOfEitherSignLastAndTakesZerosAsEqual) {

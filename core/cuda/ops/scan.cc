@@ -12,7 +12,7 @@ using kernels::CeilDiv;
 using kernels::Tiles;
 
 // Up to this length a tile would be mostly empty.
-constexpr int64_t kShortLine = 256;
+constexpr int64_t kShortLine = 64;
 // So many threads, each with a line, keep the memory busy.
 constexpr int64_t kManyLines = 1 << 14;
 

@@ -67,7 +67,8 @@ __forceinline__ To Cast(From x) {
   } else if constexpr (kIsSame<From, element_f16>) {
     float wide;
     asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
-    return Cast<To>(wide);
+    // The instruction drops the sign of a NaN.
+    return Cast<To>(__uint_as_float(__float_as_uint(wide) | (x.bits & 0x8000u) << 16));
   } else if constexpr (kIsSame<From, element_bf16>) {
     return Cast<To>(__uint_as_float(static_cast<uint32_t>(x.bits) << 16));
   } else if constexpr (kIsComplex<From> && kIsComplex<To>) {
@@ -79,14 +80,15 @@ __forceinline__ To Cast(From x) {
   } else if constexpr (kIsSame<To, element_bool>) {
     return {x != 0};
   } else if constexpr (kIsSame<To, element_f16>) {
+    const float wide = ForSmallFloat(x);
     To rounded;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(rounded.bits) : "f"(ForSmallFloat(x)));
-    return rounded;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(rounded.bits) : "f"(wide));
+    return {static_cast<uint16_t>(rounded.bits | (__float_as_uint(wide) >> 16 & 0x8000))};
   } else if constexpr (kIsSame<To, element_bf16>) {
     const float wide = ForSmallFloat(x);
     const uint32_t bits = __float_as_uint(wide);
-    return {
-        static_cast<uint16_t>(wide != wide ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+    return {static_cast<uint16_t>(wide != wide ? bits >> 16 | 0x7fff
+                                               : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
   } else if constexpr (kIsFloat<From> && !kIsFloat<To>) {
     constexpr bool kSigned = To(-1) < 0;
     constexpr auto kHighest = static_cast<To>(~uint64_t{0} >> (64 - 8 * sizeof(To) + kSigned));

@@ -83,10 +83,13 @@ __global__ void EmitKernel(const SortedRows rows, const uint32_t* places) {
 }
 
 template <typename T>
-__global__ void UnifyNansKernel(const T* in, T* out, int64_t count) {
+__global__ void CopyAndFindNansKernel(const T* in, T* out, int64_t count, int* found) {
   ForOwn(
       count, [&](int64_t i) { return in[i]; },
-      [&](int64_t i, T x) { out[i] = isnan(x) ? copysign(x, T{1}) : x; });
+      [&](int64_t i, T x) {
+        out[i] = x;
+        if (isnan(x)) *found = 1;
+      });
 }
 
 __global__ void SearchKernel(functions::SortKey key, const std::byte* sorted, int64_t length,
@@ -121,12 +124,13 @@ cudaError_t LaunchEmitSorted(cudaStream_t queue, const SortedRows& rows, const u
 }
 
 template <typename T>
-cudaError_t LaunchUnifyNans(cudaStream_t queue, const T* in, T* out, int64_t count) {
-  return Launch<UnifyNansKernel<T>>(GridFor(count, kSteps), queue, in, out, count);
+cudaError_t LaunchCopyAndFindNans(cudaStream_t queue, const T* in, T* out, int64_t count,
+                                  int* found) {
+  return Launch<CopyAndFindNansKernel<T>>(GridFor(count, kSteps), queue, in, out, count, found);
 }
 
-template cudaError_t LaunchUnifyNans(cudaStream_t, const float*, float*, int64_t);
-template cudaError_t LaunchUnifyNans(cudaStream_t, const double*, double*, int64_t);
+template cudaError_t LaunchCopyAndFindNans(cudaStream_t, const float*, float*, int64_t, int*);
+template cudaError_t LaunchCopyAndFindNans(cudaStream_t, const double*, double*, int64_t, int*);
 
 cudaError_t LaunchSearch(cudaStream_t queue, functions::SortKey key, const std::byte* sorted,
                          int64_t length, const std::byte* values, int64_t count, bool right,

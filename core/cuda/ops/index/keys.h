@@ -30,9 +30,10 @@ cudaError_t LaunchRowKeys(cudaStream_t queue, const SortedRows& rows, const uint
 // Writes the result, from the sorted `places`.
 cudaError_t LaunchEmitSorted(cudaStream_t queue, const SortedRows& rows, const uint32_t* places);
 
-// Copies floats, with every NaN made positive, since a radix sort would put the others first.
+// Copies floats, and sets `*found` if one is NaN.
 template <typename T>
-cudaError_t LaunchUnifyNans(cudaStream_t queue, const T* in, T* out, int64_t count);
+cudaError_t LaunchCopyAndFindNans(cudaStream_t queue, const T* in, T* out, int64_t count,
+                                  int* found);
 
 // As SortPrimitives::Search.
 cudaError_t LaunchSearch(cudaStream_t queue, functions::SortKey key, const std::byte* sorted,

@@ -16,6 +16,8 @@ using kernels::TwoBuffers;
 
 // Up to this length, counting takes less time than two radix sorts.
 constexpr int64_t kLongestCounted = 64;
+// From so many elements on, it pays to sort them without their places.
+constexpr int64_t kFewestAlone = 1 << 19;
 
 template <typename... Arguments>
 absl::Status RadixSort(CudaStream& stream, Arguments&&... arguments) {
@@ -23,26 +25,6 @@ absl::Status RadixSort(CudaStream& stream, Arguments&&... arguments) {
   LINALGD_RETURN_IF_CUDA_ERROR(kernels::RadixSort(stream.queue(), nullptr, bytes, arguments...));
   LINALGD_ASSIGN_OR_RETURN(const Memory work, stream.Allocate(bytes));
   return CudaStatus(kernels::RadixSort(stream.queue(), work.data(), bytes, arguments...), "sort");
-}
-
-// One row of elements that CUB takes as they are.
-template <typename T>
-absl::Status SortElements(CudaStream& stream, const SortedRows& rows) {
-  const int64_t bytes = rows.count * sizeof(T);
-  LINALGD_ASSIGN_OR_RETURN(const Memory spare, stream.Allocate(bytes));
-  TwoBuffers<T> keys = {reinterpret_cast<T*>(rows.out), spare.as<T>()};
-  const auto copy = [&](const void* from) {
-    return CudaStatus(
-        cudaMemcpyAsync(rows.out, from, bytes, cudaMemcpyDeviceToDevice, stream.queue()), "sort");
-  };
-  if constexpr (std::is_floating_point_v<T>) {
-    LINALGD_RETURN_IF_CUDA_ERROR(kernels::LaunchUnifyNans(
-        stream.queue(), reinterpret_cast<const T*>(rows.in), keys.current, rows.count));
-  } else {
-    LINALGD_RETURN_IF_ERROR(copy(rows.in));
-  }
-  LINALGD_RETURN_IF_ERROR(RadixSort(stream, keys, rows.count));
-  return keys.current == spare.as<T>() ? copy(keys.current) : absl::OkStatus();
 }
 
 // Sorts the places of all elements by their keys, and then by their rows.
@@ -68,10 +50,39 @@ absl::Status SortPlaces(CudaStream& stream, const SortedRows& rows) {
   return CudaStatus(kernels::LaunchEmitSorted(stream.queue(), rows, places.current), "sort");
 }
 
+// One row of elements that CUB takes as they are. It would order NaNs by their bits, so this waits
+// to learn whether there are any.
+template <typename T>
+absl::Status SortElements(CudaStream& stream, const SortedRows& rows) {
+  const int64_t bytes = rows.count * sizeof(T);
+  const auto copy = [&](const void* from) {
+    return CudaStatus(
+        cudaMemcpyAsync(rows.out, from, bytes, cudaMemcpyDeviceToDevice, stream.queue()), "sort");
+  };
+  if constexpr (std::is_floating_point_v<T>) {
+    LINALGD_ASSIGN_OR_RETURN(const Memory flag, stream.Allocate(sizeof(int)));
+    LINALGD_RETURN_IF_ERROR(stream.Clear(flag));
+    LINALGD_RETURN_IF_CUDA_ERROR(
+        kernels::LaunchCopyAndFindNans(stream.queue(), reinterpret_cast<const T*>(rows.in),
+                                       reinterpret_cast<T*>(rows.out), rows.count, flag.as<int>()));
+    int found = 0;
+    LINALGD_RETURN_IF_ERROR(
+        stream.Download(flag.data(), {reinterpret_cast<std::byte*>(&found), sizeof(found)}));
+    if (found != 0)
+      return SortPlaces<std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>>(stream, rows);
+  } else {
+    LINALGD_RETURN_IF_ERROR(copy(rows.in));
+  }
+  LINALGD_ASSIGN_OR_RETURN(const Memory spare, stream.Allocate(bytes));
+  TwoBuffers<T> keys = {reinterpret_cast<T*>(rows.out), spare.as<T>()};
+  LINALGD_RETURN_IF_ERROR(RadixSort(stream, keys, rows.count));
+  return keys.current == spare.as<T>() ? copy(keys.current) : absl::OkStatus();
+}
+
 absl::Status SortRows(CudaStream& stream, DType dtype, const SortedRows& rows) {
   if (rows.length.value <= kLongestCounted)
     return CudaStatus(kernels::LaunchSortByCounting(stream.queue(), rows), "sort");
-  if (!rows.indices && rows.count == rows.length.value) {
+  if (!rows.indices && rows.count == rows.length.value && rows.count >= kFewestAlone) {
     if (dtype == DType::kF32) return SortElements<float>(stream, rows);
     if (dtype == DType::kF64) return SortElements<double>(stream, rows);
     if (dtype == DType::kI32) return SortElements<int32_t>(stream, rows);
