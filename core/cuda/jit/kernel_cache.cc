@@ -19,9 +19,7 @@ absl::StatusOr<KernelCache::Kernel> KernelCache::Get(const KernelSource& source)
       }
       build_ended_.Wait(mutex_);
     }
-    // Copied first: a map that fails to construct a key keeps the slot.
-    KernelSource key = source;
-    entries_.try_emplace(std::move(key));
+    entries_.try_emplace(source);
   }
   Entry built;
   {

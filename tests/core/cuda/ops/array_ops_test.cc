@@ -14,6 +14,7 @@
 #include <limits>
 
 #include "core/cpu/cpu_device.h"
+#include "core/cuda/ops/elementwise.h"
 #include "tests/core/cuda/gpu_test.h"
 #include "tests/support/generators.h"
 #include "tests/support/host_arrays.h"
@@ -178,10 +179,12 @@ TEST_F(GpuArrayTest, ScalFollowsIeeeRules) {
   }
 }
 
+// The conformance suite has the functions that are compiled at first use.
 TEST_F(GpuArrayTest, MapMatchesOnAnyViews) {
   for (const DType dtype : test::FloatDTypes()) {
     Check([&] {
-      const auto kind = kFunctions[Pick(0, static_cast<int>(MapKind::kLog))].kind;
+      const MapKind kind =
+          kernels::kCommonFunctions[Pick(0, std::ssize(kernels::kCommonFunctions) - 1)];
       const Shape shape = test::PickShape(1000);
       const Layout out = test::PickWritableLayout(shape);
       const Layout a = test::PickReadableLayout(shape);
