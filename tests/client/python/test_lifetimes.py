@@ -118,6 +118,7 @@ def test_ctrl_c_interrupts_a_wait_and_the_session_goes_on(own_server):
     script = f"""
         import os, signal, threading
         import linalgd
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
         s = linalgd.connect()
         x = s.full(5, 3.0)
         s.synchronize()

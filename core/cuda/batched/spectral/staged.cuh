@@ -165,7 +165,8 @@ class StagedRotate {
     const auto header = stage.header();
     if (header.high < 0) return;
 
-    __shared__ T values[kN];
+    // Padded, since the compiler reads it 16 bytes at a time while `places` is written.
+    __shared__ T values[DivideUp(kN, 4) * 4];
     __shared__ unsigned char places[kN];
     for (int j = Lane(); j < kN; j += kWarpSize) values[j] = stage.band()[j];
     __syncwarp();

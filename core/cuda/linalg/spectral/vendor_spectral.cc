@@ -222,7 +222,8 @@ absl::Status SvdByIteration(const Piece<T>& p) {
                                      right.With(right.layout.Indexed(0, p.first)));
 }
 
-// By the polar decomposition, unless that has perturbed a matrix that is nearly singular.
+// By the polar decomposition, unless that has perturbed a nearly singular matrix by more than
+// rounding would.
 template <typename T>
 absl::Status Svd(const Piece<T>& p) {
   if (p.f.values_only) return SvdByIteration(p);
@@ -245,7 +246,7 @@ absl::Status Svd(const Piece<T>& p) {
                     p.info(), &perturbation);
       });
   LINALGD_RETURN_IF_ERROR(status);
-  return perturbation == 0 ? absl::OkStatus() : SvdByIteration(p);
+  return perturbation <= n * p.f.dtype.epsilon() / 2 ? absl::OkStatus() : SvdByIteration(p);
 }
 
 }  // namespace
