@@ -42,7 +42,8 @@ CLI::Option* AddParsed(CLI::App& app, const std::string& name, T& target, const 
     const auto value = parse(text);
     if (!value)
       throw CLI::ValidationError(name, "expected " + expected + ", not " + io::Quote(text));
-    target = *value;
+    const auto& parsed = *value;
+    target = parsed;
   };
   return app.add_option_function<std::string>(name, store, help);
 }

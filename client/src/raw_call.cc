@@ -160,6 +160,8 @@ absl::Status RawCall::Finish() {
       !error.ParseFromArray(found->second.data(), static_cast<int>(found->second.size()))) {
     return status;
   }
+  // A proxy's reset can replace the status and leave the trailers. A retry then gets both.
+  if (error.code() != static_cast<int>(status.code())) return status;
   const bool gone =
       error.reason() == v1::REASON_UNKNOWN_SESSION || error.reason() == v1::REASON_SESSION_LOST;
   return gone ? wire::WithReason(error.reason(), std::move(status)) : status;

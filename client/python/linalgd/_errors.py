@@ -101,6 +101,7 @@ def from_wire(error: types_pb2.Error) -> Error:
 
 def from_status(code: int, message: str, trailers: Iterable[Any] | None) -> Error:
     """The failure of a whole call."""
-    details = dict(trailers or ()).get("linalgd-error-bin", b"")
-    reason = types_pb2.Error.FromString(details).reason
+    details = types_pb2.Error.FromString(dict(trailers or ()).get("linalgd-error-bin", b""))
+    # A proxy's reset can replace the status and leave the trailers. A retry then gets both.
+    reason = details.reason if details.code == code else types_pb2.REASON_UNSPECIFIED
     return from_wire(types_pb2.Error(code=code, message=message, reason=reason))

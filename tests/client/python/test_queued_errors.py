@@ -135,7 +135,9 @@ class Refuser(grpc.GenericRpcHandler):
 
     def __init__(self, code, words, reason):
         self.code, self.words, self.streams = code, words, 0
-        self.details = types_pb2.Error(reason=reason).SerializeToString()
+        # CANCELLED stands for a proxy's reset, which has replaced the status of these details.
+        sent = grpc.StatusCode.NOT_FOUND if code == grpc.StatusCode.CANCELLED else code
+        self.details = types_pb2.Error(code=sent.value[0], reason=reason).SerializeToString()
 
     def service(self, call):
         def answer(requests, context):
@@ -157,6 +159,7 @@ class Refuser(grpc.GenericRpcHandler):
         ("UNAVAILABLE", "the session is gone: so says 0.1.0", types_pb2.REASON_UNSPECIFIED, True),
         ("UNAVAILABLE", "other words", types_pb2.REASON_UNSPECIFIED, False),
         ("ABORTED", "other words", types_pb2.REASON_UNSPECIFIED, False),
+        ("CANCELLED", "Stream removed", types_pb2.REASON_UNKNOWN_SESSION, False),
     ],
 )
 def test_retries_go_by_the_reason(code, words, reason, lost):
