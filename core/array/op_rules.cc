@@ -283,9 +283,13 @@ absl::StatusOr<ArrayType> SolveResult(const FactorizationType& f, const ArrayTyp
 }
 
 double DefaultTolerance(const FactorizationType& f) {
-  const auto longest = static_cast<double>(std::max(f.rows(), f.columns()));
+  const auto root = [](int64_t count) { return 16 * std::sqrt(static_cast<double>(count)); };
+  const int64_t longest = std::max(f.rows(), f.columns());
+  // NumPy's 2 * longest alone would drop a tenth of the largest value from a million rows of f32.
   const double errors =
-      RowOf(f.method).spectral ? 2 * longest : 16 * std::sqrt(static_cast<double>(f.rows()));
+      RowOf(f.method).spectral
+          ? std::min(2.0 * longest, 2.0 * std::min(f.rows(), f.columns()) + root(longest))
+          : root(f.rows());
   return errors * f.input.dtype.epsilon();
 }
 

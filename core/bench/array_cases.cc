@@ -19,7 +19,6 @@ namespace {
 
 using core::Buffer;
 using core::CudaStatus;
-using core::MapCall;
 using core::MutableView;
 using core::View;
 using Job = std::function<absl::StatusOr<Buffer>()>;

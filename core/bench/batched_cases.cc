@@ -213,7 +213,6 @@ absl::StatusOr<Buffer> Input(Harness& harness, Method method, DType dtype, const
     case Method::kQr:
       return gaussian;
     case Method::kCholesky:
-      break;
     case Method::kEigh:
     case Method::kSvd:
       break;

@@ -261,6 +261,20 @@ TEST_P(SvdTest, AVeryTallMatrixMeetsTheRatios) {
             kRatioLimit);
 }
 
+TEST_P(SvdTest, AMillionRowsKeepASmallColumnAndLoseARepeatedOne) {
+  constexpr int64_t kRows = 1'000'000;
+  std::vector<double> a = GaussianArray(dtype(), {kRows, 3}, 1).ToDoubles();
+  std::vector<double> b(kRows);
+  for (int64_t i = 0; i < kRows; ++i) {
+    a[3 * i + 1] /= 64;
+    a[3 * i + 2] = a[3 * i];
+    b[i] = 2 * a[3 * i] + a[3 * i + 1];
+  }
+  const Factorization f = Factorize(Method::kSvd, {kRows, 3}, a);
+  EXPECT_TRUE(SameValues(Download(f.Solve(Upload(dtype(), {kRows}, b))),
+                         MakeArray(dtype(), {3}, {1, 1, 1}), 1e-2));
+}
+
 TEST_P(SvdTest, TooManyValuesAreRefusedAtOnce) {
   const Array one = Upload(dtype(), {1}, {1});
   const ArrayView a = Must(one.Strided({0, {16'385, 16'385}, {0, 0}}));

@@ -219,7 +219,9 @@ def lstsq(a: Operand, b: Operand, rcond: float | None = None) -> tuple[Array, Ar
         raise bad_value("lstsq takes one matrix; for a batch, use factorize(a, 'svd').solve(b)")
     rows, columns = matrix.shape
     eps = finfo(matrix).eps
-    tolerance = eps * max(rows, columns) if rcond is None else eps / 2 if rcond < 0 else rcond
+    # The server's default, which stays small for very many rows of f32.
+    usual = min(max(rows, columns), min(rows, columns) + 8 * max(rows, columns) ** 0.5) * eps
+    tolerance = usual if rcond is None else eps / 2 if rcond < 0 else rcond
     f = matrix.device.factorize(_embedded(matrix), "svd", tolerance=tolerance)
     x, values = _solved(f, sides), _once(f.extract("S"), matrix)
     rank = _significant(values, matrix, tolerance).sum(dtype=np.int32)

@@ -184,3 +184,10 @@ def test_a_quantile_beside_an_infinity_is_not_nan(s):
         np.inf,
         np.inf,
     ]
+
+
+def test_lstsq_keeps_the_rank_of_a_million_rows_of_f32(s):
+    a = s.rng(1).standard_normal((10**6, 2), np.float32) * np.float32([1, 0.01])
+    x, _, rank, _ = np.linalg.lstsq(a, a.sum(axis=1))
+    assert int(rank) == 2
+    np.testing.assert_allclose(x.numpy(), [1, 1], rtol=1e-2)
