@@ -53,3 +53,7 @@ add_subdirectory(compatibility)
 add_subdirectory(conformance)
 add_subdirectory(fuzz)
 add_subdirectory(cases)
+
+# scripts/deploy-check builds this against the installed package. Here it only tells the linter how.
+add_library(deploy_consumer OBJECT EXCLUDE_FROM_ALL deploy/consumer/main.cc)
+target_link_libraries(deploy_consumer PRIVATE linalgd_client)

@@ -26,6 +26,8 @@ struct RawCall::State {
     }
   }
 
+  // Outlives the context's own reference, whose release inside gRPC ThreadSanitizer cannot see.
+  std::shared_ptr<grpc::Channel> channel;
   grpc::CompletionQueue queue;
   std::unique_ptr<grpc::ClientContext> context;
   std::unique_ptr<grpc::GenericClientAsyncReaderWriter> call;
@@ -36,6 +38,7 @@ struct RawCall::State {
 RawCall::RawCall(const std::shared_ptr<grpc::Channel>& channel, const std::string& method,
                  std::unique_ptr<grpc::ClientContext> context, Deadline deadline)
     : state_(std::make_unique<State>()), deadline_(deadline) {
+  state_->channel = channel;
   state_->context = std::move(context);
   state_->call = grpc::GenericStub(channel).PrepareCall(
       state_->context.get(), "/linalgd.v1.LinalgService/" + method, &state_->queue);

@@ -67,11 +67,10 @@ absl::Status VendorSolver::SetRightHandSides(const core::View& b) {
   switch (method_) {
     case Method::kLu:
     case Method::kCholesky:
-      return absl::OkStatus();
-    case Method::kQr:  // Its solve needs a workspace.
-      break;
     case Method::kEigh:
     case Method::kSvd:
+      return absl::OkStatus();
+    case Method::kQr:  // Its solve needs a workspace.
       break;
   }
   const int m = static_cast<int>(a_.shape()[0]);

@@ -11,8 +11,7 @@ absl::Status CpuRandom::Random(const RandomDraw& draw, const MutableView& out) {
       if (i == 0 || position % Source::kCount == 0) {
         functions::Draw(source, draw.seed, position / Source::kCount, numbers);
       }
-      reinterpret_cast<typename Source::Number*>(out.data())[i] =
-          numbers[position % Source::kCount];
+      reinterpret_cast<Source::Number*>(out.data())[i] = numbers[position % Source::kCount];
     }
   });
   return absl::OkStatus();
