@@ -252,7 +252,7 @@ struct FactorizeOptions {
   // For QR: column k counts as dependent if |R[k,k]| <= tolerance * norm(column k).
   // The default is 16 * sqrt(rows) * eps.
   // For eigh and SVD: a solve takes a value as zero if its size is at most tolerance times the
-  // largest. The default is 2 * max(rows, columns) * eps, as in NumPy's lstsq.
+  // largest. The default is 2 * max(rows, columns) * eps, or less if the matrix is far from square.
   std::optional<double> tolerance;
   // For eigh and SVD: computes no vectors, and so cannot solve.
   bool values_only = false;
