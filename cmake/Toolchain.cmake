@@ -68,3 +68,9 @@ function(linalgd_compiled_targets directory result)
   endforeach()
   set(${result} ${found} PARENT_SCOPE)
 endfunction()
+
+# A library of all sources in `folder` and below it.
+function(linalgd_folder_library name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc ${folder}/*.cu)
+  add_library(${name} ${sources})
+endfunction()

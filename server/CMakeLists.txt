@@ -1,39 +1,30 @@
 # One library for each folder: app > rpc > session > ops > objects, with config and telemetry under
 # them all. Only rpc and app use gRPC, so that the fuzzer and ThreadSanitizer can do without it.
 
-add_library(linalgd_server_config
-  config/certificates.cc config/config.cc config/config_file.cc config/units.cc)
+linalgd_folder_library(linalgd_server_config config)
 target_link_libraries(linalgd_server_config
   PUBLIC linalgd_array
   PRIVATE linalgd_token absl::time nlohmann_json::nlohmann_json OpenSSL::SSL spdlog::spdlog)
 
-add_library(linalgd_server_telemetry
-  telemetry/logging.cc telemetry/metrics.cc telemetry/metrics_endpoint.cc)
+linalgd_folder_library(linalgd_server_telemetry telemetry)
 target_link_libraries(linalgd_server_telemetry
   PUBLIC linalgd_messages spdlog::spdlog
   PRIVATE linalgd_core microhttpd::microhttpd nlohmann_json::nlohmann_json prometheus-cpp::core
           ZLIB::ZLIB)
 
-add_library(linalgd_server_objects
-  objects/catalog.cc objects/handle_table.cc objects/publication.cc)
+linalgd_folder_library(linalgd_server_objects objects)
 target_link_libraries(linalgd_server_objects
   PUBLIC linalgd_core linalgd_messages)
 
-add_library(linalgd_server_ops
-  ops/array_ops.cc ops/executor.cc ops/factorization_ops.cc ops/index_ops.cc ops/input.cc ops/output.cc
-  ops/session_ops.cc ops/sharing_ops.cc ops/transfer_ops.cc ops/transfer_staging.cc
-  ops/transfer_window.cc)
+linalgd_folder_library(linalgd_server_ops ops)
 target_link_libraries(linalgd_server_ops PUBLIC linalgd_server_objects linalgd_server_telemetry)
 
-add_library(linalgd_server_session
-  session/registry.cc session/session.cc session/tenants.cc session/turn_queue.cc)
+linalgd_folder_library(linalgd_server_session session)
 target_link_libraries(linalgd_server_session
   PUBLIC linalgd_server_config linalgd_server_ops linalgd_token)
 target_compile_definitions(linalgd_server_session PUBLIC LINALGD_VERSION="${PROJECT_VERSION}")
 
-add_library(linalgd_server_rpc
-  rpc/acceptor.cc rpc/grpc_log.cc rpc/health_port.cc rpc/health_service.cc rpc/listener.cc
-  rpc/service.cc rpc/transport.cc)
+linalgd_folder_library(linalgd_server_rpc rpc)
 linalgd_add_grpc_service(linalgd_server_rpc rpc/health)
 target_link_libraries(linalgd_server_rpc
   PUBLIC linalgd_server_session

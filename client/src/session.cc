@@ -113,6 +113,7 @@ absl::StatusOr<Factorization> Session::Factorize(const ArrayView& a, Method meth
     factorize.set_new_handle(handle = pipeline_->NewHandle());
     if (options.tolerance) factorize.set_tolerance(*options.tolerance);
     factorize.set_values_only(options.values_only);
+    factorize.set_from_triangle(options.from_triangle);
   }));
   return Access::AdoptFactorization(pipeline_, handle, *std::move(type));
 }

@@ -256,6 +256,8 @@ struct FactorizeOptions {
   std::optional<double> tolerance;
   // For eigh and SVD: computes no vectors, and so cannot solve.
   bool values_only = false;
+  // For Cholesky: the lower triangle of the input is the factor L itself.
+  bool from_triangle = false;
 };
 
 struct SolveOptions {
@@ -267,6 +269,8 @@ struct SolveOptions {
   std::optional<Part> factor;
   // Gives NaN for the matrices that failed to factorize, instead of refusing.
   bool allow_failed = false;
+  // Solves with the conjugate transpose, in place of `transpose`.
+  bool adjoint = false;
 };
 
 }  // namespace linalgd

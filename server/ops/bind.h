@@ -18,9 +18,11 @@
 #include "server/ops/context.h"
 #include "server/ops/factorization_ops.h"
 #include "server/ops/index_ops.h"
+#include "server/ops/program_ops.h"
 #include "server/ops/session_ops.h"
 #include "server/ops/sharing_ops.h"
 #include "server/ops/transfer_ops.h"
+#include "server/ops/update_ops.h"
 
 namespace linalgd::server {
 
@@ -75,6 +77,14 @@ absl::Status BindAndVisit(const BindContext& context, const v1::Op& op, const Vi
       return bind(op.logdet());
     case v1::Op::kRcond:
       return bind(op.rcond());
+    case v1::Op::kUpdate:
+      return bind(op.update());
+    case v1::Op::kAppend:
+      return bind(op.append());
+    case v1::Op::kCreateProgram:
+      return bind(op.create_program());
+    case v1::Op::kCall:
+      return bind(op.call());
     case v1::Op::kBeginWrite:
       return bind(op.begin_write());
     case v1::Op::kBeginRead:

@@ -24,6 +24,8 @@ absl::Status BindMember(const BindContext& context, const v1::PublishOp::Member&
     case v1::PublishOp::Member::kFactorization:
       bound.factorization_handles[key] = member.factorization();
       return context.handles.Factorization(member.factorization()).status();
+    case v1::PublishOp::Member::kProgram:
+      return absl::UnimplementedError("this server lacks programs");
     case v1::PublishOp::Member::kArray:
     case v1::PublishOp::Member::OBJECT_NOT_SET: {  // Refused as a missing array.
       LINALGD_ASSIGN_OR_RETURN(bound.arrays[key], BindInput(context, "array", member.array()));

@@ -79,6 +79,9 @@ struct SessionSummary {
   int64_t memory_used_bytes = 0;
   std::chrono::milliseconds age{0};
   std::string device;
+  // How long its long ops have run on the device, and have waited in the device's queue.
+  double device_seconds = 0;
+  double queued_seconds = 0;
 };
 
 // Asks a server how it is doing, without opening a session.
@@ -101,6 +104,7 @@ struct Attachment {
 struct PublishedName {
   std::string name;
   uint64_t generation = 0;
+  int64_t stored_bytes = 0;  // What it takes in the server's store. 0 without one.
 };
 
 // One ordered queue of work on a server. Move-only; dropping it frees all that it holds.
@@ -139,9 +143,14 @@ class Session {
   // Factorizes a matrix or a batch [..., m, n], and leaves it as it is.
   absl::StatusOr<Factorization> Factorize(const ArrayView& a, Method method,
                                           const FactorizeOptions& options = {});
+  // The factorization whose factor is a triangle of `triangle`. `method` is kCholesky for an L with
+  // A = L L^H, or kLower or kUpper for a triangular A.
+  absl::StatusOr<Factorization> FromTriangle(const ArrayView& triangle, Method method) {
+    return Factorize(triangle, method, {.from_triangle = true});
+  }
 
   // Shares `objects` under `name`, in place of what it held, and returns the new generation. They
-  // outlive this session but not the server. These calls wait.
+  // outlive this session, and the server too if it has a store. These calls wait.
   absl::StatusOr<uint64_t> Publish(const std::string& name,
                                    const std::map<std::string, Publishable>& objects);
   // Copies nothing, and keeps its generation alive until it is dropped.

@@ -9,9 +9,9 @@ from linalgd import _dtypes, _ops, _rules
 from linalgd._array import Array, unwrap
 from linalgd._dtypes import DType
 from linalgd._errors import bad_type
-from linalgd._pipeline import Handle
+from linalgd._pipeline import Handle, Pipeline
 from linalgd._rules import Shape
-from linalgd._tables import PARTS, Method, Part
+from linalgd._tables import METHODS, PARTS, Method, Part
 from linalgd._view import View
 from linalgd.v1 import ops_pb2, types_pb2
 from linalgd.v1.ops_pb2 import Op
@@ -153,3 +153,32 @@ class Factorization:
         _rules.check_not_wide("rcond", self.method, self.shape)
         op = Op(rcond=ops_pb2.RcondOp(factorization=self._handle.number))
         return self._result(op, op.rcond.output, self.dtype, self.shape[:-2])
+
+
+def factorize(
+    pipeline: Pipeline,
+    a: ArrayLike,
+    method: Method,
+    tolerance: float | None = None,
+    values_only: bool = False,
+    *,
+    from_triangle: bool = False,
+) -> Factorization:
+    """See Session.factorize and Session.from_triangle."""
+    matrix = _ops.as_input(unwrap(a))
+    integers = not isinstance(matrix, View) and matrix.dtype.kind in "biu"
+    dtype = np.dtype(np.float64) if integers else matrix.dtype.newbyteorder("=")
+    _rules.check_takes("factorize", "a", dtype, _dtypes.Kinds.WIDE_FLOATS)
+    if tolerance is not None:
+        tolerance = _dtypes.real_number("factorize: tolerance", tolerance)
+    _rules.check_factorize(method, matrix.shape, tolerance, values_only)
+    operand = _ops.Operand(pipeline, "factorize", "a", matrix, dtype)
+    message = ops_pb2.FactorizeOp(
+        a=operand.message,
+        method=METHODS[method].wire,
+        tolerance=tolerance,
+        values_only=values_only,
+        from_triangle=from_triangle,
+    )
+    op = Op(factorize=message)
+    return Factorization(pipeline.create(op, op.factorize), method, dtype, matrix.shape)

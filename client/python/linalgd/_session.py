@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import grpc
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from linalgd import _devices, _dtypes, _ops, _rules
-from linalgd._array import Array, unwrap
+from linalgd._array import Array
 from linalgd._connection import Connection
 from linalgd._endpoint import Endpoint, PathLike
 from linalgd._errors import Error, bad_type, bad_value
-from linalgd._factorization import Factorization
+from linalgd._factorization import Factorization, factorize
 from linalgd._flusher import EXIT_TIMEOUT_SECONDS
 from linalgd._host import host_array
 from linalgd._local_server import LocalServer
@@ -220,36 +220,32 @@ class Session:
         tolerance: float | None = None,
         values_only: bool = False,
     ) -> Factorization:
-        """Factorizes a matrix or a batch [..., m, n] of float32 or float64, and leaves it as it is.
+        """Factorizes a matrix or a batch [..., m, n] of real or complex floats, and leaves it as it is.
 
         A matrix that fails raises nothing here: see Factorization.info.
 
         Args:
             a: A host array is uploaded, as float64 if it holds integers.
-            method: "lu", "cholesky", "qr", "eigh" or "svd". Cholesky and eigh read only the lower
-                triangle.
+            method: "lu", "cholesky", "qr", "eigh", "svd" or "eig". Cholesky and eigh read only the
+                lower triangle.
             tolerance: For QR, column k counts as dependent if abs(R[k, k]) is at most this times
                 the column's norm. The default is 16 * sqrt(m) * eps. For eigh and SVD, a solve
                 takes a value as zero if its size is at most this times the largest. The default is
                 that of NumPy's lstsq.
             values_only: For eigh and SVD, computes no vectors, and so cannot solve.
         """
-        matrix = _ops.as_input(unwrap(a))
-        integers = not isinstance(matrix, View) and matrix.dtype.kind in "biu"
-        dtype = np.dtype(np.float64) if integers else matrix.dtype.newbyteorder("=")
-        _rules.check_takes("factorize", "a", dtype, _dtypes.Kinds.WIDE_FLOATS)
-        if tolerance is not None:
-            tolerance = _dtypes.real_number("factorize: tolerance", tolerance)
-        _rules.check_factorize(method, matrix.shape, tolerance, bool(values_only))
-        operand = _ops.Operand(self._pipeline, "factorize", "a", matrix, dtype)
-        factorize = ops_pb2.FactorizeOp(
-            a=operand.message,
-            method=METHODS[method].wire,
-            tolerance=tolerance,
-            values_only=bool(values_only),
-        )
-        op = Op(factorize=factorize)
-        return Factorization(self._pipeline.create(op, op.factorize), method, dtype, matrix.shape)
+        return factorize(self._pipeline, a, method, tolerance, bool(values_only))
+
+    def from_triangle(
+        self, triangle: ArrayLike, kind: Literal["cholesky", "lower", "upper"]
+    ) -> Factorization:
+        """A factorization from a factor that you have, of which only that triangle is read.
+
+        Args:
+            triangle: A matrix or a batch [..., n, n].
+            kind: "cholesky" for an L with A = L L^H; "lower" or "upper" for a triangular A.
+        """
+        return factorize(self._pipeline, triangle, kind, from_triangle=True)
 
     def publish(
         self,

@@ -99,6 +99,18 @@ class AcknowledgeErrorOp(_message.Message):
     __slots__ = []
     def __init__(self) -> None: ...
 
+class AppendOp(_message.Message):
+    __slots__ = ["columns", "corner", "factorization", "new_handle"]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    CORNER_FIELD_NUMBER: _ClassVar[int]
+    FACTORIZATION_FIELD_NUMBER: _ClassVar[int]
+    NEW_HANDLE_FIELD_NUMBER: _ClassVar[int]
+    columns: _types_pb2.Operand
+    corner: _types_pb2.Operand
+    factorization: int
+    new_handle: int
+    def __init__(self, factorization: _Optional[int] = ..., columns: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., corner: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., new_handle: _Optional[int] = ...) -> None: ...
+
 class AttachOp(_message.Message):
     __slots__ = ["members", "name"]
     class Member(_message.Message):
@@ -125,6 +137,25 @@ class BeginWriteOp(_message.Message):
     DESTINATION_FIELD_NUMBER: _ClassVar[int]
     destination: _types_pb2.View
     def __init__(self, destination: _Optional[_Union[_types_pb2.View, _Mapping]] = ...) -> None: ...
+
+class CallOp(_message.Message):
+    __slots__ = ["arguments", "outputs", "program", "random_positions"]
+    class Argument(_message.Message):
+        __slots__ = ["array", "factorization"]
+        ARRAY_FIELD_NUMBER: _ClassVar[int]
+        FACTORIZATION_FIELD_NUMBER: _ClassVar[int]
+        array: _types_pb2.Operand
+        factorization: int
+        def __init__(self, array: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., factorization: _Optional[int] = ...) -> None: ...
+    ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    PROGRAM_FIELD_NUMBER: _ClassVar[int]
+    RANDOM_POSITIONS_FIELD_NUMBER: _ClassVar[int]
+    arguments: _containers.RepeatedCompositeFieldContainer[CallOp.Argument]
+    outputs: _containers.RepeatedCompositeFieldContainer[_types_pb2.Output]
+    program: int
+    random_positions: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, program: _Optional[int] = ..., arguments: _Optional[_Iterable[_Union[CallOp.Argument, _Mapping]]] = ..., outputs: _Optional[_Iterable[_Union[_types_pb2.Output, _Mapping]]] = ..., random_positions: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class CompressOp(_message.Message):
     __slots__ = ["count", "mask", "output", "x"]
@@ -160,6 +191,18 @@ class CreateBufferOp(_message.Message):
     shape: _containers.RepeatedScalarFieldContainer[int]
     def __init__(self, dtype: _Optional[_Union[_types_pb2.DataType, str]] = ..., opaque_size_bytes: _Optional[int] = ..., shape: _Optional[_Iterable[int]] = ..., new_handle: _Optional[int] = ...) -> None: ...
 
+class CreateProgramOp(_message.Message):
+    __slots__ = ["new_handle", "ops", "parameters", "results"]
+    NEW_HANDLE_FIELD_NUMBER: _ClassVar[int]
+    OPS_FIELD_NUMBER: _ClassVar[int]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
+    new_handle: int
+    ops: _containers.RepeatedCompositeFieldContainer[Op]
+    parameters: _containers.RepeatedCompositeFieldContainer[_types_pb2.Object]
+    results: _containers.RepeatedCompositeFieldContainer[_types_pb2.View]
+    def __init__(self, parameters: _Optional[_Iterable[_Union[_types_pb2.Object, _Mapping]]] = ..., ops: _Optional[_Iterable[_Union[Op, _Mapping]]] = ..., results: _Optional[_Iterable[_Union[_types_pb2.View, _Mapping]]] = ..., new_handle: _Optional[int] = ...) -> None: ...
+
 class EndTransferOp(_message.Message):
     __slots__ = []
     def __init__(self) -> None: ...
@@ -177,18 +220,20 @@ class ExtractOp(_message.Message):
     def __init__(self, factorization: _Optional[int] = ..., part: _Optional[_Union[Part, str]] = ..., allow_failed: bool = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
 
 class FactorizeOp(_message.Message):
-    __slots__ = ["a", "method", "new_handle", "tolerance", "values_only"]
+    __slots__ = ["a", "from_triangle", "method", "new_handle", "tolerance", "values_only"]
     A_FIELD_NUMBER: _ClassVar[int]
+    FROM_TRIANGLE_FIELD_NUMBER: _ClassVar[int]
     METHOD_FIELD_NUMBER: _ClassVar[int]
     NEW_HANDLE_FIELD_NUMBER: _ClassVar[int]
     TOLERANCE_FIELD_NUMBER: _ClassVar[int]
     VALUES_ONLY_FIELD_NUMBER: _ClassVar[int]
     a: _types_pb2.Operand
+    from_triangle: bool
     method: _types_pb2.Method
     new_handle: int
     tolerance: float
     values_only: bool
-    def __init__(self, a: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., method: _Optional[_Union[_types_pb2.Method, str]] = ..., new_handle: _Optional[int] = ..., tolerance: _Optional[float] = ..., values_only: bool = ...) -> None: ...
+    def __init__(self, a: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., method: _Optional[_Union[_types_pb2.Method, str]] = ..., new_handle: _Optional[int] = ..., tolerance: _Optional[float] = ..., values_only: bool = ..., from_triangle: bool = ...) -> None: ...
 
 class FillOp(_message.Message):
     __slots__ = ["value", "x"]
@@ -263,14 +308,17 @@ class MeanOp(_message.Message):
     def __init__(self, x: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., axis: _Optional[int] = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
 
 class Op(_message.Message):
-    __slots__ = ["acknowledge_error", "attach", "begin_read", "begin_write", "compress", "copy", "create_buffer", "end_transfer", "extract", "factorize", "fill", "free", "info", "list_published", "logdet", "map", "matmul", "mean", "publish", "put", "random", "rcond", "reduce", "reply", "scal", "scan", "search", "solve", "sort", "synchronize", "take", "unpublish"]
+    __slots__ = ["acknowledge_error", "append", "attach", "begin_read", "begin_write", "call", "compress", "copy", "create_buffer", "create_program", "end_transfer", "extract", "factorize", "fill", "free", "info", "list_published", "logdet", "map", "matmul", "mean", "publish", "put", "random", "rcond", "reduce", "reply", "scal", "scan", "search", "solve", "sort", "synchronize", "take", "unpublish", "update"]
     ACKNOWLEDGE_ERROR_FIELD_NUMBER: _ClassVar[int]
+    APPEND_FIELD_NUMBER: _ClassVar[int]
     ATTACH_FIELD_NUMBER: _ClassVar[int]
     BEGIN_READ_FIELD_NUMBER: _ClassVar[int]
     BEGIN_WRITE_FIELD_NUMBER: _ClassVar[int]
+    CALL_FIELD_NUMBER: _ClassVar[int]
     COMPRESS_FIELD_NUMBER: _ClassVar[int]
     COPY_FIELD_NUMBER: _ClassVar[int]
     CREATE_BUFFER_FIELD_NUMBER: _ClassVar[int]
+    CREATE_PROGRAM_FIELD_NUMBER: _ClassVar[int]
     END_TRANSFER_FIELD_NUMBER: _ClassVar[int]
     EXTRACT_FIELD_NUMBER: _ClassVar[int]
     FACTORIZE_FIELD_NUMBER: _ClassVar[int]
@@ -296,13 +344,17 @@ class Op(_message.Message):
     SYNCHRONIZE_FIELD_NUMBER: _ClassVar[int]
     TAKE_FIELD_NUMBER: _ClassVar[int]
     UNPUBLISH_FIELD_NUMBER: _ClassVar[int]
+    UPDATE_FIELD_NUMBER: _ClassVar[int]
     acknowledge_error: AcknowledgeErrorOp
+    append: AppendOp
     attach: AttachOp
     begin_read: BeginReadOp
     begin_write: BeginWriteOp
+    call: CallOp
     compress: CompressOp
     copy: CopyOp
     create_buffer: CreateBufferOp
+    create_program: CreateProgramOp
     end_transfer: EndTransferOp
     extract: ExtractOp
     factorize: FactorizeOp
@@ -328,19 +380,22 @@ class Op(_message.Message):
     synchronize: SynchronizeOp
     take: TakeOp
     unpublish: UnpublishOp
-    def __init__(self, create_buffer: _Optional[_Union[CreateBufferOp, _Mapping]] = ..., free: _Optional[_Union[FreeOp, _Mapping]] = ..., fill: _Optional[_Union[FillOp, _Mapping]] = ..., scal: _Optional[_Union[ScalOp, _Mapping]] = ..., mean: _Optional[_Union[MeanOp, _Mapping]] = ..., copy: _Optional[_Union[CopyOp, _Mapping]] = ..., map: _Optional[_Union[MapOp, _Mapping]] = ..., reduce: _Optional[_Union[ReduceOp, _Mapping]] = ..., matmul: _Optional[_Union[MatmulOp, _Mapping]] = ..., factorize: _Optional[_Union[FactorizeOp, _Mapping]] = ..., info: _Optional[_Union[InfoOp, _Mapping]] = ..., solve: _Optional[_Union[SolveOp, _Mapping]] = ..., extract: _Optional[_Union[ExtractOp, _Mapping]] = ..., logdet: _Optional[_Union[LogdetOp, _Mapping]] = ..., rcond: _Optional[_Union[RcondOp, _Mapping]] = ..., begin_write: _Optional[_Union[BeginWriteOp, _Mapping]] = ..., begin_read: _Optional[_Union[BeginReadOp, _Mapping]] = ..., end_transfer: _Optional[_Union[EndTransferOp, _Mapping]] = ..., publish: _Optional[_Union[PublishOp, _Mapping]] = ..., attach: _Optional[_Union[AttachOp, _Mapping]] = ..., unpublish: _Optional[_Union[UnpublishOp, _Mapping]] = ..., list_published: _Optional[_Union[ListPublishedOp, _Mapping]] = ..., synchronize: _Optional[_Union[SynchronizeOp, _Mapping]] = ..., acknowledge_error: _Optional[_Union[AcknowledgeErrorOp, _Mapping]] = ..., scan: _Optional[_Union[ScanOp, _Mapping]] = ..., sort: _Optional[_Union[SortOp, _Mapping]] = ..., search: _Optional[_Union[SearchOp, _Mapping]] = ..., take: _Optional[_Union[TakeOp, _Mapping]] = ..., put: _Optional[_Union[PutOp, _Mapping]] = ..., compress: _Optional[_Union[CompressOp, _Mapping]] = ..., random: _Optional[_Union[RandomOp, _Mapping]] = ..., reply: bool = ...) -> None: ...
+    update: UpdateOp
+    def __init__(self, create_buffer: _Optional[_Union[CreateBufferOp, _Mapping]] = ..., free: _Optional[_Union[FreeOp, _Mapping]] = ..., fill: _Optional[_Union[FillOp, _Mapping]] = ..., scal: _Optional[_Union[ScalOp, _Mapping]] = ..., mean: _Optional[_Union[MeanOp, _Mapping]] = ..., copy: _Optional[_Union[CopyOp, _Mapping]] = ..., map: _Optional[_Union[MapOp, _Mapping]] = ..., reduce: _Optional[_Union[ReduceOp, _Mapping]] = ..., matmul: _Optional[_Union[MatmulOp, _Mapping]] = ..., factorize: _Optional[_Union[FactorizeOp, _Mapping]] = ..., info: _Optional[_Union[InfoOp, _Mapping]] = ..., solve: _Optional[_Union[SolveOp, _Mapping]] = ..., extract: _Optional[_Union[ExtractOp, _Mapping]] = ..., logdet: _Optional[_Union[LogdetOp, _Mapping]] = ..., rcond: _Optional[_Union[RcondOp, _Mapping]] = ..., begin_write: _Optional[_Union[BeginWriteOp, _Mapping]] = ..., begin_read: _Optional[_Union[BeginReadOp, _Mapping]] = ..., end_transfer: _Optional[_Union[EndTransferOp, _Mapping]] = ..., publish: _Optional[_Union[PublishOp, _Mapping]] = ..., attach: _Optional[_Union[AttachOp, _Mapping]] = ..., unpublish: _Optional[_Union[UnpublishOp, _Mapping]] = ..., list_published: _Optional[_Union[ListPublishedOp, _Mapping]] = ..., synchronize: _Optional[_Union[SynchronizeOp, _Mapping]] = ..., acknowledge_error: _Optional[_Union[AcknowledgeErrorOp, _Mapping]] = ..., scan: _Optional[_Union[ScanOp, _Mapping]] = ..., sort: _Optional[_Union[SortOp, _Mapping]] = ..., search: _Optional[_Union[SearchOp, _Mapping]] = ..., take: _Optional[_Union[TakeOp, _Mapping]] = ..., put: _Optional[_Union[PutOp, _Mapping]] = ..., compress: _Optional[_Union[CompressOp, _Mapping]] = ..., random: _Optional[_Union[RandomOp, _Mapping]] = ..., update: _Optional[_Union[UpdateOp, _Mapping]] = ..., append: _Optional[_Union[AppendOp, _Mapping]] = ..., create_program: _Optional[_Union[CreateProgramOp, _Mapping]] = ..., call: _Optional[_Union[CallOp, _Mapping]] = ..., reply: bool = ...) -> None: ...
 
 class PublishOp(_message.Message):
     __slots__ = ["members", "name"]
     class Member(_message.Message):
-        __slots__ = ["array", "factorization", "key"]
+        __slots__ = ["array", "factorization", "key", "program"]
         ARRAY_FIELD_NUMBER: _ClassVar[int]
         FACTORIZATION_FIELD_NUMBER: _ClassVar[int]
         KEY_FIELD_NUMBER: _ClassVar[int]
+        PROGRAM_FIELD_NUMBER: _ClassVar[int]
         array: _types_pb2.Operand
         factorization: int
         key: str
-        def __init__(self, key: _Optional[str] = ..., array: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., factorization: _Optional[int] = ...) -> None: ...
+        program: int
+        def __init__(self, key: _Optional[str] = ..., array: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., factorization: _Optional[int] = ..., program: _Optional[int] = ...) -> None: ...
     MEMBERS_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     members: _containers.RepeatedCompositeFieldContainer[PublishOp.Member]
@@ -432,7 +487,8 @@ class SearchOp(_message.Message):
     def __init__(self, sorted: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., values: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., right: bool = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
 
 class SolveOp(_message.Message):
-    __slots__ = ["allow_failed", "b", "factor", "factorization", "output", "transpose", "vectors"]
+    __slots__ = ["adjoint", "allow_failed", "b", "factor", "factorization", "output", "transpose", "vectors"]
+    ADJOINT_FIELD_NUMBER: _ClassVar[int]
     ALLOW_FAILED_FIELD_NUMBER: _ClassVar[int]
     B_FIELD_NUMBER: _ClassVar[int]
     FACTORIZATION_FIELD_NUMBER: _ClassVar[int]
@@ -440,6 +496,7 @@ class SolveOp(_message.Message):
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     TRANSPOSE_FIELD_NUMBER: _ClassVar[int]
     VECTORS_FIELD_NUMBER: _ClassVar[int]
+    adjoint: bool
     allow_failed: bool
     b: _types_pb2.Operand
     factor: Part
@@ -447,7 +504,7 @@ class SolveOp(_message.Message):
     output: _types_pb2.Output
     transpose: bool
     vectors: bool
-    def __init__(self, factorization: _Optional[int] = ..., b: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., vectors: bool = ..., transpose: bool = ..., factor: _Optional[_Union[Part, str]] = ..., allow_failed: bool = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ...) -> None: ...
+    def __init__(self, factorization: _Optional[int] = ..., b: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., vectors: bool = ..., transpose: bool = ..., factor: _Optional[_Union[Part, str]] = ..., allow_failed: bool = ..., output: _Optional[_Union[_types_pb2.Output, _Mapping]] = ..., adjoint: bool = ...) -> None: ...
 
 class SortOp(_message.Message):
     __slots__ = ["axis", "descending", "indices", "output", "x"]
@@ -482,6 +539,20 @@ class UnpublishOp(_message.Message):
     NAME_FIELD_NUMBER: _ClassVar[int]
     name: str
     def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class UpdateOp(_message.Message):
+    __slots__ = ["downdate", "factorization", "new_handle", "v", "vectors"]
+    DOWNDATE_FIELD_NUMBER: _ClassVar[int]
+    FACTORIZATION_FIELD_NUMBER: _ClassVar[int]
+    NEW_HANDLE_FIELD_NUMBER: _ClassVar[int]
+    VECTORS_FIELD_NUMBER: _ClassVar[int]
+    V_FIELD_NUMBER: _ClassVar[int]
+    downdate: bool
+    factorization: int
+    new_handle: int
+    v: _types_pb2.Operand
+    vectors: bool
+    def __init__(self, factorization: _Optional[int] = ..., v: _Optional[_Union[_types_pb2.Operand, _Mapping]] = ..., vectors: bool = ..., downdate: bool = ..., new_handle: _Optional[int] = ...) -> None: ...
 
 class MapKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = []

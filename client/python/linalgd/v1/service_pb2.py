@@ -16,7 +16,7 @@ from linalgd.v1 import types_pb2 as linalgd_dot_v1_dot_types__pb2
 from linalgd.v1 import unary_pb2 as linalgd_dot_v1_dot_unary__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18linalgd/v1/service.proto\x12\nlinalgd.v1\x1a\x14linalgd/v1/ops.proto\x1a\x16linalgd/v1/types.proto\x1a\x16linalgd/v1/unary.proto\"6\n\x12OpenSessionRequest\x12\x10\n\x08lease_ms\x18\x01 \x01(\x03\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\"p\n\x13OpenSessionResponse\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x10\n\x08lease_ms\x18\x02 \x01(\x03\x12\"\n\x06\x64\x65vice\x18\x03 \x01(\x0b\x32\x12.linalgd.v1.Device\x12\x0f\n\x07replica\x18\x04 \x01(\t\")\n\x13RenewSessionRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"\x16\n\x14RenewSessionResponse\")\n\x13\x43loseSessionRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"\x16\n\x14\x43loseSessionResponse\"k\n\x06\x44\x65vice\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x19\n\x11memory_used_bytes\x18\x03 \x01(\x03\x12\x1a\n\x12memory_limit_bytes\x18\x04 \x01(\x03\x12\x10\n\x08sessions\x18\x05 \x01(\x03\"\x12\n\x10GetStatusRequest\"\xd7\x01\n\x11GetStatusResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x10\n\x08sessions\x18\x02 \x01(\x03\x12\x19\n\x11memory_used_bytes\x18\x03 \x01(\x03\x12\x1a\n\x12memory_limit_bytes\x18\x04 \x01(\x03\x12#\n\x07\x64\x65vices\x18\x05 \x03(\x0b\x32\x12.linalgd.v1.Device\x12\x17\n\x0fwaiting_seconds\x18\x06 \x01(\x01\x12\x19\n\x11\x63omputing_seconds\x18\x07 \x01(\x01\x12\x0f\n\x07replica\x18\x08 \x01(\t\"y\n\x0eSessionSummary\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12\x0c\n\x04peer\x18\x03 \x01(\t\x12\x19\n\x11memory_used_bytes\x18\x04 \x01(\x03\x12\x0e\n\x06\x61ge_ms\x18\x05 \x01(\x03\x12\x0e\n\x06\x64\x65vice\x18\x06 \x01(\t\"\x15\n\x13ListSessionsRequest\"D\n\x14ListSessionsResponse\x12,\n\x08sessions\x18\x01 \x03(\x0b\x32\x1a.linalgd.v1.SessionSummary\"%\n\x13\x45victSessionRequest\x12\x0e\n\x06number\x18\x01 \x01(\x04\"\x16\n\x14\x45victSessionResponse\"Q\n\nRunRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x1b\n\x03ops\x18\x02 \x03(\x0b\x32\x0e.linalgd.v1.Op\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"2\n\x0bRunResponse\x12#\n\x07results\x18\x01 \x03(\x0b\x32\x12.linalgd.v1.Result\"\x8b\x01\n\x10StreamOpsRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x16\n\x0e\x66irst_sequence\x18\x02 \x01(\x04\x12\x1b\n\x03ops\x18\x03 \x03(\x0b\x32\x0e.linalgd.v1.Op\x12\x1d\n\x15\x61\x63knowledged_sequence\x18\x04 \x01(\x04\x12\x0f\n\x07\x63onfirm\x18\x05 \x01(\x08\"n\n\x05Reply\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12$\n\x06result\x18\x02 \x01(\x0b\x32\x12.linalgd.v1.ResultH\x00\x12\"\n\x05\x65rror\x18\x03 \x01(\x0b\x32\x11.linalgd.v1.ErrorH\x00\x42\t\n\x07outcome\"R\n\x11StreamOpsResponse\x12\x19\n\x11\x61\x63\x63\x65pted_sequence\x18\x01 \x01(\x04\x12\"\n\x07replies\x18\x02 \x03(\x0b\x32\x11.linalgd.v1.Reply\"[\n\x0cWriteRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x13\n\x0btransfer_id\x18\x02 \x01(\x04\x12\x14\n\x0coffset_bytes\x18\x03 \x01(\x03\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\"\x0f\n\rWriteResponse\"`\n\x0bReadRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x13\n\x0btransfer_id\x18\x02 \x01(\x04\x12\x14\n\x0coffset_bytes\x18\x03 \x01(\x03\x12\x12\n\nsize_bytes\x18\x04 \x01(\x03\"\x1c\n\x0cReadResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32\xd7\x0f\n\rLinalgService\x12N\n\x0bOpenSession\x12\x1e.linalgd.v1.OpenSessionRequest\x1a\x1f.linalgd.v1.OpenSessionResponse\x12Q\n\x0cRenewSession\x12\x1f.linalgd.v1.RenewSessionRequest\x1a .linalgd.v1.RenewSessionResponse\x12Q\n\x0c\x43loseSession\x12\x1f.linalgd.v1.CloseSessionRequest\x1a .linalgd.v1.CloseSessionResponse\x12H\n\tGetStatus\x12\x1c.linalgd.v1.GetStatusRequest\x1a\x1d.linalgd.v1.GetStatusResponse\x12Q\n\x0cListSessions\x12\x1f.linalgd.v1.ListSessionsRequest\x1a .linalgd.v1.ListSessionsResponse\x12Q\n\x0c\x45victSession\x12\x1f.linalgd.v1.EvictSessionRequest\x1a .linalgd.v1.EvictSessionResponse\x12\x36\n\x03Run\x12\x16.linalgd.v1.RunRequest\x1a\x17.linalgd.v1.RunResponse\x12L\n\tStreamOps\x12\x1c.linalgd.v1.StreamOpsRequest\x1a\x1d.linalgd.v1.StreamOpsResponse(\x01\x30\x01\x12>\n\x05Write\x12\x18.linalgd.v1.WriteRequest\x1a\x19.linalgd.v1.WriteResponse(\x01\x12;\n\x04Read\x12\x17.linalgd.v1.ReadRequest\x1a\x18.linalgd.v1.ReadResponse0\x01\x12Q\n\x0c\x43reateBuffer\x12\x1f.linalgd.v1.CreateBufferRequest\x1a .linalgd.v1.CreateBufferResponse\x12\x39\n\x04\x46ree\x12\x17.linalgd.v1.FreeRequest\x1a\x18.linalgd.v1.FreeResponse\x12\x39\n\x04\x46ill\x12\x17.linalgd.v1.FillRequest\x1a\x18.linalgd.v1.FillResponse\x12\x39\n\x04Scal\x12\x17.linalgd.v1.ScalRequest\x1a\x18.linalgd.v1.ScalResponse\x12\x39\n\x04Mean\x12\x17.linalgd.v1.MeanRequest\x1a\x18.linalgd.v1.MeanResponse\x12\x39\n\x04\x43opy\x12\x17.linalgd.v1.CopyRequest\x1a\x18.linalgd.v1.CopyResponse\x12\x36\n\x03Map\x12\x16.linalgd.v1.MapRequest\x1a\x17.linalgd.v1.MapResponse\x12?\n\x06Reduce\x12\x19.linalgd.v1.ReduceRequest\x1a\x1a.linalgd.v1.ReduceResponse\x12?\n\x06Matmul\x12\x19.linalgd.v1.MatmulRequest\x1a\x1a.linalgd.v1.MatmulResponse\x12H\n\tFactorize\x12\x1c.linalgd.v1.FactorizeRequest\x1a\x1d.linalgd.v1.FactorizeResponse\x12\x39\n\x04Info\x12\x17.linalgd.v1.InfoRequest\x1a\x18.linalgd.v1.InfoResponse\x12<\n\x05Solve\x12\x18.linalgd.v1.SolveRequest\x1a\x19.linalgd.v1.SolveResponse\x12\x42\n\x07\x45xtract\x12\x1a.linalgd.v1.ExtractRequest\x1a\x1b.linalgd.v1.ExtractResponse\x12?\n\x06Logdet\x12\x19.linalgd.v1.LogdetRequest\x1a\x1a.linalgd.v1.LogdetResponse\x12<\n\x05Rcond\x12\x18.linalgd.v1.RcondRequest\x1a\x19.linalgd.v1.RcondResponse\x12\x42\n\x07Publish\x12\x1a.linalgd.v1.PublishRequest\x1a\x1b.linalgd.v1.PublishResponse\x12?\n\x06\x41ttach\x12\x19.linalgd.v1.AttachRequest\x1a\x1a.linalgd.v1.AttachResponse\x12H\n\tUnpublish\x12\x1c.linalgd.v1.UnpublishRequest\x1a\x1d.linalgd.v1.UnpublishResponse\x12T\n\rListPublished\x12 .linalgd.v1.ListPublishedRequest\x1a!.linalgd.v1.ListPublishedResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18linalgd/v1/service.proto\x12\nlinalgd.v1\x1a\x14linalgd/v1/ops.proto\x1a\x16linalgd/v1/types.proto\x1a\x16linalgd/v1/unary.proto\"6\n\x12OpenSessionRequest\x12\x10\n\x08lease_ms\x18\x01 \x01(\x03\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\"p\n\x13OpenSessionResponse\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x10\n\x08lease_ms\x18\x02 \x01(\x03\x12\"\n\x06\x64\x65vice\x18\x03 \x01(\x0b\x32\x12.linalgd.v1.Device\x12\x0f\n\x07replica\x18\x04 \x01(\t\")\n\x13RenewSessionRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"\x16\n\x14RenewSessionResponse\")\n\x13\x43loseSessionRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"\x16\n\x14\x43loseSessionResponse\"k\n\x06\x44\x65vice\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x19\n\x11memory_used_bytes\x18\x03 \x01(\x03\x12\x1a\n\x12memory_limit_bytes\x18\x04 \x01(\x03\x12\x10\n\x08sessions\x18\x05 \x01(\x03\"\x12\n\x10GetStatusRequest\"\xd7\x01\n\x11GetStatusResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x10\n\x08sessions\x18\x02 \x01(\x03\x12\x19\n\x11memory_used_bytes\x18\x03 \x01(\x03\x12\x1a\n\x12memory_limit_bytes\x18\x04 \x01(\x03\x12#\n\x07\x64\x65vices\x18\x05 \x03(\x0b\x32\x12.linalgd.v1.Device\x12\x17\n\x0fwaiting_seconds\x18\x06 \x01(\x01\x12\x19\n\x11\x63omputing_seconds\x18\x07 \x01(\x01\x12\x0f\n\x07replica\x18\x08 \x01(\t\"\xa9\x01\n\x0eSessionSummary\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12\x0c\n\x04peer\x18\x03 \x01(\t\x12\x19\n\x11memory_used_bytes\x18\x04 \x01(\x03\x12\x0e\n\x06\x61ge_ms\x18\x05 \x01(\x03\x12\x0e\n\x06\x64\x65vice\x18\x06 \x01(\t\x12\x16\n\x0e\x64\x65vice_seconds\x18\x07 \x01(\x01\x12\x16\n\x0equeued_seconds\x18\x08 \x01(\x01\"\x15\n\x13ListSessionsRequest\"D\n\x14ListSessionsResponse\x12,\n\x08sessions\x18\x01 \x03(\x0b\x32\x1a.linalgd.v1.SessionSummary\"%\n\x13\x45victSessionRequest\x12\x0e\n\x06number\x18\x01 \x01(\x04\"\x16\n\x14\x45victSessionResponse\"Q\n\nRunRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x1b\n\x03ops\x18\x02 \x03(\x0b\x32\x0e.linalgd.v1.Op\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"2\n\x0bRunResponse\x12#\n\x07results\x18\x01 \x03(\x0b\x32\x12.linalgd.v1.Result\"\x8b\x01\n\x10StreamOpsRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x16\n\x0e\x66irst_sequence\x18\x02 \x01(\x04\x12\x1b\n\x03ops\x18\x03 \x03(\x0b\x32\x0e.linalgd.v1.Op\x12\x1d\n\x15\x61\x63knowledged_sequence\x18\x04 \x01(\x04\x12\x0f\n\x07\x63onfirm\x18\x05 \x01(\x08\"n\n\x05Reply\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12$\n\x06result\x18\x02 \x01(\x0b\x32\x12.linalgd.v1.ResultH\x00\x12\"\n\x05\x65rror\x18\x03 \x01(\x0b\x32\x11.linalgd.v1.ErrorH\x00\x42\t\n\x07outcome\"R\n\x11StreamOpsResponse\x12\x19\n\x11\x61\x63\x63\x65pted_sequence\x18\x01 \x01(\x04\x12\"\n\x07replies\x18\x02 \x03(\x0b\x32\x11.linalgd.v1.Reply\"[\n\x0cWriteRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x13\n\x0btransfer_id\x18\x02 \x01(\x04\x12\x14\n\x0coffset_bytes\x18\x03 \x01(\x03\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\"\x0f\n\rWriteResponse\"`\n\x0bReadRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x13\n\x0btransfer_id\x18\x02 \x01(\x04\x12\x14\n\x0coffset_bytes\x18\x03 \x01(\x03\x12\x12\n\nsize_bytes\x18\x04 \x01(\x03\"\x1c\n\x0cReadResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x32\xd7\x0f\n\rLinalgService\x12N\n\x0bOpenSession\x12\x1e.linalgd.v1.OpenSessionRequest\x1a\x1f.linalgd.v1.OpenSessionResponse\x12Q\n\x0cRenewSession\x12\x1f.linalgd.v1.RenewSessionRequest\x1a .linalgd.v1.RenewSessionResponse\x12Q\n\x0c\x43loseSession\x12\x1f.linalgd.v1.CloseSessionRequest\x1a .linalgd.v1.CloseSessionResponse\x12H\n\tGetStatus\x12\x1c.linalgd.v1.GetStatusRequest\x1a\x1d.linalgd.v1.GetStatusResponse\x12Q\n\x0cListSessions\x12\x1f.linalgd.v1.ListSessionsRequest\x1a .linalgd.v1.ListSessionsResponse\x12Q\n\x0c\x45victSession\x12\x1f.linalgd.v1.EvictSessionRequest\x1a .linalgd.v1.EvictSessionResponse\x12\x36\n\x03Run\x12\x16.linalgd.v1.RunRequest\x1a\x17.linalgd.v1.RunResponse\x12L\n\tStreamOps\x12\x1c.linalgd.v1.StreamOpsRequest\x1a\x1d.linalgd.v1.StreamOpsResponse(\x01\x30\x01\x12>\n\x05Write\x12\x18.linalgd.v1.WriteRequest\x1a\x19.linalgd.v1.WriteResponse(\x01\x12;\n\x04Read\x12\x17.linalgd.v1.ReadRequest\x1a\x18.linalgd.v1.ReadResponse0\x01\x12Q\n\x0c\x43reateBuffer\x12\x1f.linalgd.v1.CreateBufferRequest\x1a .linalgd.v1.CreateBufferResponse\x12\x39\n\x04\x46ree\x12\x17.linalgd.v1.FreeRequest\x1a\x18.linalgd.v1.FreeResponse\x12\x39\n\x04\x46ill\x12\x17.linalgd.v1.FillRequest\x1a\x18.linalgd.v1.FillResponse\x12\x39\n\x04Scal\x12\x17.linalgd.v1.ScalRequest\x1a\x18.linalgd.v1.ScalResponse\x12\x39\n\x04Mean\x12\x17.linalgd.v1.MeanRequest\x1a\x18.linalgd.v1.MeanResponse\x12\x39\n\x04\x43opy\x12\x17.linalgd.v1.CopyRequest\x1a\x18.linalgd.v1.CopyResponse\x12\x36\n\x03Map\x12\x16.linalgd.v1.MapRequest\x1a\x17.linalgd.v1.MapResponse\x12?\n\x06Reduce\x12\x19.linalgd.v1.ReduceRequest\x1a\x1a.linalgd.v1.ReduceResponse\x12?\n\x06Matmul\x12\x19.linalgd.v1.MatmulRequest\x1a\x1a.linalgd.v1.MatmulResponse\x12H\n\tFactorize\x12\x1c.linalgd.v1.FactorizeRequest\x1a\x1d.linalgd.v1.FactorizeResponse\x12\x39\n\x04Info\x12\x17.linalgd.v1.InfoRequest\x1a\x18.linalgd.v1.InfoResponse\x12<\n\x05Solve\x12\x18.linalgd.v1.SolveRequest\x1a\x19.linalgd.v1.SolveResponse\x12\x42\n\x07\x45xtract\x12\x1a.linalgd.v1.ExtractRequest\x1a\x1b.linalgd.v1.ExtractResponse\x12?\n\x06Logdet\x12\x19.linalgd.v1.LogdetRequest\x1a\x1a.linalgd.v1.LogdetResponse\x12<\n\x05Rcond\x12\x18.linalgd.v1.RcondRequest\x1a\x19.linalgd.v1.RcondResponse\x12\x42\n\x07Publish\x12\x1a.linalgd.v1.PublishRequest\x1a\x1b.linalgd.v1.PublishResponse\x12?\n\x06\x41ttach\x12\x19.linalgd.v1.AttachRequest\x1a\x1a.linalgd.v1.AttachResponse\x12H\n\tUnpublish\x12\x1c.linalgd.v1.UnpublishRequest\x1a\x1d.linalgd.v1.UnpublishResponse\x12T\n\rListPublished\x12 .linalgd.v1.ListPublishedRequest\x1a!.linalgd.v1.ListPublishedResponseb\x06proto3')
 
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'linalgd.v1.service_pb2', globals())
@@ -41,34 +41,34 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _GETSTATUSREQUEST._serialized_end=541
   _GETSTATUSRESPONSE._serialized_start=544
   _GETSTATUSRESPONSE._serialized_end=759
-  _SESSIONSUMMARY._serialized_start=761
-  _SESSIONSUMMARY._serialized_end=882
-  _LISTSESSIONSREQUEST._serialized_start=884
-  _LISTSESSIONSREQUEST._serialized_end=905
-  _LISTSESSIONSRESPONSE._serialized_start=907
-  _LISTSESSIONSRESPONSE._serialized_end=975
-  _EVICTSESSIONREQUEST._serialized_start=977
-  _EVICTSESSIONREQUEST._serialized_end=1014
-  _EVICTSESSIONRESPONSE._serialized_start=1016
-  _EVICTSESSIONRESPONSE._serialized_end=1038
-  _RUNREQUEST._serialized_start=1040
-  _RUNREQUEST._serialized_end=1121
-  _RUNRESPONSE._serialized_start=1123
-  _RUNRESPONSE._serialized_end=1173
-  _STREAMOPSREQUEST._serialized_start=1176
-  _STREAMOPSREQUEST._serialized_end=1315
-  _REPLY._serialized_start=1317
-  _REPLY._serialized_end=1427
-  _STREAMOPSRESPONSE._serialized_start=1429
-  _STREAMOPSRESPONSE._serialized_end=1511
-  _WRITEREQUEST._serialized_start=1513
-  _WRITEREQUEST._serialized_end=1604
-  _WRITERESPONSE._serialized_start=1606
-  _WRITERESPONSE._serialized_end=1621
-  _READREQUEST._serialized_start=1623
-  _READREQUEST._serialized_end=1719
-  _READRESPONSE._serialized_start=1721
-  _READRESPONSE._serialized_end=1749
-  _LINALGSERVICE._serialized_start=1752
-  _LINALGSERVICE._serialized_end=3759
+  _SESSIONSUMMARY._serialized_start=762
+  _SESSIONSUMMARY._serialized_end=931
+  _LISTSESSIONSREQUEST._serialized_start=933
+  _LISTSESSIONSREQUEST._serialized_end=954
+  _LISTSESSIONSRESPONSE._serialized_start=956
+  _LISTSESSIONSRESPONSE._serialized_end=1024
+  _EVICTSESSIONREQUEST._serialized_start=1026
+  _EVICTSESSIONREQUEST._serialized_end=1063
+  _EVICTSESSIONRESPONSE._serialized_start=1065
+  _EVICTSESSIONRESPONSE._serialized_end=1087
+  _RUNREQUEST._serialized_start=1089
+  _RUNREQUEST._serialized_end=1170
+  _RUNRESPONSE._serialized_start=1172
+  _RUNRESPONSE._serialized_end=1222
+  _STREAMOPSREQUEST._serialized_start=1225
+  _STREAMOPSREQUEST._serialized_end=1364
+  _REPLY._serialized_start=1366
+  _REPLY._serialized_end=1476
+  _STREAMOPSRESPONSE._serialized_start=1478
+  _STREAMOPSRESPONSE._serialized_end=1560
+  _WRITEREQUEST._serialized_start=1562
+  _WRITEREQUEST._serialized_end=1653
+  _WRITERESPONSE._serialized_start=1655
+  _WRITERESPONSE._serialized_end=1670
+  _READREQUEST._serialized_start=1672
+  _READREQUEST._serialized_end=1768
+  _READRESPONSE._serialized_start=1770
+  _READRESPONSE._serialized_end=1798
+  _LINALGSERVICE._serialized_start=1801
+  _LINALGSERVICE._serialized_end=3808
 # @@protoc_insertion_point(module_scope)

@@ -151,20 +151,24 @@ class RunResponse(_message.Message):
     def __init__(self, results: _Optional[_Iterable[_Union[_types_pb2.Result, _Mapping]]] = ...) -> None: ...
 
 class SessionSummary(_message.Message):
-    __slots__ = ["age_ms", "device", "memory_used_bytes", "number", "peer", "tenant"]
+    __slots__ = ["age_ms", "device", "device_seconds", "memory_used_bytes", "number", "peer", "queued_seconds", "tenant"]
     AGE_MS_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
+    DEVICE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     MEMORY_USED_BYTES_FIELD_NUMBER: _ClassVar[int]
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     PEER_FIELD_NUMBER: _ClassVar[int]
+    QUEUED_SECONDS_FIELD_NUMBER: _ClassVar[int]
     TENANT_FIELD_NUMBER: _ClassVar[int]
     age_ms: int
     device: str
+    device_seconds: float
     memory_used_bytes: int
     number: int
     peer: str
+    queued_seconds: float
     tenant: str
-    def __init__(self, number: _Optional[int] = ..., tenant: _Optional[str] = ..., peer: _Optional[str] = ..., memory_used_bytes: _Optional[int] = ..., age_ms: _Optional[int] = ..., device: _Optional[str] = ...) -> None: ...
+    def __init__(self, number: _Optional[int] = ..., tenant: _Optional[str] = ..., peer: _Optional[str] = ..., memory_used_bytes: _Optional[int] = ..., age_ms: _Optional[int] = ..., device: _Optional[str] = ..., device_seconds: _Optional[float] = ..., queued_seconds: _Optional[float] = ...) -> None: ...
 
 class StreamOpsRequest(_message.Message):
     __slots__ = ["acknowledged_sequence", "confirm", "first_sequence", "ops", "session_id"]

@@ -26,11 +26,14 @@ ENCODING_BYTES: Encoding
 ENCODING_NUMBERS: Encoding
 ENCODING_UNSPECIFIED: Encoding
 METHOD_CHOLESKY: Method
+METHOD_EIG: Method
 METHOD_EIGH: Method
+METHOD_LOWER: Method
 METHOD_LU: Method
 METHOD_QR: Method
 METHOD_SVD: Method
 METHOD_UNSPECIFIED: Method
+METHOD_UPPER: Method
 REASON_EARLIER_FAILURE: Reason
 REASON_FAILED_FACTORIZATION: Reason
 REASON_INCOMPLETE_TRANSFER: Reason
@@ -66,20 +69,24 @@ class Layout(_message.Message):
     def __init__(self, offset: _Optional[int] = ..., shape: _Optional[_Iterable[int]] = ..., strides: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Object(_message.Message):
-    __slots__ = ["dtype", "handle", "key", "method", "opaque_size_bytes", "shape"]
+    __slots__ = ["dtype", "handle", "key", "method", "opaque_size_bytes", "program", "shape", "values_only"]
     DTYPE_FIELD_NUMBER: _ClassVar[int]
     HANDLE_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     METHOD_FIELD_NUMBER: _ClassVar[int]
     OPAQUE_SIZE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    PROGRAM_FIELD_NUMBER: _ClassVar[int]
     SHAPE_FIELD_NUMBER: _ClassVar[int]
+    VALUES_ONLY_FIELD_NUMBER: _ClassVar[int]
     dtype: DataType
     handle: int
     key: str
     method: Method
     opaque_size_bytes: int
+    program: Signature
     shape: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, handle: _Optional[int] = ..., key: _Optional[str] = ..., method: _Optional[_Union[Method, str]] = ..., dtype: _Optional[_Union[DataType, str]] = ..., opaque_size_bytes: _Optional[int] = ..., shape: _Optional[_Iterable[int]] = ...) -> None: ...
+    values_only: bool
+    def __init__(self, handle: _Optional[int] = ..., key: _Optional[str] = ..., method: _Optional[_Union[Method, str]] = ..., dtype: _Optional[_Union[DataType, str]] = ..., opaque_size_bytes: _Optional[int] = ..., shape: _Optional[_Iterable[int]] = ..., values_only: bool = ..., program: _Optional[_Union[Signature, _Mapping]] = ...) -> None: ...
 
 class Operand(_message.Message):
     __slots__ = ["tensor", "view"]
@@ -100,26 +107,30 @@ class Output(_message.Message):
     def __init__(self, new_handle: _Optional[int] = ..., view: _Optional[_Union[View, _Mapping]] = ..., encoding: _Optional[_Union[Encoding, str]] = ...) -> None: ...
 
 class PublishedName(_message.Message):
-    __slots__ = ["generation", "name"]
+    __slots__ = ["generation", "name", "stored_bytes"]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    STORED_BYTES_FIELD_NUMBER: _ClassVar[int]
     generation: int
     name: str
-    def __init__(self, name: _Optional[str] = ..., generation: _Optional[int] = ...) -> None: ...
+    stored_bytes: int
+    def __init__(self, name: _Optional[str] = ..., generation: _Optional[int] = ..., stored_bytes: _Optional[int] = ...) -> None: ...
 
 class Result(_message.Message):
-    __slots__ = ["generation", "names", "objects", "tensor", "transfer_id"]
+    __slots__ = ["generation", "names", "objects", "results", "tensor", "transfer_id"]
     GENERATION_FIELD_NUMBER: _ClassVar[int]
     NAMES_FIELD_NUMBER: _ClassVar[int]
     OBJECTS_FIELD_NUMBER: _ClassVar[int]
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
     TENSOR_FIELD_NUMBER: _ClassVar[int]
     TRANSFER_ID_FIELD_NUMBER: _ClassVar[int]
     generation: int
     names: _containers.RepeatedCompositeFieldContainer[PublishedName]
     objects: _containers.RepeatedCompositeFieldContainer[Object]
+    results: _containers.RepeatedCompositeFieldContainer[Result]
     tensor: Tensor
     transfer_id: int
-    def __init__(self, tensor: _Optional[_Union[Tensor, _Mapping]] = ..., objects: _Optional[_Iterable[_Union[Object, _Mapping]]] = ..., transfer_id: _Optional[int] = ..., generation: _Optional[int] = ..., names: _Optional[_Iterable[_Union[PublishedName, _Mapping]]] = ...) -> None: ...
+    def __init__(self, tensor: _Optional[_Union[Tensor, _Mapping]] = ..., objects: _Optional[_Iterable[_Union[Object, _Mapping]]] = ..., transfer_id: _Optional[int] = ..., generation: _Optional[int] = ..., names: _Optional[_Iterable[_Union[PublishedName, _Mapping]]] = ..., results: _Optional[_Iterable[_Union[Result, _Mapping]]] = ...) -> None: ...
 
 class Scalar(_message.Message):
     __slots__ = ["data", "int_value", "number", "uint_value"]
@@ -132,6 +143,16 @@ class Scalar(_message.Message):
     number: float
     uint_value: int
     def __init__(self, number: _Optional[float] = ..., int_value: _Optional[int] = ..., uint_value: _Optional[int] = ..., data: _Optional[bytes] = ...) -> None: ...
+
+class Signature(_message.Message):
+    __slots__ = ["parameters", "results", "written_parameters"]
+    PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
+    WRITTEN_PARAMETERS_FIELD_NUMBER: _ClassVar[int]
+    parameters: _containers.RepeatedCompositeFieldContainer[Object]
+    results: _containers.RepeatedCompositeFieldContainer[Object]
+    written_parameters: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, parameters: _Optional[_Iterable[_Union[Object, _Mapping]]] = ..., results: _Optional[_Iterable[_Union[Object, _Mapping]]] = ..., written_parameters: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Tensor(_message.Message):
     __slots__ = ["data", "dtype", "int_values", "opaque_size_bytes", "shape", "uint_values", "values"]
