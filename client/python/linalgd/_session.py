@@ -220,7 +220,7 @@ class Session:
         tolerance: float | None = None,
         values_only: bool = False,
     ) -> Factorization:
-        """Factorizes a matrix or a batch [..., m, n] of real or complex floats, and leaves it as it is.
+        """Factorizes a matrix or a batch [..., m, n] of real or complex floats. It stays as it is.
 
         A matrix that fails raises nothing here: see Factorization.info.
 
