@@ -6,6 +6,9 @@
 Importing this package starts no thread and no gRPC, so a process may fork after it.
 """
 
+import importlib
+from types import ModuleType
+
 from linalgd._array import Array
 from linalgd._errors import Error, LinAlgError, SessionLost
 from linalgd._factorization import Factorization
@@ -24,3 +27,10 @@ __all__ = [
     "local",
 ]
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`linalgd.aio` loads at its first use."""
+    if name == "aio":
+        return importlib.import_module("linalgd.aio")
+    raise AttributeError(f"module 'linalgd' has no attribute {name!r}")
