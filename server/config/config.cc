@@ -52,14 +52,19 @@ Reader Count(int64_t& count) {
   };
 }
 
-Readers LimitReaders(Limits& limits) {
-  const Reader size = [&limits](const std::string& key, const Json& value) {
+Reader Size(int64_t& size) {
+  return [&size](const std::string& key, const Json& value) {
     const absl::StatusOr<int64_t> bytes =
         ParseSize(value.is_string() ? value.get<std::string>() : value.dump());
-    if (bytes.ok()) limits.memory_limit = *bytes;
+    if (bytes.ok()) size = *bytes;
     return WithContext(key, bytes.status());
   };
-  return {{"memory_limit", size},
+}
+
+Readers LimitReaders(Limits& limits) {
+  return {{"memory_limit", Size(limits.memory_limit)},
+          {"store_limit", Size(limits.store_limit)},
+          {"share", Count(limits.share)},
           {"max_sessions", Count(limits.max_sessions)},
           {"max_calls", Count(limits.max_calls)}};
 }

@@ -22,6 +22,8 @@ struct TlsConfig {
 // What one tenant may hold.
 struct Limits {
   int64_t memory_limit = INT64_MAX;
+  int64_t store_limit = INT64_MAX;  // Bytes on disk, of what it has published.
+  int64_t share = 1;                // Of a busy device's time, relative to the other tenants'.
   int64_t max_sessions = 1024;
   int64_t max_calls = 2048;
 };

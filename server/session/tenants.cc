@@ -62,6 +62,7 @@ void Tenants::Configure(const Config& config) {
     const auto tenant = by_name[name] =
         by_name_.contains(name) ? by_name_[name] : std::make_shared<Tenant>(name);
     for (const std::string& hash : settings.token_hashes) by_hash.emplace_back(hash, tenant);
+    if (set_up_catalog_) set_up_catalog_(name, tenant->catalog, settings.limits.store_limit);
   }
   for (const auto& [name, settings] : configured) SetLimits(*by_name[name], settings);
   for (const auto& [name, tenant] : by_name_) tenant->removed = !by_name.contains(name);

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -65,7 +66,15 @@ struct Tenant {
 // The tenants by token. Thread-safe.
 class Tenants {
  public:
-  explicit Tenants(const Config& config) { Configure(config); }
+  // Called for each tenant by each Configure, and so for a new one before any call can reach it.
+  // The one tenant of a server without tokens is named "*". It must not call this class.
+  using CatalogSetup =
+      std::function<void(const std::string& tenant, Catalog& catalog, int64_t store_limit)>;
+
+  explicit Tenants(const Config& config, CatalogSetup set_up_catalog = nullptr)
+      : set_up_catalog_(std::move(set_up_catalog)) {
+    Configure(config);
+  }
 
   // A tenant that is also in the new config keeps its sessions and published names. If this throws,
   // nothing has changed.
@@ -80,6 +89,7 @@ class Tenants {
   uint64_t version() const { return version_; }
 
  private:
+  const CatalogSetup set_up_catalog_;
   mutable SharedMutex mutex_;
   std::map<std::string, std::shared_ptr<Tenant>> by_name_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::pair<std::string, std::shared_ptr<Tenant>>> by_hash_ ABSL_GUARDED_BY(mutex_);

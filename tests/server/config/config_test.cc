@@ -24,7 +24,8 @@ std::string Json(const std::string& text) {
 
 constexpr char kWhole[] = R"({
   // A comment.
-  'tenants': {'ada': {'tokens': ['HASH'], 'memory_limit': '2GiB', 'admin': true}, 'bob': {}},
+  'tenants': {'ada': {'tokens': ['HASH'], 'memory_limit': '2GiB', 'admin': true},
+              'bob': {'store_limit': '3KiB', 'share': 7}},
   'limits': {'memory_limit': 1000, 'max_sessions': 3, 'max_calls': 4},
   'max_connections': 5,
   'tls': {'cert_file': 'a.crt', 'key_file': '/b.key'}
@@ -38,6 +39,10 @@ TEST(ConfigTest, TenantsInheritTheLimitsAndPathsStartAtTheFile) {
   EXPECT_EQ(ada.limits.max_sessions, 3);
   EXPECT_EQ(bob.limits.memory_limit, 1000);
   EXPECT_EQ(bob.limits.max_calls, 4);
+  EXPECT_EQ(ada.limits.store_limit, INT64_MAX);
+  EXPECT_EQ(bob.limits.store_limit, 3072);
+  EXPECT_EQ(ada.limits.share, 1);
+  EXPECT_EQ(bob.limits.share, 7);
   EXPECT_TRUE(ada.admin);
   EXPECT_FALSE(bob.admin);
   EXPECT_EQ(config.max_connections, 5);
@@ -62,6 +67,8 @@ TEST(ConfigTest, AMistakeNamesItsKeyAndQuotesNoToken) {
       {"{'tenants': {'ada': {'admin': 'false'}}}", "tenants.ada.admin"},
       {"{'tenants': {'ada': {'memory_limit': '8 gigs'}}}", "tenants.ada.memory_limit"},
       {"{'limits': {'memory_limit': -1}}", "limits.memory_limit"},
+      {"{'limits': {'store_limit': 'all'}}", "limits.store_limit"},
+      {"{'tenants': {'ada': {'share': 0}}}", "tenants.ada.share must be a whole number above 0"},
       {"{'limits': {'max_sessions': 0}}", "limits.max_sessions"},
       {"{'limits': {'max_calls': 1.5}}", "limits.max_calls"},
       {"{'max_connections': 18446744073709551615}", "max_connections"},
