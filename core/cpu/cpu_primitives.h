@@ -66,6 +66,7 @@ class CpuLinalg final : public LinalgPrimitives {
 
   // factor.cc
   absl::Status Factor(const View& a, Factors& factors) override;
+  absl::Status Adopt(Factors& factors) override;
 
   // solve.cc
   absl::Status CopyTriangle(const Triangle& triangle, const MutableView& out) override;

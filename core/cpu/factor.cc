@@ -105,4 +105,9 @@ absl::Status CpuLinalg::Factor(const View& a, Factors& factors) {
   std::abort();
 }
 
+// Only LAPACK's reflectors need an order.
+absl::Status CpuLinalg::Adopt(Factors& factors) {
+  return factors.method == Method::kQr ? factors.Reorder(stream_, true) : absl::OkStatus();
+}
+
 }  // namespace linalgd::core

@@ -31,9 +31,8 @@ absl::StatusOr<bool> IsAllZero(Stream& stream, const View& integers) {
 absl::StatusOr<std::unique_ptr<Factorization>> Factorization::Compute(
     Stream& stream, Method method, const View& a, const FactorizeOptions& options) {
   LINALGD_ASSIGN_OR_RETURN(FactorizationType type, FactorizeResult(method, a.type(), options));
-  Factors factors{method, a.dtype, ElementCount(type.batch()), type.rows(), type.columns()};
-  factors.values_only = type.values_only;
-  factors.tolerance = options.tolerance.value_or(DefaultTolerance(type));
+  Factors factors = Factors::For(type);
+  if (options.tolerance) factors.tolerance = *options.tolerance;
   LINALGD_RETURN_IF_ERROR(factors.Allocate(stream));
   if (a.layout.count() == 0) {
     const MutableView info{factors.info.data(), DType::kI32, Layout::Contiguous({factors.count})};
@@ -48,6 +47,13 @@ absl::StatusOr<std::unique_ptr<Factorization>> Factorization::Compute(
     LINALGD_RETURN_IF_ERROR(AlgorithmOf(method).Compute(
         stream, layout ? a.With(*layout) : View(held->view(flat)), factors));
   }
+  return std::unique_ptr<Factorization>(new Factorization(std::move(type), std::move(factors)));
+}
+
+absl::StatusOr<std::unique_ptr<Factorization>> Factorization::Adopt(Stream& stream,
+                                                                    FactorizationType type,
+                                                                    Factors factors) {
+  if (ElementCount(type.input.shape) > 0) LINALGD_RETURN_IF_ERROR(stream.linalg().Adopt(factors));
   return std::unique_ptr<Factorization>(new Factorization(std::move(type), std::move(factors)));
 }
 

@@ -26,10 +26,23 @@ class Factorization {
   static absl::StatusOr<std::unique_ptr<Factorization>> Compute(
       Stream& stream, Method method, const View& a, const FactorizeOptions& options = {});
 
+  // From factors of `type` that the back end did not compute: see LinalgPrimitives::Adopt. They are
+  // trusted, permutations included.
+  static absl::StatusOr<std::unique_ptr<Factorization>> Adopt(Stream& stream,
+                                                              FactorizationType type,
+                                                              Factors factors);
+
+  // Has a type and no factors, for checking requests ahead of time. Only type() and the type of
+  // Info() may be used.
+  static std::unique_ptr<Factorization> Placeholder(const FactorizationType& type) {
+    return std::unique_ptr<Factorization>(new Factorization(type, {type.method, type.input.dtype}));
+  }
+
   // The same factorization on another device.
   absl::StatusOr<std::unique_ptr<Factorization>> CopyOver(const Bridge& bridge) const;
 
   const FactorizationType& type() const { return type_; }
+  const Factors& factors() const { return factors_; }
 
   // i32, one per matrix; see Factors::info.
   View Info() const;

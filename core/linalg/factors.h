@@ -55,8 +55,13 @@ struct Factors {
   // As in FactorizeOptions.
   double tolerance = 0;
 
+  // The sizes and the options of `type`, without any memory.
+  static Factors For(const FactorizationType& type);
+
   // Gives memory to each of the method's arrays that has none, by the sizes above.
   absl::Status Allocate(Stream& stream);
+  // Puts `packed` into that order.
+  absl::Status Reorder(Stream& stream, bool to_column_major);
   // The same factors on another device.
   absl::StatusOr<Factors> CopyOver(const Bridge& bridge) const;
 

@@ -16,6 +16,11 @@ class LinalgPrimitives {
   // of square matrices.
   virtual absl::Status Factor(const View& a, Factors& factors) = 0;
 
+  // Takes over factors that it did not compute: all of the method's arrays are filled in, `packed`
+  // is in either order, and there is no `extra`. May change that order, and adds what speeds up its
+  // solves.
+  virtual absl::Status Adopt(Factors& /*factors*/) { return absl::OkStatus(); }
+
   // Writes `triangle` to contiguous `out` of the same shape, with zeros in the other triangle.
   virtual absl::Status CopyTriangle(const Triangle& triangle, const MutableView& out) = 0;
 

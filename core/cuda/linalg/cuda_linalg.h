@@ -11,6 +11,7 @@ class CudaLinalg final : public LinalgPrimitives {
 
   // factor.cc
   absl::Status Factor(const View& a, Factors& factors) override;
+  absl::Status Adopt(Factors& factors) override;
 
   // triangular/triangular.cc
   absl::Status TriangularSolve(const Triangle& triangle, const MutableView& x) override;

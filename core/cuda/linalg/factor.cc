@@ -1,6 +1,7 @@
 // Chooses who factorizes, and puts the checks around those that have none of their own.
 
 #include "core/cuda/batched/batched_kernels.h"
+#include "core/cuda/batched/kernel_table.h"
 #include "core/cuda/batched/spectral/spectral.h"
 #include "core/cuda/linalg/cuda_linalg.h"
 #include "core/cuda/linalg/factor_checks.h"
@@ -92,6 +93,18 @@ absl::Status CudaLinalg::Factor(const View& a, Factors& factors) {
   return stream_.RunAtPriorityFor(
       {weight, factors.count, factors.rows, factors.columns, factors.steps()},
       [&] { return FactorByMethod(stream_, a, factors); });
+}
+
+absl::Status CudaLinalg::Adopt(Factors& factors) {
+  // The solves get the order that they would get from Factor. Large triangles come in both.
+  if (const auto kernel = batched::ChooseFactorKernel(factors)) {
+    LINALGD_RETURN_IF_ERROR(factors.Reorder(stream_, kernel->column_major_output));
+  } else if (factors.method == Method::kQr) {
+    LINALGD_RETURN_IF_ERROR(factors.Reorder(stream_, true));
+  }
+  const bool prepares = factors.method == Method::kLu || factors.method == Method::kCholesky;
+  return prepares && !factors.dtype.is_complex() ? PrepareSolves(stream_, factors)
+                                                 : absl::OkStatus();
 }
 
 }  // namespace linalgd::core
