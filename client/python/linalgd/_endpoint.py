@@ -97,3 +97,10 @@ class Endpoint:
         if self._credentials:
             return grpc.secure_channel(self.address, self._credentials, _CHANNEL_OPTIONS)
         return grpc.insecure_channel(self.address, _CHANNEL_OPTIONS)
+
+    def open_aio_channel(self) -> grpc.aio.Channel:
+        """The same for asyncio. Its calls wait for a restarting server, so it looks more often."""
+        options = tuple((dict(_CHANNEL_OPTIONS) | {"grpc.max_reconnect_backoff_ms": 200}).items())
+        if self._credentials:
+            return grpc.aio.secure_channel(self.address, self._credentials, options)
+        return grpc.aio.insecure_channel(self.address, options)
