@@ -12,9 +12,12 @@ target_link_libraries(linalgd_ops PUBLIC linalgd_runtime)
 linalgd_folder_library(linalgd_linalg linalg)
 target_link_libraries(linalgd_linalg PUBLIC linalgd_ops)
 
+linalgd_folder_library(linalgd_program program)
+target_link_libraries(linalgd_program PUBLIC linalgd_ops)
+
 # All operations, without a back end.
 add_library(linalgd_core INTERFACE)
-target_link_libraries(linalgd_core INTERFACE linalgd_linalg)
+target_link_libraries(linalgd_core INTERFACE linalgd_linalg linalgd_program)
 
 add_subdirectory(cpu)
 if(LINALGD_HAS_CUDA)

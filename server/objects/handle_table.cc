@@ -6,8 +6,34 @@
 #include "proto/convert.h"
 
 namespace linalgd::server {
+namespace {
+
+absl::StatusOr<core::MutableView> Resolve(const char* name, const core::MutableView& whole,
+                                          const v1::View& view) {
+  if (!view.has_layout()) return whole;
+  absl::StatusOr<Layout> layout = wire::FromWire(view.layout());
+  LINALGD_RETURN_IF_ERROR(WithContext(name, layout.status()));
+  LINALGD_RETURN_IF_ERROR(CheckLayout(name, *layout, whole.layout.count()));
+  // The stride of an empty view, or of an axis of extent 1, may be any number. Normalize it, so
+  // that the back ends never see it.
+  if (layout->count() == 0) return whole.With(Layout::Contiguous(layout->shape));
+  for (int axis = 0; axis < layout->rank(); ++axis) {
+    if (layout->shape[axis] == 1) layout->strides[axis] = 1;
+  }
+  layout->offset += whole.layout.offset;
+  return whole.With(*std::move(layout));
+}
+
+absl::Status Incomplete(const char* name, uint64_t handle) {
+  return wire::WithReason(v1::REASON_INCOMPLETE_TRANSFER,
+                          FailedPrecondition(name, " has handle ", handle,
+                                             ", whose upload was cut short; write it again"));
+}
+
+}  // namespace
 
 absl::Status HandleTable::CheckNew(absl::Span<const uint64_t> handles) const {
+  if (scope_ != nullptr) return absl::OkStatus();
   if (const int64_t held = held_; held + std::ssize(handles) > kMaxHandles) {
     return ResourceExhausted("the tenant's sessions hold ", held, " handles, and the limit is ",
                              kMaxHandles, "; free some");
@@ -25,14 +51,10 @@ absl::Status HandleTable::CheckNew(absl::Span<const uint64_t> handles) const {
 }
 
 void HandleTable::Insert(uint64_t handle, Object object, bool shared, v1::Object& description) {
+  if (scope_ != nullptr) return scope_->Insert(handle, std::move(object));
   handle = handle == 0 ? ++last_picked_by_server_ : last_picked_by_client_ = handle;
   description.set_handle(handle);
-  if (object.buffer) {
-    wire::SetType(object.buffer->type(), description);
-  } else {
-    wire::SetType(object.factorization->type().input, description);
-    description.set_method(wire::ToWire(object.factorization->type().method));
-  }
+  Describe(object, description);
   entries_[handle] = {std::move(object), shared};
   ++held_;
 }
@@ -43,7 +65,7 @@ bool HandleTable::IsShared(uint64_t handle) const {
 }
 
 absl::StatusOr<const HandleTable::Entry*> HandleTable::Find(const char* name, uint64_t handle,
-                                                            bool buffer) const {
+                                                            Object::Kind kind) const {
   const auto found = entries_.find(handle);
   if (found == entries_.end()) {
     return wire::WithReason(
@@ -51,56 +73,56 @@ absl::StatusOr<const HandleTable::Entry*> HandleTable::Find(const char* name, ui
         NotFound(name, " has handle ", handle, ", which this session does not hold:",
                  " it was freed, or the op that was to create it did not run"));
   }
-  if ((found->second.object.buffer != nullptr) != buffer) {
-    return InvalidArgument(name, " must be a ", buffer ? "buffer" : "factorization",
-                           ", but handle ", handle, " is a ", buffer ? "factorization" : "buffer");
-  }
+  LINALGD_RETURN_IF_ERROR(CheckKind(name, handle, found->second.object.kind(), kind));
   return &found->second;
 }
 
-absl::StatusOr<core::MutableView> HandleTable::Resolve(const char* name, const Entry& entry,
-                                                       const v1::View& view) {
-  core::MutableView whole = entry.object.buffer->view();
-  if (!view.has_layout()) return whole;
-  absl::StatusOr<Layout> layout = wire::FromWire(view.layout());
-  LINALGD_RETURN_IF_ERROR(WithContext(name, layout.status()));
-  LINALGD_RETURN_IF_ERROR(CheckLayout(name, *layout, whole.layout.count()));
-  // The stride of an empty view, or of an axis of extent 1, may be any number. Normalize it, so
-  // that the back ends never see it.
-  if (layout->count() == 0) return whole.With(Layout::Contiguous(layout->shape));
-  for (int axis = 0; axis < layout->rank(); ++axis) {
-    if (layout->shape[axis] == 1) layout->strides[axis] = 1;
+absl::StatusOr<core::MutableView> HandleTable::Whole(const char* name, uint64_t handle,
+                                                     bool written) const {
+  if (scope_ != nullptr) return scope_->Array(name, handle, written);
+  LINALGD_ASSIGN_OR_RETURN(const Entry* entry, Find(name, handle, Object::Kind::kBuffer));
+  if (!written && entry->incomplete) return Incomplete(name, handle);
+  if (written && entry->shared) {
+    return wire::WithReason(v1::REASON_READ_ONLY,
+                            FailedPrecondition(name, " has handle ", handle,
+                                               ", which is attached and so read-only; copy it"));
   }
-  return whole.With(*std::move(layout));
+  return entry->object.buffer->view();
 }
 
 absl::StatusOr<core::View> HandleTable::Readable(const char* name, const v1::View& view) const {
-  LINALGD_ASSIGN_OR_RETURN(const Entry* entry, Find(name, view.handle(), true));
-  if (entry->incomplete) {
-    return wire::WithReason(v1::REASON_INCOMPLETE_TRANSFER,
-                            FailedPrecondition(name, " has handle ", view.handle(),
-                                               ", whose upload was cut short; write it again"));
-  }
-  LINALGD_ASSIGN_OR_RETURN(core::View result, Resolve(name, *entry, view));
+  LINALGD_ASSIGN_OR_RETURN(const core::MutableView whole, Whole(name, view.handle(), false));
+  LINALGD_ASSIGN_OR_RETURN(core::View result, Resolve(name, whole, view));
   return result;
 }
 
 absl::StatusOr<core::MutableView> HandleTable::Writable(const char* name,
                                                         const v1::View& view) const {
-  LINALGD_ASSIGN_OR_RETURN(const Entry* entry, Find(name, view.handle(), true));
-  if (entry->shared) {
-    return wire::WithReason(v1::REASON_READ_ONLY,
-                            FailedPrecondition(name, " has handle ", view.handle(),
-                                               ", which is attached and so read-only; copy it"));
-  }
-  LINALGD_ASSIGN_OR_RETURN(core::MutableView result, Resolve(name, *entry, view));
+  LINALGD_ASSIGN_OR_RETURN(const core::MutableView whole, Whole(name, view.handle(), true));
+  LINALGD_ASSIGN_OR_RETURN(core::MutableView result, Resolve(name, whole, view));
   LINALGD_RETURN_IF_ERROR(CheckWritable(name, result.layout));
   return result;
 }
 
 absl::StatusOr<const core::Factorization*> HandleTable::Factorization(uint64_t handle) const {
-  LINALGD_ASSIGN_OR_RETURN(const Entry* entry, Find("factorization", handle, false));
+  if (scope_ != nullptr) return scope_->Factorization(handle);
+  LINALGD_ASSIGN_OR_RETURN(const Entry* entry,
+                           Find("factorization", handle, Object::Kind::kFactorization));
   return entry->object.factorization.get();
+}
+
+absl::StatusOr<std::shared_ptr<const Program>> HandleTable::FindProgram(uint64_t handle) const {
+  LINALGD_ASSIGN_OR_RETURN(const Entry* entry, Find("program", handle, Object::Kind::kProgram));
+  return entry->object.program;
+}
+
+absl::Status HandleTable::CheckComplete(const char* name, uint64_t handle,
+                                        const Object& object) const {
+  const auto found = entries_.find(handle);
+  if (found == entries_.end() || found->second.object.buffer != object.buffer) {
+    return absl::OkStatus();
+  }
+  return found->second.incomplete ? Incomplete(name, handle) : absl::OkStatus();
 }
 
 Object HandleTable::Share(uint64_t handle) {
@@ -117,6 +139,7 @@ void HandleTable::MarkIncomplete(uint64_t handle, const Layout& layout) {
 }
 
 void HandleTable::MarkWritten(uint64_t handle, const Layout& layout) {
+  if (scope_ != nullptr) return;
   std::optional<Layout>& incomplete = entries_.at(handle).incomplete;
   if (!incomplete || layout.count() == 0) return;
   const bool gapless = layout.Highest() - layout.Lowest() + 1 == layout.count();

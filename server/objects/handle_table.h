@@ -10,13 +10,20 @@
 #include "core/linalg/factorization.h"
 #include "core/runtime/buffer.h"
 #include "linalgd/v1/types.pb.h"
+#include "server/objects/object.h"
 
 namespace linalgd::server {
 
-// What a handle or a published key stands for. Exactly one of the two is set.
-struct Object {
-  std::shared_ptr<const core::Buffer> buffer;
-  std::shared_ptr<const core::Factorization> factorization;
+// Gives handles their meaning within a program, where they name its own values.
+class HandleScope {
+ public:
+  virtual ~HandleScope() = default;
+
+  // All elements of the array `handle`, contiguous.
+  virtual absl::StatusOr<core::MutableView> Array(const char* name, uint64_t handle,
+                                                  bool written) = 0;
+  virtual absl::StatusOr<const core::Factorization*> Factorization(uint64_t handle) = 0;
+  virtual void Insert(uint64_t handle, Object object) = 0;
 };
 
 // A session's objects by handle, and the one place where a client's numbers become views of memory.
@@ -32,6 +39,10 @@ class HandleTable {
   explicit HandleTable(std::atomic<int64_t>& held) : held_(held) {}
   ~HandleTable() { held_ -= std::ssize(entries_); }
 
+  // Until this is called with null, `scope` answers for Readable, Writable, Factorization and
+  // Insert, and the session's objects are left alone.
+  void set_scope(HandleScope* scope) { scope_ = scope; }
+
   // Refuses unless Insert can take these handles, in this order.
   absl::Status CheckNew(absl::Span<const uint64_t> handles) const;
   // Adds `object` under a checked `handle`, or for 0 under one of its own, and describes it.
@@ -44,6 +55,11 @@ class HandleTable {
   absl::StatusOr<core::View> Readable(const char* name, const v1::View& view) const;
   absl::StatusOr<core::MutableView> Writable(const char* name, const v1::View& view) const;
   absl::StatusOr<const core::Factorization*> Factorization(uint64_t handle) const;
+  absl::StatusOr<std::shared_ptr<const Program>> FindProgram(uint64_t handle) const;
+  // The object of a `handle` that the table holds.
+  const Object& At(uint64_t handle) const { return entries_.at(handle).object; }
+  // Refuses if `handle` still stands for `object`, and its upload was cut short.
+  absl::Status CheckComplete(const char* name, uint64_t handle, const Object& object) const;
   // The object of a `handle` that the table holds, which from now on counts as shared.
   Object Share(uint64_t handle);
 
@@ -58,16 +74,16 @@ class HandleTable {
     std::optional<Layout> incomplete;  // What an upload left unwritten.
   };
 
-  // Refuses an entry that is not a buffer if `buffer` is set, or not a factorization if it is not.
-  absl::StatusOr<const Entry*> Find(const char* name, uint64_t handle, bool buffer) const;
-  static absl::StatusOr<core::MutableView> Resolve(const char* name, const Entry& entry,
-                                                   const v1::View& view);
+  // Refuses an entry of another kind.
+  absl::StatusOr<const Entry*> Find(const char* name, uint64_t handle, Object::Kind kind) const;
+  absl::StatusOr<core::MutableView> Whole(const char* name, uint64_t handle, bool written) const;
 
   static constexpr uint64_t kServerBit = uint64_t{1} << 63;
 
   std::atomic<int64_t>& held_;
   // Not one of Abseil's, which is corrupt once it has failed to grow.
   std::unordered_map<uint64_t, Entry> entries_;
+  HandleScope* scope_ = nullptr;
   uint64_t last_picked_by_client_ = 0;
   uint64_t last_picked_by_server_ = kServerBit;
 };

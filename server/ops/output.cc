@@ -26,17 +26,13 @@ absl::StatusOr<bool> AsksForNumbers(v1::Encoding encoding) {
 
 absl::StatusOr<InReply> BindReply(const ArrayType& type, v1::Encoding encoding) {
   LINALGD_ASSIGN_OR_RETURN(const bool asks_for_numbers, AsksForNumbers(encoding));
-  const bool as_numbers = asks_for_numbers && !type.dtype.is_opaque();
-  // In a list a float takes 8 bytes, and an integer up to 2 more than it has.
-  const int64_t listed = type.dtype.is_complex() ? 16
-                         : type.dtype.is_float() ? 8
-                                                 : type.dtype.size() + 2;
-  const int64_t size = ElementCount(type.shape) * (as_numbers ? listed : type.dtype.size());
+  const InReply target = {asks_for_numbers && !type.dtype.is_opaque()};
+  const int64_t size = ReplyBytes(type, target);
   if (size > wire::kMaxResultBytes) {
     return ResourceExhausted("the result takes ", size, " bytes, but one that comes back may take ",
                              wire::kMaxResultBytes, "; send it to a new_handle and use BeginRead");
   }
-  return InReply{as_numbers};
+  return target;
 }
 
 // Delivers `value` to each kind of target.
@@ -65,6 +61,14 @@ Output::Output(ArrayType result_type, Target result_target)
     : type(std::move(result_type)), target(std::move(result_target)) {}
 Output::Output(Output&& other) noexcept = default;
 Output::~Output() = default;
+
+int64_t ReplyBytes(const ArrayType& type, InReply target) {
+  // In a list a float takes 8 bytes, and an integer up to 2 more than it has.
+  const int64_t listed = type.dtype.is_complex() ? 16
+                         : type.dtype.is_float() ? 8
+                                                 : type.dtype.size() + 2;
+  return ElementCount(type.shape) * (target.as_numbers ? listed : type.dtype.size());
+}
 
 absl::StatusOr<NewHandle> BindNewHandle(const BindContext& context, uint64_t handle) {
   LINALGD_RETURN_IF_ERROR(context.handles.CheckNew({handle}));

@@ -29,6 +29,9 @@ struct InReply {
   bool as_numbers = false;
 };
 
+// The most that the elements of `type` take in a reply.
+int64_t ReplyBytes(const ArrayType& type, InReply target);
+
 struct Output {
   using Target = std::variant<NewHandle, TargetView, InReply>;
 

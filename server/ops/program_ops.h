@@ -1,25 +1,51 @@
+// The ops that record and call a program.
+// bind.h has the contract of Bind and Run.
 #pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "linalgd/v1/ops.pb.h"
+#include "server/objects/program.h"
 #include "server/ops/context.h"
+#include "server/ops/input.h"
+#include "server/ops/output.h"
 
 namespace linalgd::server {
 
-struct BoundCreateProgram {};
-inline absl::StatusOr<BoundCreateProgram> Bind(const BindContext&, const v1::CreateProgramOp&) {
-  return absl::UnimplementedError("this server lacks the op");
-}
-inline absl::Status Run(RunContext&, const BoundCreateProgram&, v1::Result&) {
-  return absl::UnimplementedError("this server lacks the op");
-}
+struct BoundCreateProgram {
+  Program checked;  // With one step for each op: the passes are yet to come.
+  NewHandle target;
+};
+absl::StatusOr<BoundCreateProgram> Bind(const BindContext& context, const v1::CreateProgramOp& op);
+absl::Status Run(RunContext& context, const BoundCreateProgram& op, v1::Result& result);
 
-struct BoundCall {};
-inline absl::StatusOr<BoundCall> Bind(const BindContext&, const v1::CallOp&) {
-  return absl::UnimplementedError("this server lacks the op");
-}
-inline absl::Status Run(RunContext&, const BoundCall&, v1::Result&) {
-  return absl::UnimplementedError("this server lacks the op");
-}
+struct BoundCall {
+  // An array or a factorization.
+  struct Argument {
+    Input array;
+    const core::Factorization* factorization = nullptr;
+    core::MutableView written;  // The array, if the program writes to it.
+  };
+
+  std::shared_ptr<const Program> program;
+  std::vector<Argument> arguments;
+  std::vector<Output> outputs;
+  absl::Span<const uint64_t> random_positions;
+};
+absl::StatusOr<BoundCall> Bind(const BindContext& context, const v1::CallOp& op);
+absl::Status Run(RunContext& context, const BoundCall& op, v1::Result& result);
+inline double Work(const BoundCall& op) { return op.program->recipe->work; }
+
+// Refuses a program that holds an array whose upload was cut short.
+absl::Status CheckHeld(const BindContext& context, const Program& program);
+
+// A program of the tenant of `catalog`, without a session: from the source and the held objects of
+// one that was published. Both are checked like a client's.
+absl::StatusOr<Object> RestoreProgram(const v1::CreateProgramOp& source,
+                                      const std::map<uint64_t, Object>& held, Catalog& catalog);
 
 }  // namespace linalgd::server

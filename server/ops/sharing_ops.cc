@@ -9,6 +9,8 @@
 #include "core/ops/elementwise.h"
 #include "proto/convert.h"
 #include "proto/wire.h"
+#include "server/objects/program.h"
+#include "server/ops/program_ops.h"
 
 namespace linalgd::server {
 namespace {
@@ -17,15 +19,24 @@ absl::Status BindMember(const BindContext& context, const v1::PublishOp::Member&
                         BoundPublish& bound) {
   const std::string& key = member.key();
   LINALGD_RETURN_IF_ERROR(wire::CheckNameLength("key", key));
-  if (bound.arrays.contains(key) || bound.factorization_handles.contains(key)) {
+  if (bound.arrays.contains(key) || bound.factorization_handles.contains(key) ||
+      bound.programs.contains(key)) {
     return InvalidArgument("key '", absl::Utf8SafeCEscape(key), "' comes twice");
   }
   switch (member.object_case()) {
     case v1::PublishOp::Member::kFactorization:
       bound.factorization_handles[key] = member.factorization();
       return context.handles.Factorization(member.factorization()).status();
-    case v1::PublishOp::Member::kProgram:
-      return absl::UnimplementedError("this server lacks programs");
+    case v1::PublishOp::Member::kProgram: {
+      LINALGD_ASSIGN_OR_RETURN(bound.programs[key], context.handles.FindProgram(member.program()));
+      const Program& program = *bound.programs[key];
+      if (!program.recipe->written_held.empty()) {
+        return InvalidArgument(
+            "the program writes to the array with handle ", *program.recipe->written_held.begin(),
+            ", which it holds, and so cannot be published; make that a parameter");
+      }
+      return CheckHeld(context, program);
+    }
     case v1::PublishOp::Member::kArray:
     case v1::PublishOp::Member::OBJECT_NOT_SET: {  // Refused as a missing array.
       LINALGD_ASSIGN_OR_RETURN(bound.arrays[key], BindInput(context, "array", member.array()));
@@ -33,6 +44,22 @@ absl::Status BindMember(const BindContext& context, const v1::PublishOp::Member&
     }
   }
   return absl::InternalError("a member has an object that this server does not handle");
+}
+
+// The snapshots of one Publish, by their originals, which several programs may hold.
+using Snapshots = std::map<const core::Buffer*, std::shared_ptr<const core::Buffer>>;
+
+absl::StatusOr<Object> Snapshot(core::Stream& stream, Program program, Snapshots& snapshots) {
+  for (auto& [handle, object] : program.held) {
+    if (!object.buffer) continue;
+    std::shared_ptr<const core::Buffer>& snapshot = snapshots[object.buffer.get()];
+    if (!snapshot) {
+      LINALGD_ASSIGN_OR_RETURN(core::Buffer copy, core::Clone(stream, object.buffer->view()));
+      snapshot = std::make_shared<core::Buffer>(std::move(copy));
+    }
+    object.buffer = snapshot;
+  }
+  return Object{.program = std::make_shared<Program>(std::move(program))};
 }
 
 }  // namespace
@@ -57,6 +84,10 @@ absl::Status Run(RunContext& context, const BoundPublish& op, v1::Result& result
   }
   for (const auto& [key, handle] : op.factorization_handles) {
     members[key] = context.handles.Share(handle);
+  }
+  Snapshots snapshots;
+  for (const auto& [key, program] : op.programs) {
+    LINALGD_ASSIGN_OR_RETURN(members[key], Snapshot(*context.stream, *program, snapshots));
   }
   LINALGD_RETURN_IF_ERROR(context.Synchronize());
   auto publication = std::make_shared<Publication>(context.device, std::move(members));

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,9 +17,10 @@ namespace linalgd::server {
 
 struct BoundPublish {
   std::string name;
-  // By key. No key is in both.
+  // By key. No key is in two of them.
   std::map<std::string, Input> arrays;
   std::map<std::string, uint64_t> factorization_handles;
+  std::map<std::string, std::shared_ptr<const Program>> programs;
 };
 absl::StatusOr<BoundPublish> Bind(const BindContext& context, const v1::PublishOp& op);
 absl::Status Run(RunContext& context, const BoundPublish& op, v1::Result& result);

@@ -1,0 +1,41 @@
+// Which values are still needed after each step.
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/program/passes.h"
+
+namespace linalgd::core {
+
+void DropUnused(Graph& graph) {
+  std::vector<bool> needed(graph.values.size());
+  for (const Access& result : graph.results) needed[result.value] = true;
+  std::vector<Step> kept;
+  for (auto step = graph.steps.rbegin(); step != graph.steps.rend(); ++step) {
+    const int target = step->target;
+    const bool has_effect =
+        target != kNoValue && (needed[target] || !graph.values[target].temporary);
+    if (!has_effect && !step->may_fail) continue;
+    if (target != kNoValue) needed[target] = true;
+    for (const int value : step->reads) needed[value] = true;
+    kept.push_back(std::move(*step));
+  }
+  std::ranges::reverse(kept);
+  graph.steps = std::move(kept);
+}
+
+void PlanLifetimes(Graph& graph) {
+  std::vector<bool> used_later(graph.values.size());
+  for (const Access& result : graph.results) used_later[result.value] = true;
+  for (auto step = graph.steps.rbegin(); step != graph.steps.rend(); ++step) {
+    const auto use = [&](int value) {
+      if (!used_later[value]) step->releases.push_back(value);
+      used_later[value] = true;
+    };
+    if (step->target != kNoValue) use(step->target);
+    for (const int value : step->reads) use(value);
+  }
+}
+
+}  // namespace linalgd::core
