@@ -40,15 +40,24 @@ def _parts(key: object) -> tuple[object, ...]:
     return tuple(map(unwrap, key)) if isinstance(key, tuple) else (unwrap(key),)
 
 
-def _forward(name: str) -> _Operator:
-    return lambda self, other: self._apply(name, (self, other))
+def _operator(name: str, *, reflected: bool = False) -> _Operator:
+    """What `_apply` does, with as few calls as can be."""
+
+    def operator(self: Array, other: object) -> Array:
+        a, b = self._view, other._view if isinstance(other, Array) else other
+        values = (b, a) if reflected else (a, b)
+        if name == "matmul":
+            return Array(_ops.matmul(a.handle.pipeline, values))
+        return Array(_ops.elementwise(a.handle.pipeline, name, values))
+
+    return operator
 
 
 def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
     """The plain operator, the reflected one, and the one in place."""
     return (
-        _forward(name),
-        lambda self, other: self._apply(name, (other, self)),
+        _operator(name),
+        _operator(name, reflected=True),
         lambda self, other: self._apply(name, (self, other), self),
     )
 
@@ -246,8 +255,7 @@ class Array:
     @property
     def mT(self) -> Array:  # noqa: N802
         """Each matrix of a batch, transposed."""
-        _rules.check_matrices("mT", self.shape)
-        return Array(self._view.derive("mT", lambda layout: layout.mT))
+        return Array(self._view.transpose_matrices())
 
     def transpose(self, *axes: ShapeLike | None) -> Array:
         order: Any = axes
@@ -387,7 +395,7 @@ class Array:
 
     def _apply(self, name: str, inputs: tuple[object, ...], out: object = None) -> Array:
         pipeline = self._view.handle.pipeline
-        values = [unwrap(value) for value in inputs]
+        values = list(map(unwrap, inputs))
         if name == "matmul":
             result = _ops.matmul(pipeline, values, out_view(name, out))
         else:
@@ -409,10 +417,10 @@ class Array:
     __rshift__, __rrshift__, __irshift__ = _operators("right_shift")
     __eq__ = _equality("equal")
     __ne__ = _equality("not_equal")
-    __lt__ = _forward("less")
-    __le__ = _forward("less_equal")
-    __gt__ = _forward("greater")
-    __ge__ = _forward("greater_equal")
+    __lt__ = _operator("less")
+    __le__ = _operator("less_equal")
+    __gt__ = _operator("greater")
+    __ge__ = _operator("greater_equal")
 
     def __divmod__(self, other: ArrayLike) -> tuple[Array, Array]:
         return self._apply("floor_divide", (self, other)), self._apply("remainder", (self, other))

@@ -24,9 +24,12 @@ Origin: TypeAlias = tuple[threading.Thread, CodeType, int] | None
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
-def current_origin() -> Origin:
-    """Runs for every op, so it leaves finding the line until an error needs it."""
-    frame = sys._getframe(2)
+def current_origin(depth: int = 2) -> Origin:
+    """Runs for every op, so it leaves finding the line until an error needs it.
+
+    The first `depth` frames, from this one outwards, must be the package's.
+    """
+    frame = sys._getframe(depth)
     while frame.f_code.co_filename.startswith(_PACKAGE) and (caller := frame.f_back):
         frame = caller
     return threading.current_thread(), frame.f_code, frame.f_lasti

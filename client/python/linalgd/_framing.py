@@ -1,19 +1,44 @@
-"""Fields of protocol buffers written by hand, where a message object would copy large bytes."""
+"""Fields of protocol buffers written by hand.
+
+A message object would copy large bytes, and would take most of the time of a small op.
+"""
 
 import io
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+_SHORT_VARINTS = [bytes([number]) for number in range(0x80)]
+
+
+def varint(number: int) -> bytes:
+    if number < 0x80:
+        return _SHORT_VARINTS[number]
+    digits = []
+    while number > 0x7F:
+        digits.append(number & 0x7F | 0x80)
+        number >>= 7
+    digits.append(number)
+    return bytes(digits)
+
+
+def key(message: Any, name: str) -> bytes:
+    """What begins a field of that type of message. It holds bytes, a message or an integer."""
+    described = message.DESCRIPTOR.fields_by_name[name]
+    has_size = described.type in (described.TYPE_BYTES, described.TYPE_MESSAGE)
+    return varint(described.number << 3 | (2 if has_size else 0))
+
+
+def field(key: bytes, data: bytes) -> bytes:
+    """A bytes or message field."""
+    size = len(data)
+    return key + (_SHORT_VARINTS[size] if size < 0x80 else varint(size)) + data
+
 
 def field_head(number: int, size: int) -> bytes:
-    """What precedes the `size` bytes of a bytes or message field whose `number` is below 16."""
-    head = [number << 3 | 2]
-    while size > 0x7F:
-        head.append(size & 0x7F | 0x80)
-        size >>= 7
-    head.append(size)
-    return bytes(head)
+    """What precedes the `size` bytes of a bytes or message field."""
+    return varint(number << 3 | 2) + varint(size)
 
 
 def sole_field(number: int, message: bytes) -> memoryview | None:

@@ -4,11 +4,11 @@ import collections
 import weakref
 from collections.abc import Callable
 
-from linalgd import _framing
 from linalgd._call import Call
 from linalgd._connection import Connection, RetryPolicy
 from linalgd._errors import Error, detached
 from linalgd._failures import Failures, Origin, current_origin
+from linalgd._framing import field, key
 from linalgd._wait import Wait
 from linalgd.v1 import ops_pb2, service_pb2, types_pb2
 
@@ -19,13 +19,18 @@ _BATCH_COST = 256 * _OP_COST
 # After this much the client waits until the server has taken it all, so the log stays bounded.
 _WINDOW_COST = 8 << 20
 _MAX_FREES_PER_OP = 4096
-_OPS_FIELD = service_pb2.StreamOpsRequest.DESCRIPTOR.fields_by_name["ops"].number
+_OPS = key(service_pb2.StreamOpsRequest, "ops")
+_FREE = key(ops_pb2.Op, "free")
+_FREED_HANDLE = key(ops_pb2.FreeOp, "handles")
+_END_TRANSFER = ops_pb2.Op(end_transfer=ops_pb2.EndTransferOp()).SerializeToString()
+_ACKNOWLEDGE_ERROR = ops_pb2.Op(acknowledge_error=ops_pb2.AcknowledgeErrorOp()).SerializeToString()
 
 
 class _HandleRef(weakref.ref[object]):
-    __slots__ = ("number", "wakeup")
+    __slots__ = ("digits", "number", "wakeup")
 
     number: int
+    digits: bytes
     wakeup: object
 
 
@@ -33,9 +38,9 @@ class OpLog:
     """Numbers ops, sends them in batches, and keeps each until the server has confirmed it, so that
     after a lost connection each still runs exactly once.
 
-    Only `has_unsent` is thread-safe. Outside a Wait, KeyboardInterrupt may come between any two
-    statements, so they are ordered such that stopping anywhere at worst frees a handle twice, which
-    is harmless.
+    Ops come serialized. Only `has_unsent` and `owner` are thread-safe. Outside a Wait,
+    KeyboardInterrupt may come between any two statements, so they are ordered such that stopping
+    anywhere at worst frees a handle twice, which is harmless.
     """
 
     def __init__(self, connection: Connection, wake: Callable[[object], None]) -> None:
@@ -44,12 +49,13 @@ class OpLog:
         self._wake = wake
         self._stream: Call | None = None
         self._retry = RetryPolicy(connection)
-        self._failures = Failures()
+        self.failures = Failures()
         self._held: dict[int, _HandleRef] = {}
         # Handles to free. It grows from any thread and at any moment.
         self._freed: collections.deque[_HandleRef] = collections.deque()
-        # The frees that are not confirmed: the op's number, and its handles.
-        self._frees: collections.deque[tuple[int, list[int]]] = collections.deque()
+        self._on_drop = self._freed.append
+        # The frees that are not confirmed: the op's number, and a handle of it.
+        self._frees: collections.deque[tuple[int, int]] = collections.deque()
         # By number, each as a field of a request.
         self._ops: dict[int, tuple[bytes, Origin]] = {}
         self._last = 0
@@ -61,29 +67,35 @@ class OpLog:
         self._awaited = 0
         self._result: types_pb2.Result | None = None
 
-    def free_with(self, owner: object, number: int) -> None:
-        """Frees the handle once `owner` is dropped.
+    def free_with(self, owner: object, number: int, digits: bytes) -> None:
+        """Frees the handle once `owner` is dropped. `digits` is its number as a varint.
 
         That runs no Python, since an interrupt in a `__del__` is lost, and the handle with it.
         """
-        ref = _HandleRef(owner, self._freed.append)
+        ref = _HandleRef(owner, self._on_drop)
         ref.number = number
+        ref.digits = digits
         ref.wakeup = weakref.ref(owner, self._wake)
         self._held[number] = ref
+
+    def owner(self, number: int) -> object:
+        """What keeps that handle from being freed, or None."""
+        ref = self._held.get(number)
+        return None if ref is None else ref()
 
     def has_unsent(self) -> bool:
         stream = self._stream
         arriving = self._accepted if stream is None or stream.cancelled else self._sent
         return arriving < self._last or bool(self._freed)
 
-    def add(self, op: ops_pb2.Op, start: float) -> None:
+    def add(self, op: bytes, origin: Origin, start: float) -> None:
         """First sends a full batch, which blocks while the server is far behind.
 
         So an op whose wait runs out is not queued. `start` is when the caller began to wait.
         """
         if self._unsent_cost >= _BATCH_COST:
             self.flush(start)
-        self._append(op)
+        self._append(op, origin)
 
     def flush(self, start: float) -> None:
         with Wait(self._connection.watchdog, start) as wait:
@@ -93,12 +105,13 @@ class OpLog:
     def call(self, op: ops_pb2.Op, wait: Wait) -> types_pb2.Result:
         """Waits for the result of `op`, or raises what became of this thread's earlier ops."""
         op.reply = True
+        data, origin = op.SerializeToString(), current_origin()
         self._result = None
         # The op goes again if it was skipped for a failure that concerns other threads only.
         while self._result is None:
-            if self._failures.pending:
-                self._failures.report()
-            if not self._append(op):
+            if self.failures.pending:
+                self.failures.report()
+            if not self._append(data, origin):
                 continue
             self._awaited = self._last
             try:
@@ -109,13 +122,13 @@ class OpLog:
                 # An interrupt would take the place of the report.
                 wait.check()
         result, self._result = self._result, None
-        if self._failures.pending and op.HasField("synchronize"):
-            self._failures.report_for_ended_threads()
+        if self.failures.pending and op.HasField("synchronize"):
+            self.failures.report_for_ended_threads()
         return result
 
     def end_transfer(self) -> None:
         # Any op ends a transfer, so the frees wait until after this one.
-        self._store(ops_pb2.Op(end_transfer=ops_pb2.EndTransferOp()), current_origin())
+        self._store(_END_TRANSFER, current_origin())
 
     def close(self) -> None:
         self._drop_stream()
@@ -123,31 +136,34 @@ class OpLog:
         self._held.clear()
         self._freed.clear()
 
-    def _append(self, op: ops_pb2.Op) -> bool:
+    def _append(self, op: bytes, origin: Origin) -> bool:
         """False if the op is skipped, because of a failure that its thread has yet to hear of."""
         if self._freed:
             self._append_frees()
-        origin = current_origin()
-        if self._failures.pending and self._failures.skips(op, origin):
+        if self.failures.pending and self.failures.skips(ops_pb2.Op.FromString(op), origin):
             return False
         self._store(op, origin)
         return True
 
     def _append_frees(self) -> None:
-        while self._freed:
-            count = min(len(self._freed), _MAX_FREES_PER_OP)
-            handles = [self._freed[i].number for i in range(count)]
-            self._store(ops_pb2.Op(free=ops_pb2.FreeOp(handles=handles)), None)
-            self._frees.append((self._last, handles))
-            for number in handles:
-                self._held.pop(number, None)
-                self._freed.popleft()
+        freed = self._freed
+        while count := len(freed):
+            # A chain of ops frees one handle after each.
+            if count == 1:
+                refs, fields = [freed[0]], _FREED_HANDLE + freed[0].digits
+            else:
+                refs = [freed[i] for i in range(min(count, _MAX_FREES_PER_OP))]
+                fields = b"".join([_FREED_HANDLE + ref.digits for ref in refs])
+            self._store(field(_FREE, fields), None)
+            for ref in refs:
+                self._frees.append((self._last, ref.number))
+                self._held.pop(ref.number, None)
+                freed.popleft()
 
-    def _store(self, op: ops_pb2.Op, origin: Origin) -> None:
-        data = op.SerializeToString()
-        self._ops[self._last + 1] = (_framing.field_head(_OPS_FIELD, len(data)) + data, origin)
+    def _store(self, op: bytes, origin: Origin) -> None:
+        self._ops[self._last + 1] = (field(_OPS, op), origin)
         self._last += 1
-        self._unsent_cost += _OP_COST + len(data)
+        self._unsent_cost += _OP_COST + len(op)
 
     def _drop_stream(self) -> None:
         stream, self._stream = self._stream, None
@@ -251,12 +267,14 @@ class OpLog:
                 self._result = reply.result
             elif handles := [item.handle for item in reply.result.objects]:
                 # They were attached for a caller who has stopped waiting.
-                self._store(ops_pb2.Op(free=ops_pb2.FreeOp(handles=handles)), None)
+                self._store(ops_pb2.Op(free={"handles": handles}).SerializeToString(), None)
         while self._accepted < response.accepted_sequence:
             self._accepted += 1
             self._ops.pop(self._accepted, None)
+        confirmed = []
         while self._frees and self._frees[0][0] <= self._accepted:
-            self._failures.forget(self._frees.popleft()[1])
+            confirmed.append(self._frees.popleft()[1])
+        self.failures.forget(confirmed)
 
     def _handle_failure(self, reply: service_pb2.Reply) -> None:
         """The server skips every op so far, and runs those after the acknowledgement."""
@@ -266,10 +284,10 @@ class OpLog:
             return service_pb2.StreamOpsRequest.FromString(data).ops[0], origin
 
         later = range(reply.sequence + 1, self._last + 1)
-        self._failures.record(
+        self.failures.record(
             reply.error,
             *lost(reply.sequence),
             awaited=reply.sequence == self._awaited,
             skipped=(lost(number) for number in later if number != self._awaited),
         )
-        self._store(ops_pb2.Op(acknowledge_error=ops_pb2.AcknowledgeErrorOp()), None)
+        self._store(_ACKNOWLEDGE_ERROR, None)

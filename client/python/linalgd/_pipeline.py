@@ -11,12 +11,17 @@ from linalgd import _bulk
 from linalgd._connection import Connection
 from linalgd._dtypes import DType
 from linalgd._errors import Error
+from linalgd._failures import current_origin
 from linalgd._flusher import BackgroundFlusher
+from linalgd._framing import field, key, varint
 from linalgd._local_server import LocalServer
 from linalgd._wait import Wait
 from linalgd.v1 import ops_pb2, types_pb2
 
 _T = TypeVar("_T")
+
+# Also the key of a View's handle.
+_NEW_HANDLE = key(types_pb2.Output, "new_handle")
 
 
 class _HasNewHandle(Protocol):
@@ -43,19 +48,30 @@ class Pipeline:
     def enqueue(self, op: ops_pb2.Op) -> None:
         # Before the lock, which a forked child may have inherited locked.
         self.connection.check()
-        start = time.monotonic()
+        data, origin, start = op.SerializeToString(), current_origin(), time.monotonic()
         with self._lock:
-            self._log.add(op, start)
+            self._log.add(data, origin, start)
         self.flusher.schedule_flush()
 
     def create(self, op: ops_pb2.Op, result: _HasNewHandle) -> "Handle":
         """Enqueues `op`, after giving `result`, which is a part of it, a new handle."""
         self.connection.check()
-        start = time.monotonic()
+        origin, start = current_origin(), time.monotonic()
         with self._lock:
             result.new_handle = self._last_handle = self._last_handle + 1
             handle = self._adopt(self._last_handle)
-            self._log.add(op, start)
+            self._log.add(op.SerializeToString(), origin, start)
+        self.flusher.schedule_flush()
+        return handle
+
+    def compute(self, kind: bytes, fields: bytes, output: bytes) -> "Handle":
+        """As `create`, from an op's serialized fields and the keys of its kind and its Output."""
+        self.connection.check()
+        origin, start = current_origin(4), time.monotonic()
+        with self._lock:
+            self._last_handle += 1
+            handle = self._adopt(self._last_handle)
+            self._log.add(field(kind, fields + field(output, handle.encoded)), origin, start)
         self.flusher.schedule_flush()
         return handle
 
@@ -97,18 +113,20 @@ class Pipeline:
 
     def _adopt(self, number: int, generation: int | None = None) -> "Handle":
         handle = Handle(self, number, generation)
-        self._log.free_with(handle, number)
+        self._log.free_with(handle, number, handle.encoded[1:])
         return handle
 
 
 class Handle:
     """A buffer or a factorization on the server, which is freed when this is dropped."""
 
-    __slots__ = ("__weakref__", "generation", "number", "pipeline")
+    __slots__ = ("__weakref__", "encoded", "generation", "number", "pipeline")
 
     def __init__(self, pipeline: Pipeline, number: int, generation: int | None) -> None:
         self.pipeline = pipeline
         self.number = number
+        # As a serialized View of the whole, and as the Output that creates it.
+        self.encoded = _NEW_HANDLE + varint(number)
         # Set for what was attached.
         self.generation = generation
 

@@ -1,8 +1,9 @@
 """Elements of a remote buffer. NumPy does the arithmetic of their layout."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import grpc
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from linalgd import _rules
 from linalgd._dtypes import DType
 from linalgd._errors import BadIndexError, Error, bad_axis, bad_value
+from linalgd._framing import field, key
 from linalgd._pipeline import Handle
 from linalgd._rules import Shape
 from linalgd.v1 import types_pb2
@@ -21,23 +23,80 @@ from linalgd.v1 import types_pb2
 _ORIGIN = np.empty(1, np.dtype([]))
 _ORIGIN_ADDRESS: int = _ORIGIN.__array_interface__["data"][0]
 
+_VIEW = key(types_pb2.Operand, "view")
+_LAYOUT = key(types_pb2.View, "layout")
+
+
+class Layout(NamedTuple):
+    """In elements, as on the wire."""
+
+    offset: int
+    shape: Shape
+    strides: Shape
+
+    def is_row_major(self) -> bool:
+        axes = zip(self.shape, self.strides, row_major(self.shape).strides, strict=True)
+        return all(n == 1 or stride == usual for n, stride, usual in axes)
+
+
+@functools.lru_cache(maxsize=1024)
+def row_major(shape: Shape) -> Layout:
+    return Layout(0, shape, tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))))
+
+
+@functools.lru_cache(maxsize=1024)
+def _stand_in(shape: Shape, strides: Shape) -> NDArray[Any]:
+    return as_strided(_ORIGIN, shape, strides)
+
+
+@functools.lru_cache(maxsize=1024)
+def _encoded(layout: Layout) -> bytes:
+    message = types_pb2.Layout(offset=layout.offset, shape=layout.shape, strides=layout.strides)
+    return field(_LAYOUT, message.SerializeToString())
+
+
+@functools.lru_cache(maxsize=1024)
+def _matrices_transposed(layout: Layout) -> Layout:
+    offset, shape, strides = layout
+    _rules.check_matrices("mT", shape)
+    return Layout(offset, shape[:-2] + shape[:-3:-1], strides[:-2] + strides[:-3:-1])
+
 
 class View:
-    __slots__ = ("_offset", "_stand_in", "dtype", "handle", "operand", "read_only", "shape")
+    __slots__ = ("_layout", "dtype", "encoded", "handle", "read_only", "shape")
 
-    def __init__(self, handle: Handle, dtype: DType, shape: Shape) -> None:
-        """The whole buffer."""
+    def __init__(
+        self, handle: Handle, dtype: DType, shape: Shape, layout: Layout | None = None
+    ) -> None:
+        """Without a layout, the whole buffer."""
         self.handle = handle
         self.dtype = dtype
         self.shape = shape
         # Why this view and those made of it cannot be written, if its buffer can.
         self.read_only = ""
-        self._offset = 0
-        self._stand_in: NDArray[Any] | None = None
-        self.operand = types_pb2.Operand()
-        self.operand.view.handle = handle.number
+        self._layout = layout
+        # As a serialized Operand.
+        self.encoded = field(
+            _VIEW, handle.encoded if layout is None else handle.encoded + _encoded(layout)
+        )
+
+    @property
+    def operand(self) -> types_pb2.Operand:
+        return types_pb2.Operand.FromString(self.encoded)
+
+    @property
+    def layout(self) -> Layout:
+        return self._layout or row_major(self.shape)
+
+    @property
+    def is_whole(self) -> bool:
+        return self._layout is None
 
     def writable(self, op: str) -> types_pb2.View:
+        self.check_writable(op)
+        return self.operand.view
+
+    def check_writable(self, op: str) -> None:
         if self.handle.generation is not None:
             raise Error(
                 grpc.StatusCode.FAILED_PRECONDITION,
@@ -45,17 +104,16 @@ class View:
             )
         if self.read_only:
             raise bad_value(f"{op}: the array is {self.read_only} and so read-only; copy it")
-        return self.operand.view
 
-    def _layout(self) -> NDArray[Any]:
-        if self._stand_in is None:
-            strides = [math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
-            self._stand_in = as_strided(_ORIGIN, self.shape, strides)
-        return self._stand_in
+    def with_layout(self, layout: Layout) -> "View":
+        """Other elements of the same buffer."""
+        view = View(self.handle, self.dtype, layout.shape, layout)
+        view.read_only = self.read_only
+        return view
 
     def _apply(self, op: str, change: Callable[[NDArray[Any]], NDArray[Any]]) -> NDArray[Any]:
         try:
-            return change(self._layout())
+            return change(_stand_in(self.shape, self.layout.strides))
         except (TypeError, ValueError, OverflowError) as error:
             refusal = bad_axis if isinstance(error, np.exceptions.AxisError) else bad_value
             raise refusal(f"{op} of shape {list(self.shape)}: {error}") from None
@@ -63,14 +121,11 @@ class View:
             raise BadIndexError(grpc.StatusCode.OUT_OF_RANGE, str(error)) from None
 
     def _like(self, op: str, stand_in: NDArray[Any]) -> "View":
-        view = View(self.handle, self.dtype, _rules.check_shape(op, stand_in.shape))
-        view.read_only = self.read_only
-        if stand_in.size > 0:
-            view._stand_in = stand_in
-            view._offset = stand_in.__array_interface__["data"][0] - _ORIGIN_ADDRESS
-        layout = types_pb2.Layout(offset=view._offset, shape=view.shape, strides=stand_in.strides)
-        view.operand.view.layout.CopyFrom(layout)
-        return view
+        shape = _rules.check_shape(op, stand_in.shape)
+        if stand_in.size == 0:
+            return self.with_layout(row_major(shape))
+        moved = stand_in.__array_interface__["data"][0] - _ORIGIN_ADDRESS
+        return self.with_layout(Layout(self.layout.offset + moved, shape, stand_in.strides))
 
     def derive(self, op: str, change: Callable[[NDArray[Any]], NDArray[Any]]) -> "View":
         """The view that `change`, which must not copy, makes of a NumPy array."""
@@ -84,6 +139,9 @@ class View:
 
     def transpose(self, order: Sequence[int]) -> "View":
         return self.derive("transpose", lambda layout: layout.transpose(order))
+
+    def transpose_matrices(self) -> "View":
+        return self.with_layout(_matrices_transposed(self.layout))
 
     def broadcast_to(self, shape: Shape) -> "View":
         _rules.check_broadcasts_to("broadcast_to", self.shape, shape)
@@ -101,4 +159,4 @@ class View:
         return self._like("reshape", stand_in)
 
     def same_elements(self, other: "View") -> bool:
-        return self.handle is other.handle and self.operand == other.operand
+        return self.handle is other.handle and self.encoded == other.encoded

@@ -207,7 +207,7 @@ def set_item(x: View, parts: tuple[object, ...], value: object) -> None:
     if _BASIC_TYPES.issuperset(map(type, parsed)):
         assign(x.index(tuple(parsed)), value)
         return
-    x.writable("put")
+    x.check_writable("put")
     if len(parts) == 1 and _is_mask(parsed[0]) and _set_where(x, parsed[0], value):
         return
     selection = _Selection(x, parsed)

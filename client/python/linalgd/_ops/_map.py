@@ -2,15 +2,26 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from linalgd import _dtypes, _rules
 from linalgd._dtypes import BOOL, DType, Kinds
 from linalgd._errors import bad_type, bad_value
-from linalgd._ops._transfer import WEAK_TYPES, Operand, as_input, assign, check_out, copy, deliver
+from linalgd._framing import field, key
+from linalgd._ops._transfer import (
+    WEAK_TYPES,
+    Operand,
+    as_input,
+    assign,
+    check_out,
+    copy,
+    deliver,
+    encode_inline,
+)
 from linalgd._pipeline import Pipeline
+from linalgd._rules import Shape
 from linalgd._tables import FUNCTIONS
 from linalgd._view import View
 from linalgd.v1 import ops_pb2
@@ -18,6 +29,11 @@ from linalgd.v1.ops_pb2 import Op
 
 # The dtypes of arrays, and the types of Python's numbers.
 _Types: TypeAlias = tuple[DType | type, ...]
+
+_MAP = key(Op, "map")
+_MAP_OUTPUT = key(ops_pb2.MapOp, "output")
+_MATMUL = key(Op, "matmul")
+_MATMUL_A, _MATMUL_B, _MATMUL_OUTPUT = (key(ops_pb2.MatmulOp, x) for x in ("a", "b", "output"))
 
 
 def _not_taken(name: str, types: _Types) -> Exception:
@@ -53,39 +69,68 @@ def promoted(name: str, values: Sequence[object]) -> DType:
     return _common(name, None, tuple(types))
 
 
+class _MapPlan(NamedTuple):
+    """All of a Map that follows from the dtypes and the shapes of its inputs."""
+
+    # Those that are no operands, serialized.
+    fields: bytes
+    # For each input, the name and the key of its field, and the dtype in which it is sent.
+    operands: tuple[tuple[str, bytes, DType], ...]
+    dtype: DType
+    shape: Shape
+
+
+@functools.lru_cache(maxsize=4096)
+def _plan_map(name: str, dtype: DType | None, *inputs: Any) -> _MapPlan:
+    """Each input is its class, its dtype and its shape. A Python number has no dtype."""
+    row = FUNCTIONS[name]
+    if dtype is None:
+        types = tuple(kind if given is None else given for kind, given, _ in inputs)
+        dtype = _common(name, row.ufunc, types)
+    result = _rules.result_dtype(name, "a", dtype, row.takes, row.gives)
+    fields = ops_pb2.MapOp(kind=row.wire)
+    operands = []
+    shape: Shape = ()
+    for letter, (kind, given, extents) in zip("abc", inputs, strict=False):
+        wanted = BOOL if name == "where" and letter == "a" else dtype
+        if issubclass(kind, View) and given != wanted and wanted is dtype:
+            # The server casts each element as it reads it, which spares a copy.
+            _dtypes.check_cast(name, given, dtype)
+            fields.dtype, wanted = _dtypes.to_wire(dtype)[0], given
+        shape = _rules.broadcast(name, shape, extents) if shape else extents
+        operands.append((letter, key(fields, letter), wanted))
+    return _MapPlan(fields.SerializeToString(), tuple(operands), result, shape)
+
+
 def _map(
     pipeline: Pipeline, name: str, inputs: list[Any], out: View | None, dtype: DType | None
 ) -> View:
-    """The server's own function of that name."""
-    row = FUNCTIONS[name]
-    if dtype is None:
-        dtype = _common(name, row.ufunc, _types_of(inputs))
-    result = _rules.result_dtype(name, "a", dtype, row.takes, row.gives)
-    op = Op()
-    fields = op.map
-    fields.kind = row.wire
-    shape: _rules.Shape = ()
+    """The server's own function of that name. Most ops come this way, so speed counts."""
+    described: list[Any] = []
+    for x in inputs:
+        kind = type(x)
+        described.append((kind, None, ()) if kind in WEAK_TYPES else (kind, x.dtype, x.shape))
+    fields, operands, result, shape = _plan_map(name, dtype, *described)
     held = []
-    for field, x in zip("abc", inputs, strict=False):
-        wanted = BOOL if name == "where" and field == "a" else dtype
+    for i, (letter, its_key, wanted) in enumerate(operands):
+        x = inputs[i]
         if type(x) in WEAK_TYPES:
-            x = _dtypes.python_number(x, wanted)
-        elif isinstance(x, View) and x.dtype != wanted and wanted is dtype:
-            # The server casts each element as it reads it, which spares a copy.
-            _dtypes.check_cast(name, x.dtype, dtype)
-            fields.dtype, wanted = _dtypes.to_wire(dtype)[0], x.dtype
-        shape = _rules.broadcast(name, shape, x.shape) if shape else x.shape
-        held.append(Operand(pipeline, name, field, x, wanted))
-        getattr(fields, field).CopyFrom(held[-1].message)
+            fields += field(its_key, encode_inline(_dtypes.python_number(x, wanted), wanted))
+            continue
+        if type(x) is not View or x.handle.pipeline is not pipeline or x.dtype is not wanted:
+            x = Operand(pipeline, name, letter, x, wanted)
+            held.append(x)
+        fields += field(its_key, x.encoded)
     if out is None:
-        return View(pipeline.create(op, fields.output), result, shape)
+        return View(pipeline.compute(_MAP, fields, _MAP_OUTPUT), result, shape)
     check_out(name, pipeline, out, result)
     _rules.check_broadcasts_to(f"{name}: output", shape, out.shape)
     if out.dtype == result:
-        fields.output.view.CopyFrom(out.operand.view)
+        op = Op.FromString(field(_MAP, fields))
+        op.map.output.view.CopyFrom(out.operand.view)
         pipeline.enqueue(op)
     else:
-        assign(out, View(pipeline.create(op, fields.output), result, shape))
+        assign(out, View(pipeline.compute(_MAP, fields, _MAP_OUTPUT), result, shape))
     return out
 
 
@@ -227,18 +272,26 @@ def elementwise(
     dtype: DType | None = None,
 ) -> View:
     """A function of FUNCTIONS or UFUNCS. It computes in `dtype`, or else as NumPy would."""
-    inputs = [x if type(x) in WEAK_TYPES else as_input(x) for x in values]
+    inputs = []
+    for x in values:
+        inputs.append(x if type(x) is View or type(x) in WEAK_TYPES else as_input(x))
     if name in _COMPOSED:
         return _COMPOSED[name](_Call(pipeline, name, inputs, out, dtype))
     return _map(pipeline, name, inputs, out, dtype)
 
 
-def matmul(pipeline: Pipeline, values: Sequence[object], out: View | None = None) -> View:
-    left, right = map(as_input, values)
-    dtype = _common("matmul", np.matmul, (left.dtype, right.dtype))
+@functools.lru_cache(maxsize=4096)
+def _plan_matmul(a: DType, a_shape: Shape, b: DType, b_shape: Shape) -> tuple[DType, Shape]:
+    dtype = _common("matmul", np.matmul, (a, b))
     _rules.check_takes("matmul", "a", dtype, Kinds.NUMBERS)
-    shape = _rules.matmul_shape(left.shape, right.shape)
+    return dtype, _rules.matmul_shape(a_shape, b_shape)
+
+
+def matmul(pipeline: Pipeline, values: Sequence[object], out: View | None = None) -> View:
+    left, right = as_input(values[0]), as_input(values[1])
+    dtype, shape = _plan_matmul(left.dtype, left.shape, right.dtype, right.shape)
     a = Operand(pipeline, "matmul", "a", left, dtype)
     b = Operand(pipeline, "matmul", "b", right, dtype)
-    op = Op(matmul=ops_pb2.MatmulOp(a=a.message, b=b.message))
-    return deliver("matmul", View(pipeline.create(op, op.matmul.output), dtype, shape), out)
+    fields = field(_MATMUL_A, a.encoded) + field(_MATMUL_B, b.encoded)
+    result = View(pipeline.compute(_MATMUL, fields, _MATMUL_OUTPUT), dtype, shape)
+    return result if out is None else deliver("matmul", result, out)

@@ -1,10 +1,12 @@
 """Reductions and scans."""
 
+import functools
 import math
 
 from linalgd import _dtypes, _rules
 from linalgd._dtypes import DType, Kinds
 from linalgd._errors import bad_value
+from linalgd._framing import field, key
 from linalgd._ops._map import elementwise
 from linalgd._ops._transfer import copy, reshape
 from linalgd._rules import Shape, ShapeLike
@@ -18,26 +20,49 @@ def _as(x: View, dtype: DType | None) -> View:
     return x if dtype is None or x.dtype == dtype else copy(x, dtype)
 
 
+@functools.lru_cache(maxsize=1024)
+def _shapes(kind: str, full: Shape, given: Shape | None, keepdims: bool) -> tuple[Shape, ...]:
+    """The sorted axes, the shape without them, and the shape of the result."""
+    axes = range(len(full)) if given is None else sorted(_rules.axes(kind, given, full))
+    if not REDUCTIONS[kind].takes_empty and any(full[i] == 0 for i in axes):
+        raise bad_value(
+            f"{kind}: x needs at least one element to reduce, but has shape {list(full)}"
+        )
+    kept = tuple(n for i, n in enumerate(full) if i not in axes)
+    shape = tuple(1 if i in axes else n for i, n in enumerate(full)) if keepdims else kept
+    return tuple(axes), kept, shape
+
+
 def reduce(
     kind: str, x: View, axis: ShapeLike | None, keepdims: bool, dtype: DType | None = None
 ) -> View:
     """With `dtype`, the elements are cast to it, and so is the result."""
     full = x.shape
-    axes = range(len(full)) if axis is None else sorted(_rules.axes(kind, axis, full))
-    if 0 in full and not REDUCTIONS[kind].takes_empty and any(full[i] == 0 for i in axes):
-        raise bad_value(
-            f"{kind}: x needs at least one element to reduce, but has shape {list(full)}"
-        )
-    kept = () if axis is None else tuple(n for i, n in enumerate(full) if i not in axes)
-    shape = tuple(1 if i in axes else n for i, n in enumerate(full)) if keepdims else kept
+    given = None if axis is None else _rules.integers(f"{kind}: axis", axis)
+    axes, kept, shape = _shapes(kind, full, given, bool(keepdims))
     x = _as(x, dtype)
     if full and not axes:
         # To the server, no axes means all.
         count = math.prod(full)
         result = _reduce(kind, reshape(x, (count, 1)), (1,), (count,))
     else:
-        result = _reduce(kind, x, tuple(axes), kept)
+        result = _reduce(kind, x, axes, kept)
     return _as(result if result.shape == shape else reshape(result, shape), dtype)
+
+
+@functools.lru_cache(maxsize=1024)
+def _fields(kind: str, axes: Shape | None) -> tuple[bytes, bytes, bytes, bytes]:
+    """The keys of the op, its operand and its output, and its other fields. None means all axes."""
+    along = axes[0] if axes and len(axes) == 1 else None
+    several = axes if along is None else None
+    message: ops_pb2.MeanOp | ops_pb2.ReduceOp
+    if kind == "mean" and several is None:
+        # The one reduction that has an op of its own.
+        name, message = "mean", ops_pb2.MeanOp(axis=along)
+    else:
+        name, wire = "reduce", REDUCTIONS[kind].wire
+        message = ops_pb2.ReduceOp(kind=wire, axis=along, axes=several)
+    return key(Op, name), key(message, "x"), key(message, "output"), message.SerializeToString()
 
 
 def _reduce(kind: str, x: View, axes: Shape, kept: Shape) -> View:
@@ -49,16 +74,10 @@ def _reduce(kind: str, x: View, axes: Shape, kept: Shape) -> View:
             return elementwise(pipeline, "divide", [_reduce("sum", x, axes, kept), count])
         x = copy(x, _dtypes.FLOAT)
     dtype = _rules.result_dtype(kind, "x", x.dtype, row.takes, row.gives)
-    along = axes[0] if len(axes) == 1 else None
-    several = axes if along is None and kept else None
-    if kind == "mean" and several is None:
-        # The one reduction that has an op of its own.
-        op = Op(mean=ops_pb2.MeanOp(x=x.operand, axis=along))
-        return View(pipeline.create(op, op.mean.output), dtype, kept)
-    op = Op(reduce=ops_pb2.ReduceOp(kind=row.wire, x=x.operand, axis=along, axes=several))
-    result = View(pipeline.create(op, op.reduce.output), dtype, kept)
+    op, operand, output, fields = _fields(kind, axes if kept or len(axes) == 1 else None)
+    result = View(pipeline.compute(op, fields + field(operand, x.encoded), output), dtype, kept)
     # Version 0.1.0 of the server ignores `axes`. A layout makes it refuse what it then computes.
-    return result if several is None else reshape(result, kept)
+    return reshape(result, kept) if kept and len(axes) > 1 else result
 
 
 def scan(kind: str, x: View, axis: int, dtype: DType | None = None) -> View:

@@ -1,5 +1,6 @@
 """The ops that make, move and write arrays, and what all ops share: operands and `out`."""
 
+import functools
 import math
 from typing import Any, TypeAlias
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from linalgd import _dtypes, _rules
 from linalgd._dtypes import DType, Kinds
 from linalgd._errors import bad_type, bad_value
+from linalgd._framing import field, key
 from linalgd._host import host_array
 from linalgd._pipeline import Pipeline
 from linalgd._rules import Shape
@@ -24,6 +26,8 @@ WEAK_TYPES = (int, float, complex)
 # Up to this size an array travels inside an op or its reply.
 _MAX_INLINE_BYTES = 512 << 10
 _AS_BYTES = types_pb2.Output(encoding=types_pb2.ENCODING_BYTES)
+_TENSOR = key(types_pb2.Operand, "tensor")
+_DATA = key(types_pb2.Tensor, "data")
 
 
 def as_input(source: object, target: DType | None = None) -> Input:
@@ -34,19 +38,26 @@ def _is_inline(shape: Shape, dtype: DType) -> bool:
     return math.prod(shape) * dtype.itemsize <= _MAX_INLINE_BYTES
 
 
+@functools.lru_cache(maxsize=1024)
+def _tensor_fields(dtype: DType, shape: Shape) -> bytes:
+    code, size = _dtypes.to_wire(dtype)
+    return types_pb2.Tensor(dtype=code, opaque_size_bytes=size, shape=shape).SerializeToString()
+
+
+def encode_inline(source: NDArray[Any], dtype: DType) -> bytes:
+    """A serialized Operand that holds the elements."""
+    data = field(_DATA, source.astype(dtype, copy=False).tobytes())
+    return field(_TENSOR, _tensor_fields(dtype, source.shape) + data)
+
+
 def _inline(source: NDArray[Any], dtype: DType) -> types_pb2.Operand:
-    operand = types_pb2.Operand()
-    tensor = operand.tensor
-    tensor.dtype, tensor.opaque_size_bytes = _dtypes.to_wire(dtype)
-    tensor.shape.extend(source.shape)
-    tensor.data = source.astype(dtype, copy=False).tobytes()
-    return operand
+    return types_pb2.Operand.FromString(encode_inline(source, dtype))
 
 
 class Operand:
-    """An input as `dtype`, cast or uploaded if need be. `message` is good while this is held."""
+    """An input as `dtype`, cast or uploaded if need be. It can be named while this is held."""
 
-    __slots__ = ("_view", "message")
+    __slots__ = ("_view", "encoded")
 
     def __init__(self, pipeline: Pipeline, op: str, name: str, source: Input, dtype: DType) -> None:
         if isinstance(source, View):
@@ -55,10 +66,14 @@ class Operand:
         else:
             _dtypes.check_cast(op, source.dtype, dtype)
             if _is_inline(_rules.check_shape(op, source.shape), dtype):
-                self.message = _inline(source, dtype)
+                self.encoded = encode_inline(source, dtype)
                 return
             self._view = upload(pipeline, source, dtype)
-        self.message = self._view.operand
+        self.encoded = self._view.encoded
+
+    @property
+    def message(self) -> types_pb2.Operand:
+        return types_pb2.Operand.FromString(self.encoded)
 
 
 def zeros(pipeline: Pipeline, shape: Shape, dtype: DType) -> View:
@@ -159,7 +174,7 @@ def scal(target: View, alpha: object) -> None:
 def check_out(op: str, pipeline: Pipeline, out: View, dtype: DType) -> None:
     """As in NumPy, a result casts to `out` within its kind of dtype or to a later kind."""
     out.handle.check_session(op, "out", pipeline)
-    out.writable(op)
+    out.check_writable(op)
     if out.dtype == dtype:
         return
     if "buifc".find(_dtypes.letter(out.dtype)) < "buifc".find(_dtypes.letter(dtype)):
