@@ -1,7 +1,7 @@
 add_executable(linalg
   admin_commands.cc array_commands.cc connection.cc console.cc diagnosis.cc factorize_command.cc
   interruption.cc main.cc operands.cc solve_command.cc status_command.cc
-  solve/accuracy.cc solve/checked_solve.cc solve/published.cc solve/residual.cc
+  solve/accuracy.cc solve/checked_solve.cc solve/embedding.cc solve/published.cc solve/residual.cc
   solve/scaled_matrix.cc solve/scaling.cc)
 target_link_libraries(linalg PRIVATE
   linalgd_client linalgd_io linalgd_token absl::time CLI11::CLI11 nlohmann_json::nlohmann_json

@@ -19,7 +19,9 @@ struct Choice {
 
 inline std::vector<Choice<Method>> MethodChoices() {
   std::vector<Choice<Method>> choices;
-  for (const MethodRow& row : kMethods) choices.push_back({row.name, row.kind});
+  for (const MethodRow& row : kMethods) {
+    if (!row.triangular) choices.push_back({row.name, row.kind});
+  }
   return choices;
 }
 
@@ -27,7 +29,8 @@ inline std::vector<Choice<Method>> MethodChoices() {
 inline std::vector<Choice<DType>> PrecisionChoices() {
   std::vector<Choice<DType>> choices;
   for (const DType::Row& row : DType::table()) {
-    if (DType(row.kind).is_wide_float()) choices.push_back({row.name, row.kind});
+    const DType dtype = row.kind;
+    if (dtype.is_wide_float() || dtype.is_complex()) choices.push_back({row.name, row.kind});
   }
   return choices;
 }

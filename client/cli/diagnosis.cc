@@ -24,8 +24,12 @@ std::string Cause(Method method, int32_t info, const char* line) {
                           " is not positive");
     case Method::kQr:
       return absl::StrCat("singular: ", line, " ", info, " is zero or depends on those before it");
+    case Method::kLower:
+    case Method::kUpper:
+      return absl::StrCat("singular: element ", info, " of its diagonal is zero");
     case Method::kEigh:
     case Method::kSvd:
+    case Method::kEig:
       return absl::StrCat("the iteration of its ", Name(method), " did not converge");
   }
   std::abort();
@@ -83,7 +87,8 @@ absl::StatusOr<Conditioning> ConditioningOf(const Factorization& factorization) 
   return result;
 }
 
-std::string DescribeRanks(const std::vector<int64_t>& ranks, const FactorizationType& type) {
+std::string DescribeRanks(const std::vector<int64_t>& ranks, const FactorizationType& type,
+                          double tolerance) {
   constexpr size_t kMostListed = 8;
   const int64_t full = std::min(type.rows(), type.columns());
   const auto [lowest, highest] = std::ranges::minmax(ranks);
@@ -97,8 +102,7 @@ std::string DescribeRanks(const std::vector<int64_t>& ranks, const Factorization
                         std::ranges::find(ranks, lowest) - ranks.begin() + 1);
   }
   if (lowest == full) return text;
-  return absl::StrFormat("%s: values up to %.2g times the largest count as zero", text,
-                         DefaultTolerance(type));
+  return absl::StrFormat("%s: values up to %.2g times the largest count as zero", text, tolerance);
 }
 
 std::optional<int64_t> FindAbove(const std::vector<double>& conditions, double limit) {

@@ -27,7 +27,8 @@ struct Conditioning {
 absl::StatusOr<Conditioning> ConditioningOf(const Factorization& factorization);
 
 // "rank 2 of 3", with the tolerance. `ranks` are not empty.
-std::string DescribeRanks(const std::vector<int64_t>& ranks, const FactorizationType& type);
+std::string DescribeRanks(const std::vector<int64_t>& ranks, const FactorizationType& type,
+                          double tolerance);
 
 // The first of `conditions` that is above `limit`.
 std::optional<int64_t> FindAbove(const std::vector<double>& conditions, double limit);

@@ -19,13 +19,14 @@ absl::StatusOr<HostArray> Download(const Factorization& factorization, Part part
 }
 
 absl::StatusOr<HostArray> Prepare(HostArray a, const FactorizeArguments& arguments) {
-  const DType dtype = arguments.dtype.value_or(PrecisionFor(a.dtype()));
+  const DType dtype = WorkingDType(arguments.dtype, {a.dtype()});
   LINALGD_RETURN_IF_ERROR(FactorizeResult(arguments.method, {dtype, a.shape()}, {}).status());
   LINALGD_ASSIGN_OR_RETURN(a, Cast(std::move(a), dtype));
   if (!NeedsSymmetry(arguments.method)) return a;
   const absl::Status symmetric = CheckSymmetric(a, arguments.method, dtype.epsilon());
   if (!symmetric.ok() && HoldsOnlyLowerTriangles(a)) {
-    PrintMessage(arguments.a + ": taken as the lower triangle of a symmetric matrix");
+    PrintMessage(arguments.a + ": taken as the lower triangle of a " +
+                 (dtype.is_complex() ? "Hermitian" : "symmetric") + " matrix");
   } else {
     LINALGD_RETURN_IF_ERROR(UnlessForced(arguments.force, symmetric));
   }
@@ -73,7 +74,7 @@ absl::Status Save(const Factorization& factorization, const std::optional<HostAr
 }  // namespace
 
 absl::Status Run(const Context& context, const FactorizeArguments& arguments) {
-  LINALGD_ASSIGN_OR_RETURN(HostArray given, ReadRealOperand(arguments.a, context.read));
+  LINALGD_ASSIGN_OR_RETURN(HostArray given, ReadOperand(arguments.a, context.read));
   absl::StatusOr<HostArray> values = Prepare(std::move(given), arguments);
   LINALGD_RETURN_IF_ERROR(WithContext(arguments.a, values.status()));
 

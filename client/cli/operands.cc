@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <cstdlib>
 #include <vector>
 
@@ -23,15 +24,37 @@ std::string Position(const Shape& shape, int64_t index) {
                       "row ", index / columns % rows + 1, ", column ", index % columns + 1);
 }
 
+using Complex = std::complex<double>;
+
+template <typename T>
+Complex Widen(T x) {
+  if constexpr (DType::Of<T>().is_complex()) {
+    return x;
+  } else {
+    return static_cast<double>(x);
+  }
+}
+
+bool IsFinite(Complex z) { return std::isfinite(z.real()) && std::isfinite(z.imag()); }
+
+std::string Text(Complex z, int digits = 6) {
+  return z.imag() == 0 ? absl::StrFormat("%.*g", digits, z.real())
+                       : absl::StrFormat("%.*g%+.*gj", digits, z.real(), digits, z.imag());
+}
+
 template <typename From, typename To>
 absl::Status CastInto(const HostArray& array, absl::Span<To> result) {
   int64_t index = 0;
   for (const From element : array.values<From>()) {
-    const auto value = static_cast<double>(element);
-    result[index] = static_cast<To>(value);
-    if (std::isinf(result[index]) && std::isfinite(value)) {
-      return InvalidArgument(Position(array.shape(), index), " is ", value, ", too large for ",
-                             DType::Of<To>().name());
+    const Complex value = Widen(element);
+    if constexpr (DType::Of<To>().is_complex()) {
+      result[index] = static_cast<To>(value);
+    } else {
+      result[index] = static_cast<To>(value.real());
+    }
+    if (!IsFinite(Widen(result[index])) && IsFinite(value)) {
+      return InvalidArgument(Position(array.shape(), index), " is ", Text(value),
+                             ", too large for ", DType::Of<To>().name());
     }
     ++index;
   }
@@ -41,25 +64,32 @@ absl::Status CastInto(const HostArray& array, absl::Span<To> result) {
 template <typename T>
 absl::Status CheckSymmetricAs(const HostArray& a, Method method, double eps) {
   const absl::Span<const T> values = a.values<T>();
-  const auto at = [&](int64_t index) -> double { return values[index]; };
+  const auto at = [&](int64_t index) { return values[index]; };
+  const auto size = [](T x) { return static_cast<double>(std::abs(x)); };
   const int64_t n = a.shape().back();
   const int64_t count = ElementCount(a.shape());
   std::vector<double> roots(count == 0 ? 0 : n);
   for (int64_t first = 0; first < count; first += n * n) {
     double largest = 0;
     for (int64_t i = first; RowOf(method).spectral && i < first + n * n; ++i) {
-      if (std::isfinite(at(i))) largest = std::max(largest, std::abs(at(i)));
+      if (IsFinite(Widen(at(i)))) largest = std::max(largest, size(at(i)));
     }
     for (int64_t i = 0; i < n; ++i) {
-      roots[i] = std::sqrt(std::max(largest, std::abs(at(first + i * n + i))));
-      for (int64_t j = 0; j < i; ++j) {
+      roots[i] = std::sqrt(std::max(largest, size(at(first + i * n + i))));
+      for (int64_t j = 0; j <= i; ++j) {
         const int64_t lower = first + i * n + j;
         const int64_t upper = first + j * n + i;
-        if (std::abs(at(lower) - at(upper)) > 32 * n * eps * roots[i] * roots[j]) {
+        const Complex gap = Widen(at(lower)) - std::conj(Widen(at(upper)));
+        if (std::max(std::abs(gap.real()), std::abs(gap.imag())) >
+            32 * n * eps * roots[i] * roots[j]) {
           return absl::InvalidArgumentError(absl::StrFormat(
-              "not symmetric, which %s needs: %s is %.15g, but %s is %.15g; use %s",
-              RowOf(method).name, Position(a.shape(), lower), at(lower), Position(a.shape(), upper),
-              at(upper), RowOf(method).spectral ? "svd" : "--method lu"));
+              "not %s, which %s needs: %s is %s, %s; use %s",
+              a.dtype().is_complex() ? "Hermitian" : "symmetric", RowOf(method).name,
+              Position(a.shape(), lower), Text(Widen(at(lower)), 15),
+              i == j ? "which is not real"
+                     : absl::StrCat("but ", Position(a.shape(), upper), " is ",
+                                    Text(Widen(at(upper)), 15)),
+              RowOf(method).spectral ? "svd" : "--method lu"));
         }
       }
     }
@@ -81,16 +111,10 @@ absl::StatusOr<HostArray> ReadOperand(const std::string& path, const io::ReadOpt
   return numbers;
 }
 
-absl::StatusOr<HostArray> ReadRealOperand(const std::string& path, const io::ReadOptions& options) {
-  LINALGD_ASSIGN_OR_RETURN(HostArray array, ReadOperand(path, options));
-  if (!array.dtype().is_complex()) return array;
-  return InvalidArgument(path, ": holds complex numbers (", array.dtype().name(),
-                         "), but solve, factorize, eigh and svd take only real ones");
-}
-
 DType PrecisionFor(DType input) {
   switch (input.row().category) {
     case DType::Category::kFloat:
+    case DType::Category::kComplex:
       for (const DType precision : {DType::kF32, DType::kF64}) {
         if (input.row().precision <= precision.row().precision) return precision;
       }
@@ -99,29 +123,40 @@ DType PrecisionFor(DType input) {
     case DType::Category::kUnsigned:
       return DType::kF64;
     case DType::Category::kTruth:
-    case DType::Category::kComplex:
-    case DType::Category::kBytes:  // ReadRealOperand gives none of these.
+    case DType::Category::kBytes:  // ReadOperand gives neither.
       break;
   }
   std::abort();
 }
 
+DType WorkingDType(std::optional<DType> wanted, std::initializer_list<DType> inputs) {
+  const bool single =
+      std::ranges::all_of(inputs, [](DType input) { return PrecisionFor(input) == DType::kF32; });
+  const DType dtype = wanted.value_or(single ? DType::kF32 : DType::kF64);
+  return std::ranges::any_of(inputs, &DType::is_complex) ? dtype.complex() : dtype;
+}
+
 absl::StatusOr<HostArray> Cast(HostArray array, DType dtype) {
   if (array.dtype() == dtype) return array;
+  if (array.dtype().is_complex() && !dtype.is_complex()) {
+    return InvalidArgument("holds complex numbers, which ", dtype.name(), " cannot take");
+  }
   LINALGD_ASSIGN_OR_RETURN(HostArray result, HostArray::Zeros(dtype, array.shape()));
-  LINALGD_RETURN_IF_ERROR(VisitNumber(array.dtype(), [&]<typename From>(From) {
-    return VisitReal(dtype,
-                     [&]<typename To>(To) { return CastInto<From>(array, result.values<To>()); });
-  }));
+  const auto from = [&]<typename From>(From) {
+    return VisitFactorizable(
+        dtype, [&]<typename To>(To) { return CastInto<From>(array, result.values<To>()); });
+  };
+  LINALGD_RETURN_IF_ERROR(array.dtype().is_complex() ? VisitFactorizable(array.dtype(), from)
+                                                     : VisitNumber(array.dtype(), from));
   return result;
 }
 
 absl::Status CheckFinite(const HostArray& array) {
-  return VisitReal(array.dtype(), [&]<typename T>(T) {
+  return VisitFactorizable(array.dtype(), [&]<typename T>(T) {
     const absl::Span<const T> values = array.values<T>();
     for (size_t i = 0; i < values.size(); ++i) {
-      if (!std::isfinite(values[i])) {
-        return InvalidArgument(Position(array.shape(), i), " is ", values[i],
+      if (!IsFinite(Widen(values[i]))) {
+        return InvalidArgument(Position(array.shape(), i), " is ", Text(Widen(values[i])),
                                ", which is not finite");
       }
     }
@@ -143,17 +178,21 @@ bool NeedsSymmetry(Method method) {
     case Method::kLu:
     case Method::kQr:
     case Method::kSvd:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       return false;
   }
   std::abort();
 }
 
 absl::Status CheckSymmetric(const HostArray& a, Method method, double eps) {
-  return VisitReal(a.dtype(), [&]<typename T>(T) { return CheckSymmetricAs<T>(a, method, eps); });
+  return VisitFactorizable(a.dtype(),
+                           [&]<typename T>(T) { return CheckSymmetricAs<T>(a, method, eps); });
 }
 
 bool HoldsOnlyLowerTriangles(const HostArray& a) {
-  return VisitReal(a.dtype(), [&]<typename T>(T) {
+  return VisitFactorizable(a.dtype(), [&]<typename T>(T) {
     const absl::Span<const T> values = a.values<T>();
     const int64_t n = a.shape().back();
     for (int64_t row = 0; row * n < std::ssize(values); ++row) {

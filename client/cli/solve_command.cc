@@ -22,15 +22,18 @@ absl::StatusOr<HostArray> Reshaped(HostArray array, const Shape& shape) {
 
 absl::Status CheckMatrix(const Shape& a, std::optional<Method> method) {
   if (a.size() < 2) return InvalidArgument("expected a matrix, not shape ", ToString(a));
+  if (method && !RowOf(*method).solves) {
+    return InvalidArgument(Name(*method), " cannot solve; use --method lu or svd");
+  }
   return FactorizeResult(method.value_or(Method::kQr), {DType::kF64, a}, {}).status();
 }
 
-// `b` is f64 [..., m, k], with leading axes that broadcast to `batch`. Gives [count, m, k].
+// `b` is [..., m, k], with leading axes that broadcast to `batch`. Gives [count, m, k].
 absl::StatusOr<HostArray> OnePerMatrix(const HostArray& b, const Shape& own, const Shape& batch,
                                        int64_t rows, int64_t sides) {
   const int64_t count = ElementCount(batch);
-  LINALGD_ASSIGN_OR_RETURN(HostArray all, HostArray::Zeros(DType::kF64, {count, rows, sides}));
-  const int64_t size = rows * sides;
+  LINALGD_ASSIGN_OR_RETURN(HostArray all, HostArray::Zeros(b.dtype(), {count, rows, sides}));
+  const int64_t size = rows * sides * b.dtype().size();
   for (int64_t item = 0; item < count; ++item) {
     int64_t source = 0;
     int64_t rest = item;
@@ -41,8 +44,7 @@ absl::StatusOr<HostArray> OnePerMatrix(const HostArray& b, const Shape& own, con
       rest /= *full;
       stride *= *extent;
     }
-    std::copy_n(b.values<double>().begin() + source, size,
-                all.values<double>().begin() + item * size);
+    std::copy_n(b.bytes().begin() + source, size, all.bytes().begin() + item * size);
   }
   return all;
 }
@@ -60,7 +62,8 @@ void Report(const Solution& solution, const ArrayType& a, const Session& session
   PrintMessage(absl::StrFormat("solved %s%d x %d%s by %s in %s on %s in %.3f s", systems, m, n,
                                kind, Name(solution.method), a.dtype.name(), DescribeDevice(session),
                                time.count()));
-  if (!solution.ranks.empty()) PrintMessage(DescribeRanks(solution.ranks, type));
+  if (!solution.ranks.empty())
+    PrintMessage(DescribeRanks(solution.ranks, type, solution.tolerance));
   PrintMessage(absl::StrFormat("relative residual %.2g (ratio %.2g%s), condition number %.2g%s",
                                solution.residual, solution.ratio,
                                solution.refinements > 0 ? ", refined" : "", solution.condition,
@@ -80,7 +83,7 @@ struct Operand {
 absl::StatusOr<Operand> Read(const std::string& path, io::ReadOptions options) {
   Operand operand;
   options.on_numbered_first_row = [&operand] { operand.numbered = true; };
-  LINALGD_ASSIGN_OR_RETURN(operand.values, ReadRealOperand(path, options));
+  LINALGD_ASSIGN_OR_RETURN(operand.values, ReadOperand(path, options));
   return operand;
 }
 
@@ -121,19 +124,18 @@ absl::StatusOr<HostArray> SolveFiles(const Context& context, const SolveArgument
   const int64_t sides = axes == 1 ? 1 : b_shape.back();
   const Shape x_shape = Concat(batch, axes == 1 ? Shape{columns} : Shape{columns, sides});
 
-  const DType given = PrecisionFor(a.values.dtype());
-  const DType dtype =
-      arguments.dtype.value_or(given == PrecisionFor(b.values.dtype()) ? given : DType::kF64);
+  const DType dtype = WorkingDType(arguments.dtype, {a.values.dtype(), b.values.dtype()});
+  const DType wide = WorkingDType(DType::kF64, {dtype});
   if (ElementCount(a_shape) == 0) return HostArray::Zeros(dtype, x_shape);
   Problem problem{
       .name = arguments.a, .dtype = dtype, .method = arguments.method, .force = arguments.force};
-  LINALGD_ASSIGN_OR_RETURN(problem.a, FiniteAs(DType::kF64, std::move(a.values), arguments.a));
+  LINALGD_ASSIGN_OR_RETURN(problem.a, FiniteAs(wide, std::move(a.values), arguments.a));
   LINALGD_ASSIGN_OR_RETURN(problem.a,
                            Reshaped(std::move(problem.a), {ElementCount(batch), rows, columns}));
   if (b_shape.size() == 1) {
     LINALGD_ASSIGN_OR_RETURN(b.values, Reshaped(std::move(b.values), {rows, 1}));
   }
-  LINALGD_ASSIGN_OR_RETURN(problem.b, FiniteAs(DType::kF64, std::move(b.values), arguments.b));
+  LINALGD_ASSIGN_OR_RETURN(problem.b, FiniteAs(wide, std::move(b.values), arguments.b));
   LINALGD_ASSIGN_OR_RETURN(problem.b,
                            OnePerMatrix(problem.b, DropLast(b_shape, axes), batch, rows, sides));
 

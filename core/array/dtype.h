@@ -74,7 +74,7 @@ class DType {
   // Bytes per element.
   constexpr int64_t size() const { return size_; }
   constexpr bool is_float() const { return row().category == Category::kFloat; }
-  // f32 or f64, which products and factorizations take.
+  // f32 or f64.
   constexpr bool is_wide_float() const { return kind_ == kF32 || kind_ == kF64; }
   constexpr bool is_integer() const {
     return row().category == Category::kSigned || row().category == Category::kUnsigned;
@@ -82,6 +82,8 @@ class DType {
   constexpr bool is_complex() const { return row().category == Category::kComplex; }
   // The dtype of a real part.
   constexpr DType real() const { return is_complex() ? DType(row().real) : *this; }
+  // Of f32, f64, c64 or c128: the complex dtype of that precision.
+  constexpr DType complex() const { return real() == DType(kF32) ? kC64 : kC128; }
   constexpr bool is_opaque() const { return kind_ == kOpaque; }
   // Of a float: the largest relative error of one rounding, which LAPACK calls eps.
   constexpr double epsilon() const {
@@ -162,6 +164,9 @@ constexpr bool IsNumber(const DType::Row& row) {
 }
 constexpr bool IsFloat(const DType::Row& row) { return row.category == kFloat; }
 constexpr bool IsReal(const DType::Row& row) { return row.kind == kF32 || row.kind == kF64; }
+constexpr bool IsFactorizable(const DType::Row& row) {
+  return IsReal(row) || row.category == kComplex;
+}
 
 // The shape rules refuse a dtype that an operation does not take, so none reaches the end.
 template <auto kAccepts, size_t kRow = 0, typename Visitor>
@@ -213,6 +218,12 @@ decltype(auto) VisitFloat(DType dtype, Visitor&& visit) {
 template <typename Visitor>
 decltype(auto) VisitReal(DType dtype, Visitor&& visit) {
   return dtype_internal::Visit<dtype_internal::IsReal>(dtype, visit);
+}
+
+// The same for f32, f64, c64 or c128.
+template <typename Visitor>
+decltype(auto) VisitFactorizable(DType dtype, Visitor&& visit) {
+  return dtype_internal::Visit<dtype_internal::IsFactorizable>(dtype, visit);
 }
 
 }  // namespace linalgd

@@ -25,6 +25,7 @@ struct TypeRule {
     kBits = kBools | kIntegers,
     kReals = kIntegers | kFloats,
     kInexact = kFloats | kComplexes,
+    kFactorizable = kWideFloats | kComplexes,
     kArithmetic = kIntegers | kInexact,
     kOrdered = kBools | kReals,
     kAnyNumber = kBools | kArithmetic,
@@ -150,7 +151,8 @@ inline constexpr DistributionRow kDistributions[] = {
 };
 
 // A part of a factorization. P is 0-based, with A[P] = L U. Q and R are the reduced ones, as are
-// those of A = U diag(S) VH, in which S descends. In A = V diag(W) V^T, W ascends.
+// those of A = U diag(S) VH, in which S descends. In eigh's A = V diag(W) V^H, W ascends.
+// Both are real. In eig's A V = V diag(W), W and V are complex.
 enum class Part { kL, kU, kP, kQ, kR, kW, kV, kS, kVH };
 
 // For each m x n matrix, with k = min(m, n).
@@ -175,7 +177,7 @@ inline constexpr PartRow kParts[] = {
     {Part::kVH, "VH", PartShape::kRight},
 };
 
-enum class Method { kLu, kCholesky, kQr, kEigh, kSvd };
+enum class Method { kLu, kCholesky, kQr, kEigh, kSvd, kEig, kLower, kUpper };
 
 // The parts of a method. A literal list has no place that outlives a constant expression.
 template <Part... kList>
@@ -191,6 +193,14 @@ struct MethodRow {
   bool has_logdet = false;
   // Whether it gives values and orthonormal vectors, and so solves for any shape and rank.
   bool spectral = false;
+  bool takes_values_only = false;
+  bool takes_from_triangle = false;
+  // Whether it takes a triangular matrix as it is, and so is no choice for a general one.
+  bool triangular = false;
+  // Whether it has Solve and Rcond.
+  bool solves = true;
+  // Whether its parts are complex for real input too.
+  bool complex_parts = false;
 };
 
 inline constexpr MethodRow kMethods[] = {
@@ -205,7 +215,8 @@ inline constexpr MethodRow kMethods[] = {
      .parts = kPartList<Part::kL>,
      .triangles = kPartList<Part::kL>,
      .square = true,
-     .has_logdet = true},
+     .has_logdet = true,
+     .takes_from_triangle = true},
     {.kind = Method::kQr,
      .name = "qr",
      .parts = kPartList<Part::kQ, Part::kR>,
@@ -216,12 +227,37 @@ inline constexpr MethodRow kMethods[] = {
      .parts = kPartList<Part::kW, Part::kV>,
      .square = true,
      .takes_tolerance = true,
-     .spectral = true},
+     .spectral = true,
+     .takes_values_only = true},
     {.kind = Method::kSvd,
      .name = "svd",
      .parts = kPartList<Part::kU, Part::kS, Part::kVH>,
      .takes_tolerance = true,
-     .spectral = true},
+     .spectral = true,
+     .takes_values_only = true},
+    {.kind = Method::kEig,
+     .name = "eig",
+     .parts = kPartList<Part::kW, Part::kV>,
+     .square = true,
+     .takes_values_only = true,
+     .solves = false,
+     .complex_parts = true},
+    {.kind = Method::kLower,
+     .name = "lower",
+     .parts = kPartList<Part::kL>,
+     .triangles = kPartList<Part::kL>,
+     .square = true,
+     .has_logdet = true,
+     .takes_from_triangle = true,
+     .triangular = true},
+    {.kind = Method::kUpper,
+     .name = "upper",
+     .parts = kPartList<Part::kU>,
+     .triangles = kPartList<Part::kU>,
+     .square = true,
+     .has_logdet = true,
+     .takes_from_triangle = true,
+     .triangular = true},
 };
 
 // The row of `kind`. What comes from the wire is looked up by name, so it has one.
@@ -254,9 +290,10 @@ struct FactorizeOptions {
   // For eigh and SVD: a solve takes a value as zero if its size is at most tolerance times the
   // largest. The default is 2 * max(rows, columns) * eps, or less if the matrix is far from square.
   std::optional<double> tolerance;
-  // For eigh and SVD: computes no vectors, and so cannot solve.
+  // For eigh, SVD and eig: computes no vectors, and so cannot solve.
   bool values_only = false;
-  // For Cholesky: the lower triangle of the input is the factor L itself.
+  // For Cholesky: the lower triangle of the input is the factor L itself. Lower and upper always
+  // take a triangle.
   bool from_triangle = false;
 };
 
@@ -271,6 +308,13 @@ struct SolveOptions {
   bool allow_failed = false;
   // Solves with the conjugate transpose, in place of `transpose`.
   bool adjoint = false;
+};
+
+struct UpdateOptions {
+  // Whether v is [..., n] and not [..., n, k]. By default only a v of rank 1 is.
+  std::optional<bool> vectors;
+  // Subtracts v v^H.
+  bool downdate = false;
 };
 
 }  // namespace linalgd

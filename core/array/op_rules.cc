@@ -15,6 +15,9 @@
 namespace linalgd {
 namespace {
 
+// A GPU takes the matrices of an eig one by one, however small they are.
+constexpr int64_t kMaxEigCount = 1 << 16;
+
 absl::Status CheckTakes(TypeRule::Takes takes, const char* name, DType dtype) {
   return ResultDType({takes}, name, dtype).status();
 }
@@ -39,11 +42,11 @@ std::string Listed(const std::vector<const char*>& names, const char* last) {
   return absl::StrCat(absl::StrJoin(names.begin(), names.end() - 1, ", "), last, names.back());
 }
 
-// "lu or cholesky": the methods that have `property`.
+// "lu or cholesky": the methods for general matrices that have `property`.
 std::string MethodsWith(bool MethodRow::* property) {
   std::vector<const char*> names;
   for (const MethodRow& row : kMethods) {
-    if (row.*property) names.push_back(row.name);
+    if (row.*property && !row.triangular) names.push_back(row.name);
   }
   return Listed(names, " or ");
 }
@@ -61,7 +64,11 @@ absl::Status CheckHasPart(Method method, Part part) {
                          Listed(names, " and "), ", not ", Name(part));
 }
 
-absl::Status CheckNotWide(const FactorizationType& f) {
+absl::Status CheckSolves(const FactorizationType& f) {
+  if (!RowOf(f.method).solves) {
+    return InvalidArgument("this needs ", MethodsWith(&MethodRow::solves), ", not ",
+                           Name(f.method));
+  }
   if (f.rows() >= f.columns() || RowOf(f.method).spectral) return absl::OkStatus();
   return InvalidArgument("the factorized matrix needs at least as many rows as columns, but is ",
                          f.rows(), " x ", f.columns());
@@ -70,6 +77,25 @@ absl::Status CheckNotWide(const FactorizationType& f) {
 absl::Status CheckHasVectors(const FactorizationType& f) {
   if (!f.values_only) return absl::OkStatus();
   return InvalidArgument("this needs the vectors, but the ", Name(f.method), " has values only");
+}
+
+// The real flops in one of `dtype`.
+double FlopWeight(DType dtype) { return dtype.is_complex() ? 4 : 1; }
+
+// For an operand that changes the Cholesky factorization `f`, and has `axes` for each matrix. The
+// first of those is `rows` long.
+absl::Status CheckChange(const FactorizationType& f, const char* name, const ArrayType& x, int axes,
+                         int64_t rows) {
+  if (f.method != Method::kCholesky) {
+    return InvalidArgument("this needs cholesky, not ", Name(f.method));
+  }
+  LINALGD_RETURN_IF_ERROR(CheckSameDType("the factorization", f.input.dtype, name, x.dtype));
+  if (std::ssize(x.shape) < axes || x.shape[x.shape.size() - axes] != rows) {
+    return InvalidArgument(name, " must have shape [..., ", rows, axes == 1 ? "]" : ", k]",
+                           ", not ", ToString(x.shape));
+  }
+  return WithContext(absl::StrCat("the batch of ", name),
+                     Layout::Contiguous(DropLast(x.shape, axes)).BroadcastTo(f.batch()).status());
 }
 
 }  // namespace
@@ -213,7 +239,7 @@ absl::StatusOr<ArrayType> MatmulResult(const ArrayType& a, const ArrayType& b) {
 
 absl::StatusOr<FactorizationType> FactorizeResult(Method method, const ArrayType& a,
                                                   const FactorizeOptions& options) {
-  LINALGD_RETURN_IF_ERROR(CheckTakes(TypeRule::kWideFloats, "a", a.dtype));
+  LINALGD_RETURN_IF_ERROR(CheckTakes(TypeRule::kFactorizable, "a", a.dtype));
   if (a.shape.size() < 2) {
     return InvalidArgument("a must be a matrix or a batch [..., m, n], not ", ToString(a.shape));
   }
@@ -229,27 +255,38 @@ absl::StatusOr<FactorizationType> FactorizeResult(Method method, const ArrayType
   if (options.tolerance && !(*options.tolerance >= 0 && *options.tolerance < 1)) {
     return InvalidArgument("tolerance must be at least 0 and below 1, not ", *options.tolerance);
   }
-  if (options.values_only && !RowOf(method).spectral) {
-    return InvalidArgument("values_only is for ", MethodsWith(&MethodRow::spectral),
+  if (options.values_only && !RowOf(method).takes_values_only) {
+    return InvalidArgument("values_only is for ", MethodsWith(&MethodRow::takes_values_only),
                            " only, not for ", Name(method));
   }
-  if (RowOf(method).spectral && std::min(f.rows(), f.columns()) > kMaxSpectralOrder) {
+  if (options.from_triangle && !RowOf(method).takes_from_triangle) {
+    return InvalidArgument("a triangle makes cholesky, lower or upper, not ", Name(method));
+  }
+  if (RowOf(method).takes_values_only && std::min(f.rows(), f.columns()) > kMaxSpectralOrder) {
     return ResourceExhausted("a is ", f.rows(), " x ", f.columns(), ", but the limit of ",
                              Name(method), " is ", kMaxSpectralOrder, " values");
+  }
+  if (method == Method::kEig && ElementCount(f.batch()) > kMaxEigCount) {
+    return ResourceExhausted("a has ", ElementCount(f.batch()),
+                             " matrices, but the limit of eig is ", kMaxEigCount, "; split it");
   }
   LINALGD_RETURN_IF_ERROR(CheckMatrixSize("a", f.rows(), f.columns()));
   LINALGD_RETURN_IF_ERROR(CheckElementLimit(a.shape));
   LINALGD_RETURN_IF_ERROR(CheckElementLimit(f.batch()));
-  LINALGD_RETURN_IF_ERROR(
-      CheckFlops(2.0 * ElementCount(a.shape) * std::min(f.rows(), f.columns())));
+  if (options.from_triangle || RowOf(method).triangular) return f;
+  LINALGD_RETURN_IF_ERROR(CheckFlops(2 * FlopWeight(a.dtype) * ElementCount(a.shape) *
+                                     std::min(f.rows(), f.columns())));
   return f;
 }
 
 absl::StatusOr<ArrayType> SolveResult(const FactorizationType& f, const ArrayType& b,
                                       const SolveOptions& options) {
   LINALGD_RETURN_IF_ERROR(CheckSameDType("the factorization", f.input.dtype, "b", b.dtype));
-  LINALGD_RETURN_IF_ERROR(CheckNotWide(f));
+  LINALGD_RETURN_IF_ERROR(CheckSolves(f));
   LINALGD_RETURN_IF_ERROR(CheckHasVectors(f));
+  if (options.transpose && options.adjoint) {
+    return InvalidArgument("set transpose or adjoint, not both");
+  }
   int64_t equations = f.rows();
   int64_t unknowns = f.columns();
   if (options.factor) {
@@ -260,7 +297,7 @@ absl::StatusOr<ArrayType> SolveResult(const FactorizationType& f, const ArrayTyp
     }
     equations = unknowns;
   }
-  if (options.transpose) std::swap(equations, unknowns);
+  if (options.transpose || options.adjoint) std::swap(equations, unknowns);
 
   const bool vectors = HoldsVectors(b, options);
   const int axes = vectors ? 1 : 2;
@@ -277,9 +314,41 @@ absl::StatusOr<ArrayType> SolveResult(const FactorizationType& f, const ArrayTyp
   if (const int64_t count = ElementCount(work.shape); count > 0) {
     LINALGD_RETURN_IF_ERROR(
         CheckMatrixSize("b", longest, count / ElementCount(f.batch()) / longest));
-    LINALGD_RETURN_IF_ERROR(CheckFlops(4.0 * count * std::min(f.rows(), f.columns())));
+    LINALGD_RETURN_IF_ERROR(
+        CheckFlops(4 * FlopWeight(b.dtype) * count * std::min(f.rows(), f.columns())));
   }
   return ArrayType{b.dtype, Concat(Concat(*batch, {unknowns}), sides)};
+}
+
+absl::StatusOr<FactorizationType> UpdateResult(const FactorizationType& f, const ArrayType& v,
+                                               const UpdateOptions& options) {
+  const int axes = HoldsVectors(v, {.vectors = options.vectors}) ? 1 : 2;
+  LINALGD_RETURN_IF_ERROR(CheckChange(f, "v", v, axes, f.rows()));
+  const int64_t n = f.rows();
+  const int64_t k = RankOfUpdate(v, options);
+  LINALGD_RETURN_IF_ERROR(CheckMatrixSize("the factor beside v", n, n + k));
+  LINALGD_RETURN_IF_ERROR(CheckedResult(v.dtype, Concat(f.batch(), {n, n + k})).status());
+  LINALGD_RETURN_IF_ERROR(CheckFlops(2 * FlopWeight(v.dtype) * ElementCount(f.input.shape) *
+                                     (k + std::min(n, kOrderPerUpdate * k))));
+  return f;
+}
+
+absl::StatusOr<FactorizationType> AppendResult(const FactorizationType& f, const ArrayType& columns,
+                                               const ArrayType& corner) {
+  LINALGD_RETURN_IF_ERROR(CheckChange(f, "columns", columns, 2, f.rows()));
+  const int64_t k = columns.shape.back();
+  if (corner.shape.size() < 2 || corner.shape.back() != k ||
+      corner.shape[corner.shape.size() - 2] != k) {
+    return InvalidArgument("corner must have shape [..., ", k, ", ", k, "], not ",
+                           ToString(corner.shape));
+  }
+  LINALGD_RETURN_IF_ERROR(CheckChange(f, "corner", corner, 2, k));
+  const int64_t order = f.rows() + k;
+  LINALGD_RETURN_IF_ERROR(CheckMatrixSize("the result", order, order));
+  LINALGD_ASSIGN_OR_RETURN(ArrayType grown,
+                           CheckedResult(corner.dtype, Concat(f.batch(), {order, order})));
+  LINALGD_RETURN_IF_ERROR(CheckFlops(2 * FlopWeight(grown.dtype) * ElementCount(grown.shape) * k));
+  return FactorizationType{f.method, std::move(grown)};
 }
 
 double DefaultTolerance(const FactorizationType& f) {
@@ -297,13 +366,15 @@ absl::StatusOr<ArrayType> ExtractResult(const FactorizationType& f, Part part) {
   LINALGD_RETURN_IF_ERROR(CheckHasPart(f.method, part));
   const int64_t steps = std::min(f.rows(), f.columns());
   if (RowOf(part).shape != PartShape::kValues) LINALGD_RETURN_IF_ERROR(CheckHasVectors(f));
+  const bool complex = RowOf(f.method).complex_parts;
+  const DType dtype = complex ? f.input.dtype.complex() : f.input.dtype;
   switch (RowOf(part).shape) {
     case PartShape::kValues:
-      return ArrayType{f.input.dtype, Concat(f.batch(), {steps})};
+      return ArrayType{complex ? dtype : dtype.real(), Concat(f.batch(), {steps})};
     case PartShape::kLeft:
-      return ArrayType{f.input.dtype, Concat(f.batch(), {f.rows(), steps})};
+      return ArrayType{dtype, Concat(f.batch(), {f.rows(), steps})};
     case PartShape::kRight:
-      return ArrayType{f.input.dtype, Concat(f.batch(), {steps, f.columns()})};
+      return ArrayType{dtype, Concat(f.batch(), {steps, f.columns()})};
     case PartShape::kRowOrder:
       return ArrayType{DType::kI64, Concat(f.batch(), {f.rows()})};
   }
@@ -319,8 +390,8 @@ absl::StatusOr<ArrayType> LogdetResult(const FactorizationType& f) {
 }
 
 absl::StatusOr<ArrayType> RcondResult(const FactorizationType& f) {
-  LINALGD_RETURN_IF_ERROR(CheckNotWide(f));
-  return ArrayType{f.input.dtype, f.batch()};
+  LINALGD_RETURN_IF_ERROR(CheckSolves(f));
+  return ArrayType{f.input.dtype.real(), f.batch()};
 }
 
 }  // namespace linalgd

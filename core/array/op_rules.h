@@ -19,8 +19,11 @@ inline constexpr int64_t kMaxElementsPerOp = int64_t{1} << 37;
 inline constexpr double kMaxFlopsPerOp = 2e14;
 // The vendors' routines index one matrix with 32 bits, which makes 46,340 the largest order.
 inline constexpr int64_t kMaxMatrixElements = (int64_t{1} << 31) - 1;
-// The most values of an eigh or an SVD. LAPACK counts its workspace, 4 n^2, in 32 bits.
+// The most values of an eigh, an SVD or an eig. LAPACK counts its workspace, 4 n^2, in 32 bits.
 inline constexpr int64_t kMaxSpectralOrder = 16384;
+// One pass over a Cholesky factor, to update it by one vector, takes about as long as a new
+// factorization of this order does for each element.
+inline constexpr int64_t kOrderPerUpdate = 256;
 
 struct ArrayType {
   DType dtype;
@@ -72,16 +75,26 @@ absl::StatusOr<FactorizationType> FactorizeResult(Method method, const ArrayType
                                                   const FactorizeOptions& options);
 absl::StatusOr<ArrayType> SolveResult(const FactorizationType& f, const ArrayType& b,
                                       const SolveOptions& options);
+// Of the Cholesky factorization of A + v v^H or A - v v^H.
+absl::StatusOr<FactorizationType> UpdateResult(const FactorizationType& f, const ArrayType& v,
+                                               const UpdateOptions& options);
+// Of that of [[A, columns], [columns^H, corner]].
+absl::StatusOr<FactorizationType> AppendResult(const FactorizationType& f, const ArrayType& columns,
+                                               const ArrayType& corner);
 // What FactorizeOptions::tolerance is unless it is given.
 double DefaultTolerance(const FactorizationType& f);
 // P is i64.
 absl::StatusOr<ArrayType> ExtractResult(const FactorizationType& f, Part part);
-// [2, batch...]: the signs, then the logarithms.
+// [2, batch...]: the signs, then the logarithms. Of complex matrices both are complex.
 absl::StatusOr<ArrayType> LogdetResult(const FactorizationType& f);
 absl::StatusOr<ArrayType> RcondResult(const FactorizationType& f);
 
 inline bool HoldsVectors(const ArrayType& b, const SolveOptions& options) {
   return options.vectors.value_or(b.shape.size() == 1);
+}
+// The k of an update by `v` [..., n, k], which is 1 for vectors.
+inline int64_t RankOfUpdate(const ArrayType& v, const UpdateOptions& options) {
+  return options.vectors.value_or(v.shape.size() == 1) ? 1 : v.shape.back();
 }
 
 }  // namespace linalgd

@@ -70,6 +70,9 @@ class VendorBatch {
         return Named("cublas", "geqrf");
       case Method::kEigh:
       case Method::kSvd:
+      case Method::kEig:
+      case Method::kLower:
+      case Method::kUpper:
         break;
     }
     std::abort();
@@ -85,6 +88,9 @@ class VendorBatch {
         return Named("cublas", "gels");
       case Method::kEigh:
       case Method::kSvd:
+      case Method::kEig:
+      case Method::kLower:
+      case Method::kUpper:
         break;
     }
     std::abort();
@@ -142,6 +148,9 @@ class VendorBatch {
                             "geqrfBatched");
       case Method::kEigh:
       case Method::kSvd:
+      case Method::kEig:
+      case Method::kLower:
+      case Method::kUpper:
         break;
     }
     std::abort();
@@ -168,6 +177,9 @@ class VendorBatch {
         return RunCholeskySolve(a, b);
       case Method::kEigh:
       case Method::kSvd:
+      case Method::kEig:
+      case Method::kLower:
+      case Method::kUpper:
         break;
     }
     std::abort();
@@ -215,6 +227,9 @@ absl::StatusOr<Buffer> Input(Harness& harness, Method method, DType dtype, const
     case Method::kCholesky:
     case Method::kEigh:
     case Method::kSvd:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       break;
   }
   Stream& stream = harness.stream();
@@ -388,7 +403,7 @@ void AddCases(const Harness& harness, Method method, DType dtype, std::vector<Ca
 absl::Status RunBatchedCases(Harness& harness) {
   std::vector<Case> cases;
   for (const MethodRow& method : kMethods) {
-    if (method.spectral) continue;
+    if (method.triangles.empty() || method.triangular) continue;
     for (const DType dtype : MeasuredDTypes()) AddCases(harness, method.kind, dtype, cases);
   }
   absl::Status outcome;

@@ -187,6 +187,9 @@ CaseNames SquareCaseNames(Method method) {
       return {.factor = "qr", .factor_and_solve = "qr_and_solve"};
     case Method::kEigh:
     case Method::kSvd:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       break;
   }
   std::abort();
@@ -201,6 +204,9 @@ absl::StatusOr<Buffer> Input(Harness& harness, Method method, DType dtype, const
       return KernelMatrix(harness, dtype, shape[0]);
     case Method::kEigh:
     case Method::kSvd:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       break;
   }
   std::abort();
@@ -248,7 +254,7 @@ absl::Status RunLargeCases(Harness& harness) {
                    [](DType a, DType b) { return a.size() > b.size(); });
   for (const DType dtype : dtypes) {
     for (const MethodRow& method : kMethods) {
-      if (method.spectral) continue;
+      if (method.triangles.empty() || method.triangular) continue;
       for (const int64_t n : harness.Sizes({512, 1024, 2048, 4096, 8192, 16384})) {
         run(method.kind, dtype, {n, n}, SquareCaseNames(method.kind));
       }

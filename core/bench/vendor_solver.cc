@@ -53,6 +53,9 @@ absl::Status VendorSolver::SizeFactorWorkspace() {
       break;
     case Method::kEigh:
     case Method::kSvd:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       break;
   }
   LINALGD_RETURN_IF_ERROR(VendorStatus(status, factor_name()));
@@ -69,6 +72,9 @@ absl::Status VendorSolver::SetRightHandSides(const core::View& b) {
     case Method::kCholesky:
     case Method::kEigh:
     case Method::kSvd:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       return absl::OkStatus();
     case Method::kQr:  // Its solve needs a workspace.
       break;
@@ -116,6 +122,9 @@ absl::Status VendorSolver::RunFactor() {
       return call(cusolverDnXgeqrf, m, n, type, a, m, type, pivots_or_tau_.data());
     case Method::kEigh:
     case Method::kSvd:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       break;
   }
   std::abort();
@@ -141,6 +150,9 @@ absl::Status VendorSolver::RunSolve() {
       return RunQrSolve();
     case Method::kEigh:
     case Method::kSvd:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       break;
   }
   std::abort();
@@ -187,6 +199,9 @@ const char* VendorSolver::factor_name() const {
       return "cusolverDnXgeqrf";
     case Method::kEigh:
     case Method::kSvd:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       break;
   }
   std::abort();
@@ -202,6 +217,9 @@ const char* VendorSolver::solve_name() const {
       return "ormqr + trsm";
     case Method::kEigh:
     case Method::kSvd:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       break;
   }
   std::abort();

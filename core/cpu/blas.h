@@ -1,13 +1,20 @@
 // How the CPU back end calls OpenBLAS and LAPACKE.
 #pragma once
 
-#include <cblas.h>
-#include <lapacke.h>
-
 #include <cmath>
+#include <complex>
 #include <cstdint>
 #include <limits>
+#include <tuple>
 #include <type_traits>
+
+// LAPACKE takes its complex types from these.
+// NOLINTBEGIN(readability-identifier-naming)
+#define lapack_complex_float std::complex<float>
+#define lapack_complex_double std::complex<double>
+// NOLINTEND(readability-identifier-naming)
+#include <cblas.h>
+#include <lapacke.h>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -44,13 +51,33 @@ constexpr auto Pick(auto for_float, auto for_double) {
   }
 }
 
-// Whether no element of column-major `a`, or of its lower triangle, is NaN or larger than `bound`.
+template <typename T>
+using RealOf = decltype(std::abs(T{}));
+template <typename T>
+inline constexpr bool kHasParts = !std::is_same_v<T, RealOf<T>>;
+
+template <typename T>
+constexpr auto Pick(auto for_f32, auto for_f64, auto for_c64, auto for_c128) {
+  return std::get<kHasParts<T>>(
+      std::tuple(Pick<RealOf<T>>(for_f32, for_f64), Pick<RealOf<T>>(for_c64, for_c128)));
+}
+
+// As WithBlas, also for c64 and c128.
+template <typename Body>
+absl::Status WithLapack(DType dtype, double flops, Body body) {
+  InBlasTurn(flops * (dtype.is_complex() ? 4 : 1), [&] { VisitFactorizable(dtype, body); });
+  return absl::OkStatus();
+}
+
+// Whether no part of an element of column-major `a`, or of its lower triangle, is NaN or larger
+// than `bound`.
 template <typename T>
 bool IsBounded(const T* a, int64_t m, int64_t n, bool lower,
-               T bound = std::numeric_limits<T>::max()) {
+               RealOf<T> bound = std::numeric_limits<RealOf<T>>::max()) {
   for (int64_t j = 0; j < n; ++j) {
     for (int64_t i = lower ? j : 0; i < m; ++i) {
-      if (!(std::abs(a[j * m + i]) <= bound)) return false;
+      const T x = a[j * m + i];
+      if (!(std::abs(std::real(x)) <= bound && std::abs(std::imag(x)) <= bound)) return false;
     }
   }
   return true;

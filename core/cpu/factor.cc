@@ -11,6 +11,7 @@
 #include "core/cpu/blas.h"
 #include "core/cpu/cpu_primitives.h"
 #include "core/cpu/spectral.h"
+#include "core/linalg/complex.h"
 
 namespace linalgd::core {
 namespace {
@@ -18,10 +19,12 @@ namespace {
 template <typename T>
 int32_t Lu(T* a, int n, lapack_int* exchanges, int32_t* permutation) {
   std::iota(permutation, permutation + n, 0);
+  // The reciprocal of a larger complex pivot can come out as zero.
+  const RealOf<T> bound = std::numeric_limits<RealOf<T>>::max() / (kHasParts<T> ? 4 : 1);
   if (!IsBounded(a, n, n, false)) return kInfoNotFinite;
-  const int32_t info =
-      Pick<T>(LAPACKE_sgetrf_work, LAPACKE_dgetrf_work)(LAPACK_COL_MAJOR, n, n, a, n, exchanges);
-  if (!IsBounded(a, n, n, false)) return kInfoNotFinite;
+  const int32_t info = Pick<T>(LAPACKE_sgetrf_work, LAPACKE_dgetrf_work, LAPACKE_cgetrf_work,
+                               LAPACKE_zgetrf_work)(LAPACK_COL_MAJOR, n, n, a, n, exchanges);
+  if (!IsBounded(a, n, n, false, bound)) return kInfoNotFinite;
   for (int i = 0; i < n; ++i) std::swap(permutation[i], permutation[exchanges[i] - 1]);
   return info;
 }
@@ -29,12 +32,12 @@ int32_t Lu(T* a, int n, lapack_int* exchanges, int32_t* permutation) {
 template <typename T>
 int32_t Cholesky(T* a, int n) {
   if (!IsBounded(a, n, n, true)) return kInfoNotFinite;
-  const int32_t info =
-      Pick<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work)(LAPACK_COL_MAJOR, 'L', n, a, n);
+  const int32_t info = Pick<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work, LAPACKE_cpotrf_work,
+                               LAPACKE_zpotrf_work)(LAPACK_COL_MAJOR, 'L', n, a, n);
   if (info != 0) return info;
   // An element of L that overflows makes its row's pivot negative or NaN, and OpenBLAS passes NaN.
   for (int64_t k = 0; k < n; ++k) {
-    if (!(a[k * n + k] > 0)) return static_cast<int32_t>(k + 1);
+    if (!(std::real(a[k * n + k]) > 0)) return static_cast<int32_t>(k + 1);
   }
   return 0;
 }
@@ -44,15 +47,16 @@ int32_t Qr(T* a, int m, int n, double tolerance, T* tau, T* work, int work_size)
   const int steps = std::min(m, n);
   std::fill_n(tau, steps, T{0});
   // Where twice a column's norm overflows, geqrf makes a wrong reflector and says nothing.
-  const T bound = std::numeric_limits<T>::max() / (4 * std::sqrt(static_cast<T>(m)));
+  using Real = RealOf<T>;
+  const Real bound = std::numeric_limits<Real>::max() / (4 * std::sqrt(static_cast<Real>(m)));
   if (!IsBounded(a, m, n, false, bound)) return kInfoNotFinite;
-  Pick<T>(LAPACKE_sgeqrf_work, LAPACKE_dgeqrf_work)(LAPACK_COL_MAJOR, m, n, a, m, tau, work,
-                                                    work_size);
+  Pick<T>(LAPACKE_sgeqrf_work, LAPACKE_dgeqrf_work, LAPACKE_cgeqrf_work, LAPACKE_zgeqrf_work)(
+      LAPACK_COL_MAJOR, m, n, a, m, tau, work, work_size);
   if (!IsBounded(a, m, n, false)) return kInfoNotFinite;
   for (int64_t k = 0; k < steps; ++k) {
     const T* column = a + k * m;
     long double squares = 0;
-    for (int64_t i = 0; i <= k; ++i) squares += static_cast<long double>(column[i]) * column[i];
+    for (int64_t i = 0; i <= k; ++i) squares += std::norm(std::complex<long double>(column[i]));
     if (std::abs(column[k]) <= tolerance * std::sqrt(squares)) return static_cast<int32_t>(k + 1);
   }
   return 0;
@@ -68,7 +72,9 @@ absl::Status FactorInPlace(Stream& stream, const View& a, Factors& factors, Fact
       std::min(factors.columns * std::min(factors.rows, kReflectorBlock), kMaxMatrixElements));
   LINALGD_ASSIGN_OR_RETURN(const Memory work, stream.Allocate(work_size * a.dtype.size()));
   LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(a, packed));
-  return WithBlas(a.dtype, Flops(a, factors.steps()), [&]<typename T>(T) {
+  if (factors.method == Method::kCholesky)
+    LINALGD_RETURN_IF_ERROR(MakeDiagonalsReal(stream, packed));
+  return WithLapack(a.dtype, Flops(a, factors.steps()), [&]<typename T>(T) {
     for (int64_t i = 0; i < factors.count; ++i) {
       factors.info.as<int32_t>()[i] = factorize(MatrixAt<T>(packed, i), work, work_size, i);
     }
@@ -101,6 +107,11 @@ absl::Status CpuLinalg::Factor(const View& a, Factors& factors) {
       return CpuEigh(stream_, a, factors);
     case Method::kSvd:
       return CpuSvd(stream_, a, factors);
+    case Method::kEig:
+      return CpuEig(stream_, a, factors);
+    case Method::kLower:
+    case Method::kUpper:
+      break;
   }
   std::abort();
 }

@@ -9,6 +9,7 @@
 #include "core/array/status_macros.h"
 #include "core/cpu/blas.h"
 #include "core/cpu/cpu_primitives.h"
+#include "core/cpu/narrow_solve.h"
 
 namespace linalgd::core {
 namespace {
@@ -30,7 +31,7 @@ bool HasNormalReciprocals(const Triangle& triangle, int64_t matrix) {
   const Layout& layout = triangle.matrices.layout;
   const T* const a = MatrixAt<const T>(triangle.matrices, matrix);
   for (int64_t i = 0; !triangle.unit_diagonal && i < layout.shape[1]; ++i) {
-    if (!std::isnormal(1 / a[i * (layout.strides[1] + layout.strides[2])])) return false;
+    if (!std::isnormal(1 / std::abs(a[i * (layout.strides[1] + layout.strides[2])]))) return false;
   }
   return true;
 }
@@ -56,7 +57,7 @@ absl::Status CpuLinalg::CopyTriangle(const Triangle& triangle, const MutableView
   LINALGD_RETURN_IF_ERROR(stream_.elementwise().Copy(triangle.matrices, out));
   const int64_t rows = out.shape()[1];
   const int64_t columns = out.shape()[2];
-  VisitReal(out.dtype, [&]<typename T>(T) {
+  VisitFactorizable(out.dtype, [&]<typename T>(T) {
     T* row = reinterpret_cast<T*>(out.data());
     for (int64_t i = 0; i < out.shape()[0] * rows; ++i, row += columns) {
       const int64_t diagonal = i % rows;
@@ -80,18 +81,22 @@ absl::Status CpuLinalg::Permute(const Factors& lu, bool inverse, const View& in,
 }
 
 absl::Status CpuLinalg::TriangularSolve(const Triangle& triangle, const MutableView& x) {
+  if (IsNarrowSolve(x)) return SolveNarrow(stream_, triangle, x);
   // Read by rows, a column-major triangle is the transpose of the one that is meant.
   const MatrixPitch form = *Pitch(triangle.matrices.layout);
-  return WithBlas(x.dtype, Flops(x, x.shape()[1]), [&]<typename T>(T) {
+  return WithLapack(x.dtype, Flops(x, x.shape()[1]), [&]<typename T>(T) {
+    // The complex routines take their factor by its address.
+    const T one = 1;
+    const auto factor = std::get<kHasParts<T>>(std::pair(one, &one));
     for (int64_t i = 0; i < x.shape()[0]; ++i) {
       if (!HasNormalReciprocals<T>(triangle, i)) {
         Substitute(triangle, i, MatrixAt<T>(x, i), x.shape()[2]);
         continue;
       }
-      Pick<T>(cblas_strsm, cblas_dtrsm)(
+      Pick<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm)(
           CblasRowMajor, CblasLeft, triangle.lower != form.column_major ? CblasLower : CblasUpper,
           form.column_major ? CblasTrans : CblasNoTrans,
-          triangle.unit_diagonal ? CblasUnit : CblasNonUnit, x.shape()[1], x.shape()[2], 1,
+          triangle.unit_diagonal ? CblasUnit : CblasNonUnit, x.shape()[1], x.shape()[2], factor,
           MatrixAt<const T>(triangle.matrices, i), form.pitch, MatrixAt<T>(x, i), x.shape()[2]);
     }
   });

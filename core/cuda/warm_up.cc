@@ -22,6 +22,7 @@ absl::Status WarmUp(Stream& stream, DType dtype) {
     LINALGD_RETURN_IF_ERROR(Matmul(stream, a.With(a.layout.Transposed()), columns(count)).status());
   }
   for (const MethodRow& method : kMethods) {
+    if (!method.solves || method.triangular) continue;
     LINALGD_ASSIGN_OR_RETURN(const auto factors, Factorization::Compute(stream, method.kind, a));
     LINALGD_RETURN_IF_ERROR(factors->Solve(stream, columns(1)).status());
     LINALGD_RETURN_IF_ERROR(factors->Solve(stream, a).status());

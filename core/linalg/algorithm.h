@@ -38,15 +38,16 @@ class Algorithm {
   // Where the row's `triangles` lie.
   virtual Triangle TriangleOf(const Factors& f, Part part) const = 0;
   // The triangles whose product is A, but for a permutation or an orthogonal factor. None for a
-  // spectral method.
+  // method that gives values.
   virtual std::vector<Triangle> Triangles(const Factors& f) const = 0;
 
   // Writes a part that is no triangle to contiguous `out` [count, the part's shape...].
   virtual absl::Status Extract(Stream& stream, const Factors& f, Part part,
                                const MutableView& out) const = 0;
 
-  // Solves from contiguous b [count, equations, k] into contiguous x [count, unknowns, k].
-  virtual absl::Status Solve(Stream& stream, const Factors& f, bool transpose, const View& b,
+  // Solves from contiguous b [count, equations, k] into contiguous x [count, unknowns, k], with A
+  // or with its conjugate transpose.
+  virtual absl::Status Solve(Stream& stream, const Factors& f, bool adjoint, const View& b,
                              const MutableView& x) const = 0;
 };
 
@@ -55,6 +56,8 @@ const Algorithm& CholeskyAlgorithm();
 const Algorithm& QrAlgorithm();
 const Algorithm& EighAlgorithm();
 const Algorithm& SvdAlgorithm();
+const Algorithm& EigAlgorithm();
+const Algorithm& TriangularAlgorithm();
 
 inline const Algorithm& AlgorithmOf(Method method) {
   switch (method) {
@@ -68,6 +71,11 @@ inline const Algorithm& AlgorithmOf(Method method) {
       return EighAlgorithm();
     case Method::kSvd:
       return SvdAlgorithm();
+    case Method::kEig:
+      return EigAlgorithm();
+    case Method::kLower:
+    case Method::kUpper:
+      return TriangularAlgorithm();
   }
   std::abort();
 }

@@ -1,7 +1,8 @@
-// Cholesky's factorization: A = L L^T.
+// Cholesky's factorization: A = L L^H.
 
 #include "core/array/status_macros.h"
 #include "core/linalg/algorithm.h"
+#include "core/linalg/complex.h"
 #include "core/ops/elementwise.h"
 
 namespace linalgd::core {
@@ -23,7 +24,7 @@ class Cholesky final : public Algorithm {
   }
   std::vector<Triangle> Triangles(const Factors& f) const override {
     const Triangle l = TriangleOf(f, Part::kL);
-    return {l, l.Transposed()};
+    return {l, l.Adjoint()};
   }
 
   absl::Status Extract(Stream& /*stream*/, const Factors& f, Part part,
@@ -31,13 +32,12 @@ class Cholesky final : public Algorithm {
     return NoSuchPart(f, part);
   }
 
-  absl::Status Solve(Stream& stream, const Factors& f, bool /*transpose*/, const View& b,
+  absl::Status Solve(Stream& stream, const Factors& f, bool /*adjoint*/, const View& b,
                      const MutableView& x) const override {
-    LinalgPrimitives& linalg = stream.linalg();
     const Triangle l = TriangleOf(f, Part::kL);
     LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(b, x));
-    LINALGD_RETURN_IF_ERROR(linalg.TriangularSolve(l, x));
-    return linalg.TriangularSolve(l.Transposed(), x);
+    LINALGD_RETURN_IF_ERROR(TriangularSolve(stream, l, x));
+    return TriangularSolve(stream, l.Adjoint(), x);
   }
 };
 

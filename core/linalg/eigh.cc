@@ -1,4 +1,4 @@
-// Eigenvalues and eigenvectors of symmetric matrices: A = V diag(W) V^T.
+// Eigenvalues and eigenvectors of Hermitian matrices: A = V diag(W) V^H.
 
 #include "core/linalg/spectral.h"
 

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "core/array/status_macros.h"
+#include "core/linalg/complex.h"
+#include "core/linalg/triangular.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/host_copy.h"
 #include "core/ops/reduce.h"
@@ -44,8 +46,10 @@ absl::StatusOr<std::unique_ptr<Factorization>> Factorization::Compute(
     if (!layout) {
       LINALGD_ASSIGN_OR_RETURN(held, Clone(stream, a));
     }
-    LINALGD_RETURN_IF_ERROR(AlgorithmOf(method).Compute(
-        stream, layout ? a.With(*layout) : View(held->view(flat)), factors));
+    const View matrices = layout ? a.With(*layout) : View(held->view(flat));
+    LINALGD_RETURN_IF_ERROR(options.from_triangle
+                                ? TakeTriangle(stream, matrices, factors)
+                                : AlgorithmOf(method).Compute(stream, matrices, factors));
   }
   return std::unique_ptr<Factorization>(new Factorization(std::move(type), std::move(factors)));
 }
@@ -110,6 +114,10 @@ absl::StatusOr<bool> Factorization::CheckFailures(Stream& stream, Singular singu
 
 absl::Status Factorization::SetFailedToNan(Stream& stream, Singular singular,
                                            const MutableView& x) const {
+  if (x.dtype.is_complex()) {
+    return SetFailedToNan(stream, singular,
+                          AsRealColumns(x.With(x.layout.WithNewAxis(x.layout.rank()))));
+  }
   return ForEachSlab(stream, 1, [&](int64_t first, absl::Span<const int32_t> info) {
     std::vector<double> scales;
     for (const int32_t value : info) {
@@ -136,7 +144,7 @@ absl::StatusOr<Buffer> Factorization::Extract(Stream& stream, Part part, bool al
       std::ranges::count(triangles, part) > 0
           ? stream.linalg().CopyTriangle(algorithm().TriangleOf(factors_, part), out)
           : algorithm().Extract(stream, factors_, part, out));
-  if (any_failed && type.dtype.is_float()) {
+  if (any_failed && !type.dtype.is_integer()) {
     LINALGD_RETURN_IF_ERROR(SetFailedToNan(stream, Singular::kAccepted, out));
   }
   return result;

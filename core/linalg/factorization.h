@@ -57,6 +57,13 @@ class Factorization {
   // QR. After eigh or SVD it is in the 2-norm.
   absl::StatusOr<Buffer> Rcond(Stream& stream) const;
 
+  // Of a Cholesky of A: that of A + v v^H or A - v v^H, and that of [[A, columns], [columns^H,
+  // corner]]. They do not wait. A matrix that had failed keeps its `info`.
+  absl::StatusOr<std::unique_ptr<Factorization>> Update(Stream& stream, const View& v,
+                                                        const UpdateOptions& options = {}) const;
+  absl::StatusOr<std::unique_ptr<Factorization>> Append(Stream& stream, const View& columns,
+                                                        const View& corner) const;
+
  private:
   // Whether an operation accepts singular factors.
   enum class Singular { kRefused, kAccepted };

@@ -35,20 +35,23 @@ struct Factors {
 
   // [count, rows, columns], packed as LAPACK does. LU: U, and L below it without its ones.
   // Cholesky: L, with anything above it. QR: R, and the reflectors below it without their ones.
+  // Lower and upper: the triangle, and zeros.
   Memory packed;
   // The order within each matrix of `packed`. The back end's choice.
   bool column_major = false;
   // LU: i32 [count, rows], with A[P] = L U. A permutation also where the matrix failed.
   Memory permutation;
-  // QR: [count, steps()], the scales of the reflectors I - tau v v^T.
+  // QR: [count, steps()], the scales of the reflectors I - tau v v^H.
   Memory tau;
   // i32 [count]: 0, kInfoNotFinite, or the first step that failed, from 1. After a failed step LU
   // and QR go on, so their factors are still true ones.
   Memory info;
   std::unique_ptr<Extra> extra;
 
-  // Eigh and SVD have these instead of `packed`. Eigh has no `left`.
-  Memory values;  // [count, steps()], sorted.
+  // Eigh and SVD have these instead of `packed`. Eigh has no `left`. The rows are those of U^T and
+  // of VH, or of V^T. Eig is like eigh, but for a real matrix two rows hold the real and the
+  // imaginary part of the vector of each value above the real axis, as in LAPACK.
+  Memory values;  // [count, steps()], real and sorted. Eig's are complex.
   Memory left;    // [count, steps(), rows], with a vector in each row.
   Memory right;   // [count, steps(), columns], likewise.
   bool values_only = false;
@@ -73,7 +76,8 @@ struct Factors {
     return {packed.data(), dtype, {0, {count, rows, columns}, strides}};
   }
   MutableView values_view() const {
-    return {values.data(), dtype, Layout::Contiguous({count, steps()})};
+    return {values.data(), RowOf(method).complex_parts ? dtype.complex() : dtype.real(),
+            Layout::Contiguous({count, steps()})};
   }
   MutableView left_view() const {
     return {left.data(), dtype, Layout::Contiguous({count, steps(), rows})};
@@ -100,9 +104,15 @@ struct Triangle {
   View matrices;  // [count, rows, columns]; the rows or the columns of each are contiguous.
   bool lower = false;
   bool unit_diagonal = false;  // The diagonal is taken as ones, and not read.
+  bool conjugated = false;     // The primitives ignore this: see complex.h.
 
   Triangle Transposed() const {
-    return {matrices.With(matrices.layout.Transposed()), !lower, unit_diagonal};
+    return {matrices.With(matrices.layout.Transposed()), !lower, unit_diagonal, conjugated};
+  }
+  Triangle Adjoint() const {
+    Triangle adjoint = Transposed();
+    adjoint.conjugated = !conjugated;
+    return adjoint;
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/array/status_macros.h"
 #include "core/linalg/algorithm.h"
+#include "core/linalg/complex.h"
 #include "core/ops/elementwise.h"
 
 namespace linalgd::core {
@@ -32,20 +33,20 @@ class Lu final : public Algorithm {
     return stream.elementwise().Copy({f.permutation.data(), DType::kI32, out.layout}, out);
   }
 
-  absl::Status Solve(Stream& stream, const Factors& f, bool transpose, const View& b,
+  absl::Status Solve(Stream& stream, const Factors& f, bool adjoint, const View& b,
                      const MutableView& x) const override {
     LinalgPrimitives& linalg = stream.linalg();
     const Triangle l = TriangleOf(f, Part::kL);
     const Triangle u = TriangleOf(f, Part::kU);
-    if (!transpose) {
-      LINALGD_RETURN_IF_ERROR(linalg.Permute(f, false, b, x));
-      LINALGD_RETURN_IF_ERROR(linalg.TriangularSolve(l, x));
-      return linalg.TriangularSolve(u, x);
+    if (!adjoint) {
+      LINALGD_RETURN_IF_ERROR(linalg.Permute(f, false, AsRealColumns(b), AsRealColumns(x)));
+      LINALGD_RETURN_IF_ERROR(TriangularSolve(stream, l, x));
+      return TriangularSolve(stream, u, x);
     }
     LINALGD_ASSIGN_OR_RETURN(const Buffer work, Clone(stream, b));
-    LINALGD_RETURN_IF_ERROR(linalg.TriangularSolve(u.Transposed(), work.view()));
-    LINALGD_RETURN_IF_ERROR(linalg.TriangularSolve(l.Transposed(), work.view()));
-    return linalg.Permute(f, true, work.view(), x);
+    LINALGD_RETURN_IF_ERROR(TriangularSolve(stream, u.Adjoint(), work.view()));
+    LINALGD_RETURN_IF_ERROR(TriangularSolve(stream, l.Adjoint(), work.view()));
+    return linalg.Permute(f, true, AsRealColumns(work.view()), AsRealColumns(x));
   }
 };
 

@@ -6,14 +6,15 @@
 
 namespace linalgd::core {
 
-// What a back end supplies for factorizations.
+// What a back end supplies for factorizations. Factor, Adopt, CopyTriangle and TriangularSolve take
+// complex numbers too. The rest get real ones only, and the fused ones decline the others.
 class LinalgPrimitives {
  public:
   virtual ~LinalgPrimitives() = default;
 
   // Factorizes `a` [count, rows, columns], which has any strides, into `factors`, whose sizes are
-  // set and whose memory is allocated. Cholesky and eigh read the lower triangle only. An SVD is
-  // of square matrices.
+  // set and whose memory is allocated. Cholesky and eigh read the lower triangle only, and of its
+  // diagonal the real parts. An SVD is of square matrices. Lower and upper never come here.
   virtual absl::Status Factor(const View& a, Factors& factors) = 0;
 
   // Takes over factors that it did not compute: all of the method's arrays are filled in, `packed`

@@ -2,6 +2,7 @@
 
 #include "core/array/status_macros.h"
 #include "core/linalg/algorithm.h"
+#include "core/linalg/complex.h"
 #include "core/ops/elementwise.h"
 
 namespace linalgd::core {
@@ -29,24 +30,23 @@ class Qr final : public Algorithm {
     if (part != Part::kQ) return NoSuchPart(f, part);
     LINALGD_RETURN_IF_ERROR(Fill(stream, out, 0));
     LINALGD_RETURN_IF_ERROR(Fill(stream, out.With(out.layout.Diagonal()), 1));
-    return stream.linalg().ApplyQ(f, false, out);
+    return ApplyQ(stream, f, false, out);
   }
 
-  absl::Status Solve(Stream& stream, const Factors& f, bool transpose, const View& b,
+  absl::Status Solve(Stream& stream, const Factors& f, bool adjoint, const View& b,
                      const MutableView& x) const override {
-    LinalgPrimitives& linalg = stream.linalg();
     const Triangle r = TriangleOf(f, Part::kR);
     const auto top = [&](const MutableView& y) { return y.With(y.layout.Sliced(1, 0, f.columns)); };
-    if (transpose) {
+    if (adjoint) {
       LINALGD_RETURN_IF_ERROR(Fill(stream, x, 0));
       LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(b, top(x)));
-      LINALGD_RETURN_IF_ERROR(linalg.TriangularSolve(r.Transposed(), top(x)));
-      return linalg.ApplyQ(f, false, x);
+      LINALGD_RETURN_IF_ERROR(TriangularSolve(stream, r.Adjoint(), top(x)));
+      return ApplyQ(stream, f, false, x);
     }
     LINALGD_ASSIGN_OR_RETURN(const Buffer work, Clone(stream, b));
-    LINALGD_RETURN_IF_ERROR(linalg.ApplyQ(f, true, work.view()));
+    LINALGD_RETURN_IF_ERROR(ApplyQ(stream, f, true, work.view()));
     LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(top(work.view()), x));
-    return linalg.TriangularSolve(r, x);
+    return TriangularSolve(stream, r, x);
   }
 };
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/array/status_macros.h"
+#include "core/linalg/complex.h"
 #include "core/linalg/factorization.h"
 #include "core/linalg/primitives.h"
 #include "core/ops/elementwise.h"
@@ -68,14 +69,21 @@ absl::StatusOr<Buffer> Factorization::Solve(Stream& stream, const View& b,
 
 absl::Status Factorization::SolveColumns(Stream& stream, const SolveOptions& options, const View& b,
                                          const MutableView& x) const {
+  if (options.transpose && b.dtype.is_complex()) {
+    // A^T x = b is A^H conj(x) = conj(b).
+    LINALGD_ASSIGN_OR_RETURN(const Buffer mirrored, Map(stream, MapKind::kConj, b));
+    LINALGD_RETURN_IF_ERROR(
+        SolveColumns(stream, {.factor = options.factor, .adjoint = true}, mirrored.view(), x));
+    return Conjugate(stream, x);
+  }
+  const bool adjoint = options.transpose || options.adjoint;
   if (options.factor) {
     const Triangle triangle = algorithm().TriangleOf(factors_, *options.factor);
     LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(b, x));
-    return stream.linalg().TriangularSolve(options.transpose ? triangle.Transposed() : triangle, x);
+    return TriangularSolve(stream, adjoint ? triangle.Adjoint() : triangle, x);
   }
-  LINALGD_ASSIGN_OR_RETURN(const bool fused,
-                           stream.linalg().FusedSolve(factors_, options.transpose, b, x));
-  return fused ? absl::OkStatus() : algorithm().Solve(stream, factors_, options.transpose, b, x);
+  LINALGD_ASSIGN_OR_RETURN(const bool fused, stream.linalg().FusedSolve(factors_, adjoint, b, x));
+  return fused ? absl::OkStatus() : algorithm().Solve(stream, factors_, adjoint, b, x);
 }
 
 }  // namespace linalgd::core

@@ -1,10 +1,8 @@
 #include "core/linalg/spectral.h"
 
-#include <utility>
-
 #include "core/array/status_macros.h"
+#include "core/linalg/complex.h"
 #include "core/ops/elementwise.h"
-#include "core/ops/matmul.h"
 
 namespace linalgd::core {
 
@@ -23,15 +21,18 @@ absl::Status SpectralAlgorithm::Extract(Stream& stream, const Factors& f, Part p
   return NoSuchPart(f, part);
 }
 
-absl::Status SpectralAlgorithm::Solve(Stream& stream, const Factors& f, bool transpose,
-                                      const View& b, const MutableView& x) const {
-  View first = Left(f);
-  View last = f.right_view();
-  if (transpose) std::swap(first, last);
-  LINALGD_ASSIGN_OR_RETURN(const Buffer weights, Matmul(stream, first, b));
-  LINALGD_RETURN_IF_ERROR(stream.linalg().DivideByValues(f, weights.view()));
+absl::Status SpectralAlgorithm::Solve(Stream& stream, const Factors& f, bool adjoint, const View& b,
+                                      const MutableView& x) const {
+  // The inverse is R^H values^-1 conj(L), and its adjoint L^T values^-1 R, which for eigh is the
+  // same.
+  const bool hermitian = f.method == Method::kEigh;
+  const View first = adjoint ? View(f.right_view()) : Left(f);
+  const View last = adjoint ? Left(f) : View(f.right_view());
+  LINALGD_ASSIGN_OR_RETURN(const Buffer weights, Multiply(stream, first, hermitian || !adjoint, b));
+  LINALGD_RETURN_IF_ERROR(stream.linalg().DivideByValues(f, AsRealColumns(weights.view())));
   LINALGD_ASSIGN_OR_RETURN(const Buffer solution,
-                           Matmul(stream, last.With(last.layout.Transposed()), weights.view()));
+                           Multiply(stream, last.With(last.layout.Transposed()),
+                                    !hermitian && !adjoint, weights.view()));
   return Copy(stream, solution.view(), x);
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/array/status_macros.h"
+#include "core/linalg/complex.h"
 #include "core/linalg/spectral.h"
 #include "core/ops/elementwise.h"
 
@@ -12,10 +13,11 @@ namespace {
 
 // Writes NaN into each matrix of `r` whose `info` is negative, which has no root.
 absl::Status SpreadNotFinite(Stream& stream, const View& info, const MutableView& r) {
-  LINALGD_ASSIGN_OR_RETURN(const Buffer marks, Clone(stream, info, r.dtype));
+  LINALGD_ASSIGN_OR_RETURN(const Buffer marks, Clone(stream, info, r.dtype.real()));
   LINALGD_RETURN_IF_ERROR(MapInto(stream, MapKind::kSqrt, marks.view(), {}, marks.view()));
   LINALGD_RETURN_IF_ERROR(Scal(stream, marks.view(), 0));
-  const MutableView corners = r.With(r.layout.Indexed(2, 0).Indexed(1, 0));
+  const MutableView parts = AsRealColumns(r);
+  const MutableView corners = parts.With(parts.layout.Indexed(2, 0).Indexed(1, 0));
   return MapInto(stream, MapKind::kAdd, corners, marks.view(), corners);
 }
 
@@ -51,7 +53,7 @@ absl::Status ThroughQr(Stream& stream, const View& a, const MutableView& tall_ve
   LINALGD_ASSIGN_OR_RETURN(const Buffer columns, Buffer::Zeros(stream, a.type()));
   const MutableView rows = columns.view().With(columns.view().layout.Transposed());
   LINALGD_RETURN_IF_ERROR(Copy(stream, square.left_view(), rows.With(rows.layout.Sliced(2, 0, n))));
-  LINALGD_RETURN_IF_ERROR(stream.linalg().ApplyQ(qr, false, columns.view()));
+  LINALGD_RETURN_IF_ERROR(ApplyQ(stream, qr, false, columns.view()));
   return Copy(stream, rows, tall_vectors);
 }
 

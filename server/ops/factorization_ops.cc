@@ -21,7 +21,7 @@ absl::StatusOr<core::Buffer> WithFailureReason(absl::StatusOr<core::Buffer> valu
 absl::StatusOr<BoundFactorize> Bind(const BindContext& context, const v1::FactorizeOp& op) {
   LINALGD_ASSIGN_OR_RETURN(const Method method, wire::FromWire(op.method()));
   LINALGD_ASSIGN_OR_RETURN(Input a, BindInput(context, "a", op.a()));
-  FactorizeOptions options{.values_only = op.values_only()};
+  FactorizeOptions options{.values_only = op.values_only(), .from_triangle = op.from_triangle()};
   if (op.has_tolerance()) options.tolerance = op.tolerance();
   LINALGD_ASSIGN_OR_RETURN(FactorizationType type, FactorizeResult(method, a.type(), options));
   LINALGD_ASSIGN_OR_RETURN(const NewHandle target, BindNewHandle(context, op.new_handle()));
@@ -49,7 +49,8 @@ absl::Status Run(RunContext& context, const BoundInfo& op, v1::Result& result) {
 
 absl::StatusOr<BoundSolve> Bind(const BindContext& context, const v1::SolveOp& op) {
   LINALGD_ASSIGN_OR_RETURN(const auto* f, context.handles.Factorization(op.factorization()));
-  SolveOptions options{.transpose = op.transpose(), .allow_failed = op.allow_failed()};
+  SolveOptions options{
+      .transpose = op.transpose(), .allow_failed = op.allow_failed(), .adjoint = op.adjoint()};
   if (op.has_vectors()) options.vectors = op.vectors();
   if (op.factor() != v1::PART_UNSPECIFIED) {
     LINALGD_ASSIGN_OR_RETURN(options.factor, wire::FromWire(op.factor()));

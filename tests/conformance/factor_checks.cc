@@ -34,6 +34,10 @@ double FactorRatio(Method method, const HostArray& a, const std::vector<HostArra
       return EighRatio(a, parts[0], parts[1]);
     case Method::kSvd:
       return SvdRatio(a, parts[0], parts[1], parts[2]);
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
+      break;
   }
   return INFINITY;
 }

@@ -54,11 +54,13 @@ class SharingTest : public ServerTest {
 using SessionsTest = SharingTest;
 
 TEST_F(SessionsTest, ClientsSideBySideEachGetTheirOwnRightAnswers) {
+  static constexpr Method kGeneral[] = {Method::kLu, Method::kCholesky, Method::kQr, Method::kEigh,
+                                        Method::kSvd};
   SideBySide(8, [](int client, Session& own) {
     const DType dtype = client % 2 == 0 ? DType::kF64 : DType::kF32;
     for (int round = 0; round < 12; ++round) {
       const int seed = 100 * client + round;
-      const auto method = kMethods[seed % std::size(kMethods)].kind;
+      const Method method = kGeneral[seed % std::size(kGeneral)];
       const int64_t n = kFewOrders[(client + round) % std::size(kFewOrders)];
       // Eigh and SVD would drop the small values of a Gaussian matrix.
       const HostArray a = RandomMatrices(RowOf(method).spectral ? Method::kCholesky : method, dtype,

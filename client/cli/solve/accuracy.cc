@@ -111,7 +111,8 @@ absl::StatusOr<Digits> EstimateDigits(Session& session, const ScaledMatrix& matr
     long double largest = 0;
     double error_of_largest = 0;
     for (int64_t i = item * n; i < (item + 1) * n; ++i) {
-      const long double size = std::abs(y[i * k + side % k]);
+      const double other_part = solution.paired ? y[(i ^ 1) * k + side % k] : 0;
+      const long double size = std::hypot(y[i * k + side % k], other_part);
       if (size == 0) continue;
       const long double gain = inverse[i] * (solution.rhs_lengths[side] + norm * y_lengths[side]) +
                                normal_inverse[i] * norm * solution.residual_lengths[side] +

@@ -36,6 +36,8 @@ struct ScaledSolution {
   double backward_error;
   // Per matrix: its condition number if it has a null space, which those changes turn; or else 0.
   std::vector<double> null_space_conditions;
+  // Whether each two rows of y are the parts of one complex number.
+  bool paired = false;
 };
 
 // By the first-order effect of those changes on each element. For least squares that has a term in

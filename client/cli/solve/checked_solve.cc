@@ -10,6 +10,7 @@
 #include "client/cli/console.h"
 #include "client/cli/diagnosis.h"
 #include "client/cli/operands.h"
+#include "client/cli/solve/embedding.h"
 #include "client/cli/solve/residual.h"
 #include "client/cli/solve/scaled_matrix.h"
 #include "client/cli/solve/scaling.h"
@@ -30,7 +31,12 @@ constexpr double kLargestErrorToPolish = 1e-3;
 absl::StatusOr<ScaledMatrix> Factorize(Session& session, const Problem& problem, Method method) {
   FactorizeOptions options;
   if (method == Method::kQr && problem.force) options.tolerance = 0;
-  return ScaledMatrix::Factorize(session, problem.a, method, problem.dtype, options);
+  LINALGD_ASSIGN_OR_RETURN(ScaledMatrix matrix, ScaledMatrix::Factorize(session, problem.a, method,
+                                                                        problem.dtype, options));
+  for (int32_t& step : matrix.info) {
+    if (problem.embedded && step > 0) step = (step + 1) / 2;
+  }
+  return matrix;
 }
 
 absl::Status CheckOutcome(const ScaledMatrix& matrix) {
@@ -43,7 +49,7 @@ absl::Status CheckOutcome(const ScaledMatrix& matrix) {
 
 absl::StatusOr<ScaledMatrix> FactorizeByBestMethod(Session& session, const Problem& problem) {
   const double eps = problem.dtype.epsilon();
-  if (problem.method && NeedsSymmetry(*problem.method)) {
+  if (problem.method && !problem.embedded && NeedsSymmetry(*problem.method)) {
     LINALGD_RETURN_IF_ERROR(
         WithContext(problem.name, CheckSymmetric(problem.a, *problem.method, eps)));
   }
@@ -129,7 +135,8 @@ class Refiner {
     return EstimateDigits(
         session_, matrix_,
         {Scaled(step.x, y_to_x_.Inverse()), scaled_rhs_lengths_, step.residual_lengths,
-         problem_.dtype.epsilon() * std::max(1.0, step.ratio), std::move(null_space_conditions)});
+         problem_.dtype.epsilon() * std::max(1.0, step.ratio), std::move(null_space_conditions),
+         problem_.embedded});
   }
 
  private:
@@ -250,10 +257,12 @@ absl::StatusOr<Solution> SolveFactorized(Session& session, const Problem& proble
                                          const ScaledMatrix& matrix) {
   LINALGD_ASSIGN_OR_RETURN(const Conditioning conditioning, ConditioningOf(matrix.factorization));
   LINALGD_RETURN_IF_ERROR(CheckIndependent(session, problem, matrix, conditioning.conditions));
-  Solution solution{.method = matrix.method(),
-                    .scaled = matrix.scaling.IsUneven(matrix.count()),
-                    .condition = std::ranges::max(conditioning.conditions),
-                    .ranks = conditioning.ranks};
+  Solution solution{
+      .method = matrix.method(),
+      .scaled = matrix.scaling.IsUneven(matrix.count()),
+      .condition = std::ranges::max(conditioning.conditions),
+      .ranks = conditioning.ranks,
+      .tolerance = DefaultTolerance({matrix.method(), {problem.dtype, problem.a.shape()}})};
 
   Refiner refiner(session, problem, matrix);
   LINALGD_ASSIGN_OR_RETURN(Refiner::Step best, refiner.Start());
@@ -286,9 +295,25 @@ absl::StatusOr<Solution> SolveFactorized(Session& session, const Problem& proble
   return solution;
 }
 
+absl::StatusOr<Solution> SolveEmbedded(Session& session, Problem problem) {
+  if (problem.method && NeedsSymmetry(*problem.method)) {
+    LINALGD_RETURN_IF_ERROR(WithContext(
+        problem.name, CheckSymmetric(problem.a, *problem.method, problem.dtype.epsilon())));
+  }
+  LINALGD_ASSIGN_OR_RETURN(problem.a, EmbedMatrices(problem.a));
+  LINALGD_ASSIGN_OR_RETURN(problem.b, SplitRows(problem.b));
+  problem.dtype = problem.dtype.real();
+  problem.embedded = true;
+  LINALGD_ASSIGN_OR_RETURN(Solution solution, SolveAndCheck(session, std::move(problem)));
+  LINALGD_ASSIGN_OR_RETURN(solution.x, JoinRows(solution.x));
+  for (int64_t& rank : solution.ranks) rank = (rank + 1) / 2;
+  return solution;
+}
+
 }  // namespace
 
 absl::StatusOr<Solution> SolveAndCheck(Session& session, Problem problem) {
+  if (problem.dtype.is_complex()) return SolveEmbedded(session, std::move(problem));
   LINALGD_ASSIGN_OR_RETURN(ScaledMatrix matrix, FactorizeByBestMethod(session, problem));
   absl::Status outcome = WithContext(problem.name, CheckOutcome(matrix));
   if (outcome.ok()) return SolveFactorized(session, problem, matrix);

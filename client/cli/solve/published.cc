@@ -17,7 +17,8 @@ namespace {
 // The condition numbers of R once its columns have the length 1.
 absl::StatusOr<std::vector<double>> ScaledConditions(Session& session, const Factorization& qr) {
   LINALGD_ASSIGN_OR_RETURN(const Array r, qr.Extract(Part::kR, /*allow_failed=*/true));
-  LINALGD_ASSIGN_OR_RETURN(const Array lengths, r.Reduce(ReduceKind::kNorm, -2));
+  LINALGD_ASSIGN_OR_RETURN(const Array norms, r.Reduce(ReduceKind::kNorm, -2));
+  LINALGD_ASSIGN_OR_RETURN(const Array lengths, norms.Copy(r.dtype()));
   LINALGD_ASSIGN_OR_RETURN(const ArrayView row,
                            lengths.Reshape(Concat(DropLast(r.shape(), 2), {1, r.shape().back()})));
   LINALGD_RETURN_IF_ERROR(MapInto(r, MapKind::kDivide, r, row));
@@ -45,7 +46,7 @@ absl::StatusOr<std::optional<int64_t>> FindDependent(Session& session,
 }  // namespace
 
 absl::StatusOr<HostArray> SolvePublished(const Context& context, const SolveArguments& arguments) {
-  LINALGD_ASSIGN_OR_RETURN(HostArray b, ReadRealOperand(arguments.b, context.read));
+  LINALGD_ASSIGN_OR_RETURN(HostArray b, ReadOperand(arguments.b, context.read));
   LINALGD_ASSIGN_OR_RETURN(const OpenedSession opened, OpenSession(context.connection));
   Session& session = *opened.session;
   LINALGD_ASSIGN_OR_RETURN(const Attachment attached, session.Attach(arguments.a.substr(1)));
@@ -86,7 +87,7 @@ absl::StatusOr<HostArray> SolvePublished(const Context& context, const SolveArgu
                                attached.generation, Name(type.method), x.dtype().name(),
                                DescribeDevice(session)));
   if (!conditioning.ranks.empty()) {
-    PrintMessage(DescribeRanks(conditioning.ranks, type) +
+    PrintMessage(DescribeRanks(conditioning.ranks, type, DefaultTolerance(type)) +
                  ", unless its publisher set a tolerance");
   }
   PrintMessage(absl::StrFormat("condition number %.2g; no residual, since the matrix is not kept",

@@ -80,6 +80,9 @@ Scaling ScalingOf(const Matrix& a, Method method) {
     }
     case Method::kEigh:
     case Method::kSvd:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       return {NormalizingExponents(RowSizes(a), /*each=*/false), std::vector<int>(a.columns)};
   }
   std::abort();

@@ -21,6 +21,8 @@ from linalgd._tables import METHODS, PARTS, Gives, Method, Part
 Shape: TypeAlias = tuple[int, ...]
 ShapeLike: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 
+FACTORIZABLE = Kinds.WIDE_FLOATS | Kinds.COMPLEXES
+
 MAX_RANK = 8
 _MAX_COUNT = (2**63 - 1) // 256
 _MAX_NAME_BYTES = 256
@@ -153,11 +155,23 @@ def matmul_shape(a: Shape, b: Shape) -> Shape:
     return check_shape("matmul", broadcast("matmul", a[:-2], b[:-2]) + a[-2:-1] + columns)
 
 
+def _methods_with(field: str) -> list[Method]:
+    """The methods for general matrices in whose row that is true."""
+    return [name for name, row in METHODS.items() if getattr(row, field) and not row.triangular]
+
+
+def check_triangle_kind(kind: Method) -> None:
+    kinds = [name for name, row in METHODS.items() if row.takes_from_triangle]
+    if kind not in kinds:
+        wanted = _listed(map(repr, kinds), "or")
+        raise bad_value(f"from_triangle: kind must be {wanted}, not {kind!r}")
+
+
 def check_factorize(
     method: Method, shape: Shape, tolerance: float | None, values_only: bool
 ) -> None:
     if not isinstance(method, str) or method not in METHODS:
-        wanted = _listed(map(repr, METHODS), "or")
+        wanted = _listed(map(repr, _methods_with("parts")), "or")
         raise bad_value(f"factorize: method must be {wanted}, not {method!r}")
     if len(shape) < 2:
         raise bad_value(f"factorize: a must be a matrix or a batch [..., m, n], not {list(shape)}")
@@ -165,16 +179,18 @@ def check_factorize(
     if METHODS[method].needs_square and rows != columns:
         raise bad_value(f"factorize: a must be square for {method}, but is {rows} x {columns}")
     if tolerance is not None and not METHODS[method].takes_tolerance:
-        wanted = _listed((name for name, row in METHODS.items() if row.takes_tolerance), "or")
+        wanted = _listed(_methods_with("takes_tolerance"), "or")
         raise bad_value(f"factorize: tolerance is for {wanted} only, not for {method}")
     if tolerance is not None and not 0 <= tolerance < 1:
         raise bad_value(f"factorize: tolerance must be at least 0 and below 1, not {tolerance}")
-    if values_only and not METHODS[method].spectral:
-        wanted = _listed((name for name, row in METHODS.items() if row.spectral), "or")
+    if values_only and not METHODS[method].takes_values_only:
+        wanted = _listed(_methods_with("takes_values_only"), "or")
         raise bad_value(f"factorize: values_only is for {wanted} only, not for {method}")
 
 
-def check_not_wide(op: str, method: Method, shape: Shape) -> None:
+def check_solves(op: str, method: Method, shape: Shape) -> None:
+    if not METHODS[method].solves:
+        raise bad_value(f"{op}: this needs {_listed(_methods_with('solves'), 'or')}, not {method}")
     rows, columns = shape[-2:]
     if rows < columns and not METHODS[method].spectral:
         raise bad_value(
@@ -185,7 +201,7 @@ def check_not_wide(op: str, method: Method, shape: Shape) -> None:
 
 def check_logdet(method: Method) -> None:
     if not METHODS[method].has_logdet:
-        wanted = _listed((name for name, row in METHODS.items() if row.has_logdet), "or")
+        wanted = _listed(_methods_with("has_logdet"), "or")
         raise bad_value(f"logdet: this needs {wanted}, not {method}")
 
 
@@ -196,10 +212,11 @@ def _check_has_part(op: str, method: Method, part: Part) -> None:
         raise bad_value(f"{op}: {method} has {only}{_listed(parts, 'and')}, not {part}")
 
 
+@functools.lru_cache(maxsize=1024)
 def solve_shape(
     method: Method, a: Shape, b: Shape, *, vectors: bool, transpose: bool, factor: Part | None
 ) -> Shape:
-    check_not_wide("solve", method, a)
+    check_solves("solve", method, a)
     equations, unknowns = a[-2:]
     if factor is not None:
         _check_has_part("solve", method, factor)
@@ -215,6 +232,31 @@ def solve_shape(
         raise bad_value(f"solve: b must have shape {wanted}, not {list(b)}")
     batch = broadcast("solve: the batches of the factorization and b", a[:-2], b[:-rank])
     return check_shape("solve", (*batch, unknowns) if vectors else (*batch, unknowns, b[-1]))
+
+
+def check_change(op: str, method: Method, a: Shape, name: str, shape: Shape, rank: int) -> None:
+    """For an operand that changes a Cholesky of `a`, and has `rank` axes for each matrix."""
+    if method != "cholesky":
+        raise bad_value(f"{op}: this needs cholesky, not {method}")
+    if len(shape) < rank or shape[-rank] != a[-1]:
+        wanted = f"[..., {a[-1]}]" if rank == 1 else f"[..., {a[-1]}, k]"
+        raise bad_value(f"{op}: {name} must have shape {wanted}, not {list(shape)}")
+    check_broadcasts_to(f"{op}: the batch of {name}", shape[:-rank], a[:-2])
+
+
+def append_shape(method: Method, a: Shape, columns: Shape, corner: Shape) -> Shape:
+    check_change("append", method, a, "columns", columns, 2)
+    k = columns[-1]
+    if corner[-2:] != (k, k):
+        raise bad_value(f"append: corner must have shape [..., {k}, {k}], not {list(corner)}")
+    check_broadcasts_to("append: the batch of corner", corner[:-2], a[:-2])
+    return check_shape("append", (*a[:-2], a[-1] + k, a[-1] + k))
+
+
+def extract_dtype(method: Method, dtype: DType, part: Part) -> DType:
+    if METHODS[method].complex_parts:
+        return np.promote_types(dtype, np.complex64)
+    return result_dtype("extract", "a", dtype, FACTORIZABLE, PARTS[part].gives)
 
 
 def extract_shape(method: Method, a: Shape, part: Part) -> Shape:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from linalgd._dtypes import DType, Kinds
+from linalgd._dtypes import Kinds
 from linalgd.v1 import ops_pb2, types_pb2
 
 # The dtype of a result: that of the operands, bool, that of their real part, 64 bits for integers
@@ -129,8 +129,7 @@ class PartRow(NamedTuple):
     wire: ops_pb2.Part
     # Its axes for one m x n matrix, where k is min(m, n).
     axes: str
-    # None means that of the factorized array.
-    dtype: DType | None = None
+    gives: Gives = "same"
 
 
 Part: TypeAlias = Literal["L", "U", "P", "Q", "R", "W", "V", "S", "VH"]
@@ -138,12 +137,12 @@ Part: TypeAlias = Literal["L", "U", "P", "Q", "R", "W", "V", "S", "VH"]
 PARTS: dict[Part, PartRow] = {
     "L": PartRow(ops_pb2.PART_L, "mk"),
     "U": PartRow(ops_pb2.PART_U, "mk"),
-    "P": PartRow(ops_pb2.PART_P, "m", dtype=np.dtype(np.int64)),
+    "P": PartRow(ops_pb2.PART_P, "m", "index"),
     "Q": PartRow(ops_pb2.PART_Q, "mk"),
     "R": PartRow(ops_pb2.PART_R, "kn"),
-    "W": PartRow(ops_pb2.PART_W, "k"),
+    "W": PartRow(ops_pb2.PART_W, "k", "real"),
     "V": PartRow(ops_pb2.PART_V, "mk"),
-    "S": PartRow(ops_pb2.PART_S, "k"),
+    "S": PartRow(ops_pb2.PART_S, "k", "real"),
     "VH": PartRow(ops_pb2.PART_VH, "kn"),
 }
 
@@ -158,20 +157,70 @@ class MethodRow(NamedTuple):
     has_logdet: bool = False
     # Whether it gives values and orthonormal vectors, and so solves for any shape and rank.
     spectral: bool = False
+    takes_values_only: bool = False
+    takes_from_triangle: bool = False
+    # Whether it takes a triangular matrix as it is, and so is no choice for a general one.
+    triangular: bool = False
+    # Whether it has solve and rcond.
+    solves: bool = True
+    # Whether its parts are complex for real input too.
+    complex_parts: bool = False
 
 
-Method: TypeAlias = Literal["lu", "cholesky", "qr", "eigh", "svd"]
+Method: TypeAlias = Literal["lu", "cholesky", "qr", "eigh", "svd", "eig", "lower", "upper"]
 
 METHODS: dict[Method, MethodRow] = {
     "lu": MethodRow(
         types_pb2.METHOD_LU, ("L", "U", "P"), ("L", "U"), needs_square=True, has_logdet=True
     ),
     "cholesky": MethodRow(
-        types_pb2.METHOD_CHOLESKY, ("L",), ("L",), needs_square=True, has_logdet=True
+        types_pb2.METHOD_CHOLESKY,
+        ("L",),
+        ("L",),
+        needs_square=True,
+        has_logdet=True,
+        takes_from_triangle=True,
     ),
     "qr": MethodRow(types_pb2.METHOD_QR, ("Q", "R"), ("R",), takes_tolerance=True),
     "eigh": MethodRow(
-        types_pb2.METHOD_EIGH, ("W", "V"), needs_square=True, takes_tolerance=True, spectral=True
+        types_pb2.METHOD_EIGH,
+        ("W", "V"),
+        needs_square=True,
+        takes_tolerance=True,
+        spectral=True,
+        takes_values_only=True,
     ),
-    "svd": MethodRow(types_pb2.METHOD_SVD, ("U", "S", "VH"), takes_tolerance=True, spectral=True),
+    "svd": MethodRow(
+        types_pb2.METHOD_SVD,
+        ("U", "S", "VH"),
+        takes_tolerance=True,
+        spectral=True,
+        takes_values_only=True,
+    ),
+    "eig": MethodRow(
+        types_pb2.METHOD_EIG,
+        ("W", "V"),
+        needs_square=True,
+        takes_values_only=True,
+        solves=False,
+        complex_parts=True,
+    ),
+    "lower": MethodRow(
+        types_pb2.METHOD_LOWER,
+        ("L",),
+        ("L",),
+        needs_square=True,
+        has_logdet=True,
+        takes_from_triangle=True,
+        triangular=True,
+    ),
+    "upper": MethodRow(
+        types_pb2.METHOD_UPPER,
+        ("U",),
+        ("U",),
+        needs_square=True,
+        has_logdet=True,
+        takes_from_triangle=True,
+        triangular=True,
+    ),
 }

@@ -95,8 +95,11 @@ KernelSpec WithSides(int rhs_per_block, KernelSpec spec) {
 }
 
 KernelSource MakeSource(const KernelSpec& spec) {
-  const char* const element_type = VisitReal(
-      spec.element, []<typename T>(T) { return std::is_same_v<T, float> ? "float" : "double"; });
+  const DType dtype = spec.element;
+  const std::string real_type = VisitReal(
+      dtype.real(), []<typename T>(T) { return std::is_same_v<T, float> ? "float" : "double"; });
+  const std::string element_type =
+      dtype.is_complex() ? absl::StrCat("Complex<", real_type, ">") : real_type;
   const std::string type =
       absl::Substitute(spec.family->pattern, element_type, spec.warps, spec.arguments[0],
                        spec.arguments[1], spec.arguments[2], spec.arguments[3]);

@@ -45,7 +45,8 @@ struct SolveForm {
 };
 
 // Matrices in registers, each shared by a `group` of threads: a power of two up to 32.
-// An LU whose pivot rows go `through_shared` memory needs n to be a multiple of 4.
+// An LU whose pivot rows go `through_shared` memory needs n to be a multiple of 4. LU and Cholesky
+// take complex numbers too.
 KernelSpec SmallLu(DType dtype, int n, int group, bool through_shared = false);
 KernelSpec SmallCholesky(DType dtype, int n, int group);
 KernelSpec SmallQr(DType dtype, int rows, int columns, int group);

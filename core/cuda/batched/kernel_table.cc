@@ -96,6 +96,23 @@ constexpr Rule kQrF64[] = {
     {.order = 36, .kind = Kind::kRolled, .group = 32, .panel = 16, .height = 32},
     {.order = 512, .kind = Kind::kBlocked, .panel = 16, .height = 32},  // 6.33 | 8 x 32: 8.98
 };
+// Not timed: a thread holds about as many bytes as in the real kernels above.
+constexpr Rule kLuC64[] = {
+    {.order = 4, .group = 1}, {.order = 8, .group = 2}, {.order = 12, .group = 4},
+    {.order = 16, .group = 8}, {.order = 32, .group = 32},
+};
+constexpr Rule kLuC128[] = {
+    {.order = 3, .group = 1}, {.order = 6, .group = 2}, {.order = 8, .group = 4},
+    {.order = 16, .group = 16}, {.order = 32, .group = 32},
+};
+constexpr Rule kCholeskyC64[] = {
+    {.order = 4, .group = 1}, {.order = 8, .group = 4}, {.order = 24, .group = 8},
+    {.order = 32, .group = 16},
+};
+constexpr Rule kCholeskyC128[] = {
+    {.order = 3, .group = 1}, {.order = 8, .group = 4}, {.order = 16, .group = 8},
+    {.order = 24, .group = 16}, {.order = 32, .group = 32},
+};
 // clang-format on
 
 struct RuleSet {
@@ -111,6 +128,10 @@ constexpr RuleSet kRuleSets[] = {
     {Method::kCholesky, DType::kF64, kCholeskyF64},
     {Method::kQr, DType::kF32, kQrF32},
     {Method::kQr, DType::kF64, kQrF64},
+    {Method::kLu, DType::kC64, kLuC64},
+    {Method::kLu, DType::kC128, kLuC128},
+    {Method::kCholesky, DType::kC64, kCholeskyC64},
+    {Method::kCholesky, DType::kC128, kCholeskyC128},
 };
 
 // Null above the largest order, and for a method or a dtype that has no rules.
@@ -204,12 +225,16 @@ std::optional<KernelSpec> ChooseFactorKernel(const Factors& factors) {
       return ChooseQr(factors, *rule);
     case Method::kEigh:
     case Method::kSvd:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       break;
   }
   return std::nullopt;
 }
 
 std::optional<KernelSpec> ChooseSolveKernel(const Factors& factors, bool transpose, int64_t rhs) {
+  if (factors.dtype.is_complex()) return std::nullopt;
   if (FindRule(factors.method, factors.dtype, factors.columns) == nullptr) return std::nullopt;
   const auto choose = factors.columns <= kSmall ? ChooseSmallSolve : ChooseLargeSolve;
   switch (factors.method) {
@@ -222,12 +247,16 @@ std::optional<KernelSpec> ChooseSolveKernel(const Factors& factors, bool transpo
       return transpose ? std::nullopt : ChooseQrSolve(factors, rhs);
     case Method::kEigh:
     case Method::kSvd:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       break;
   }
   return std::nullopt;
 }
 
 std::optional<KernelSpec> ChooseRcondKernel(const Factors& factors) {
+  if (factors.dtype.is_complex()) return std::nullopt;
   // Above this order the factors and the threads' columns do not fit in shared memory.
   if (factors.columns < 1 || factors.columns > 128) return std::nullopt;
   switch (factors.method) {
@@ -239,6 +268,9 @@ std::optional<KernelSpec> ChooseRcondKernel(const Factors& factors) {
       return Rcond(factors.dtype, Product::kUpper, factors.columns);
     case Method::kEigh:
     case Method::kSvd:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       break;
   }
   return std::nullopt;

@@ -30,6 +30,16 @@ __forceinline__ bool IsFinite(T value) {
   return fabs(value) <= Limits<T>::kLargest;
 }
 
+// Complex numbers have their own: see factor/complex.cuh.
+template <typename T>
+__forceinline__ T Conjugate(T value) {
+  return value;
+}
+template <typename T>
+__forceinline__ T RealPart(T value) {
+  return value;
+}
+
 // The worst thing seen in one matrix: a value that is not finite, else the earliest failed step.
 class Verdict {
  public:

@@ -4,6 +4,7 @@
 #include "core/cuda/batched/kernel_table.h"
 #include "core/cuda/batched/spectral/spectral.h"
 #include "core/cuda/linalg/cuda_linalg.h"
+#include "core/cuda/linalg/element_parts.h"
 #include "core/cuda/linalg/factor_checks.h"
 #include "core/cuda/linalg/lu/blocked_lu.h"
 #include "core/cuda/linalg/qr/tall_qr.h"
@@ -11,6 +12,7 @@
 #include "core/cuda/linalg/triangular/triangular.h"
 #include "core/cuda/linalg/vendor_factor.h"
 #include "core/cuda/vendor/vendor.h"
+#include "core/linalg/complex.h"
 #include "core/ops/elementwise.h"
 
 namespace linalgd::core {
@@ -30,8 +32,14 @@ absl::Status FactorChecked(CudaStream& stream, const View& a, Factors& factors, 
   const kernels::CheckedBatch<T> batch = {factors.method, factors.packed.as<T>(), BatchShapeOf(a),
                                           notes.as<uint32_t>(), notes.as<uint32_t>() + columns};
   LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(a, factors.packed_view()));
+  const auto keep_hermitian = [&] {
+    return factors.method == Method::kCholesky ? MakeDiagonalsReal(stream, factors.packed_view())
+                                               : absl::OkStatus();
+  };
+  LINALGD_RETURN_IF_ERROR(keep_hermitian());
   if (factors.column_major) LINALGD_RETURN_IF_CUDA_ERROR(batch.Prepare(queue));
   LINALGD_RETURN_IF_ERROR(factorize(stream, factors));
+  LINALGD_RETURN_IF_ERROR(keep_hermitian());
   LINALGD_RETURN_IF_CUDA_ERROR(batch.Judge(queue, factors.tolerance, factors.info.as<int32_t>()));
   return absl::OkStatus();
 }
@@ -39,8 +47,8 @@ absl::Status FactorChecked(CudaStream& stream, const View& a, Factors& factors, 
 absl::Status FactorWith(Routine factorize, bool column_major, CudaStream& stream, const View& a,
                         Factors& factors) {
   factors.column_major = column_major;
-  return VisitReal(a.dtype,
-                   [&]<typename T>(T) { return FactorChecked<T>(stream, a, factors, factorize); });
+  return VisitVendorType(
+      a.dtype, [&]<typename T>(T) { return FactorChecked<T>(stream, a, factors, factorize); });
 }
 
 absl::Status BatchedOrVendor(Routine vendor, CudaStream& stream, const View& a, Factors& factors) {
@@ -49,7 +57,7 @@ absl::Status BatchedOrVendor(Routine vendor, CudaStream& stream, const View& a, 
 }
 
 absl::Status Lu(CudaStream& stream, const View& a, Factors& factors) {
-  if (!CanFactorInPanels(stream.gpu(), factors.rows)) {
+  if (a.dtype.is_complex() || !CanFactorInPanels(stream.gpu(), factors.rows)) {
     return BatchedOrVendor(VendorLu, stream, a, factors);
   }
   // The batched kernels give a matrix one block, where panels spread it over many.
@@ -66,14 +74,21 @@ absl::Status Spectral(absl::Status (*vendor)(CudaStream&, const View&, const Fac
   return done ? absl::OkStatus() : vendor(stream, a, factors);
 }
 
+// Only the solves with a real LU or Cholesky use inverted tiles.
+absl::Status Prepare(CudaStream& stream, Factors& factors) {
+  const bool uses_tiles = factors.method == Method::kLu || factors.method == Method::kCholesky;
+  return uses_tiles && !factors.dtype.is_complex() ? PrepareSolves(stream, factors)
+                                                   : absl::OkStatus();
+}
+
 absl::Status FactorByMethod(CudaStream& stream, const View& a, Factors& factors) {
   switch (factors.method) {
     case Method::kLu:
       LINALGD_RETURN_IF_ERROR(Lu(stream, a, factors));
-      return PrepareSolves(stream, factors);
+      return Prepare(stream, factors);
     case Method::kCholesky:
       LINALGD_RETURN_IF_ERROR(BatchedOrVendor(VendorCholesky, stream, a, factors));
-      return PrepareSolves(stream, factors);
+      return Prepare(stream, factors);
     case Method::kQr:
       return IsTallQr(factors) ? FactorTall(stream, a, factors)
                                : BatchedOrVendor(VendorQr, stream, a, factors);
@@ -81,6 +96,11 @@ absl::Status FactorByMethod(CudaStream& stream, const View& a, Factors& factors)
       return Spectral(VendorEigh, stream, a, factors);
     case Method::kSvd:
       return Spectral(VendorSvd, stream, a, factors);
+    case Method::kEig:
+      return VendorEig(stream, a, factors);
+    case Method::kLower:
+    case Method::kUpper:
+      break;
   }
   std::abort();
 }
@@ -89,7 +109,8 @@ absl::Status FactorByMethod(CudaStream& stream, const View& a, Factors& factors)
 
 absl::Status CudaLinalg::Factor(const View& a, Factors& factors) {
   // An iteration takes as long as products of this many times the size.
-  const int64_t weight = RowOf(factors.method).spectral ? 200 : 1;
+  const int64_t weight =
+      (RowOf(factors.method).takes_values_only ? 200 : 1) * (a.dtype.is_complex() ? 4 : 1);
   return stream_.RunAtPriorityFor(
       {weight, factors.count, factors.rows, factors.columns, factors.steps()},
       [&] { return FactorByMethod(stream_, a, factors); });
@@ -102,9 +123,7 @@ absl::Status CudaLinalg::Adopt(Factors& factors) {
   } else if (factors.method == Method::kQr) {
     LINALGD_RETURN_IF_ERROR(factors.Reorder(stream_, true));
   }
-  const bool prepares = factors.method == Method::kLu || factors.method == Method::kCholesky;
-  return prepares && !factors.dtype.is_complex() ? PrepareSolves(stream_, factors)
-                                                 : absl::OkStatus();
+  return Prepare(stream_, factors);
 }
 
 }  // namespace linalgd::core

@@ -1,5 +1,6 @@
 // A warp owns a segment of one column. Findings meet through atomic maxima, which do not depend on
 // their order. Bound by memory: the matrices are read once before and once after.
+#include "core/cuda/linalg/element_parts.cuh"
 #include "core/cuda/linalg/factor_checks.h"
 #include "core/cuda/runtime/indexer.cuh"
 #include "core/cuda/runtime/launch.cuh"
@@ -39,13 +40,15 @@ Grid SegmentGrid(BatchShape shape) {
 }
 
 // The power of two by which a column is scaled. QR squares its elements; LU only divides by them,
-// and shrinking could lose a small pivot.
+// and shrinking could lose a small pivot. A complex division may square its divisor.
 template <typename T>
 __device__ int ScaleExponent(Method method, uint32_t magnitude) {
   if (magnitude == 0 || magnitude == kNotFinite) return 0;
   const int exponent = static_cast<int>(magnitude) - kExponentBias;
-  const int safe = sizeof(T) == 4 ? 30 : 300;
-  return exponent < -safe || (exponent > safe && method == Method::kQr) ? -exponent : 0;
+  const int safe = sizeof(RealOf<T>) == 4 ? 30 : 300;
+  return exponent < -safe || (exponent > safe && (kHasParts<T> || method == Method::kQr))
+             ? -exponent
+             : 0;
 }
 
 template <typename T>
@@ -54,12 +57,12 @@ __global__ void MeasureKernel(CheckedBatch<T> batch) {
   if (own.matrix >= batch.shape.count) return;
   const T* const column = batch.packed + own.flat_column * batch.shape.rows;
   const int64_t begin = batch.method == Method::kCholesky ? max(own.begin, own.column) : own.begin;
-  T largest = 0;
+  RealOf<T> largest = 0;
   bool finite = true;
 #pragma unroll 8
   for (int64_t i = begin + threadIdx.x % kWarp; i < own.end; i += kWarp) {
-    largest = fmax(largest, fabs(column[i]));
-    finite &= isfinite(column[i]);
+    largest = fmax(largest, LargerPart(column[i]));
+    finite &= AllPartsFinite(column[i]);
   }
   uint32_t magnitude = !finite ? kNotFinite : largest == 0 ? 0 : ilogb(largest) + kExponentBias;
   for (int half = kWarp / 2; half > 0; half /= 2) {
@@ -79,7 +82,7 @@ __global__ void ScaleKernel(CheckedBatch<T> batch) {
   if (exponent == 0 && magnitude != kNotFinite) return;
   T* const column = batch.packed + own.flat_column * batch.shape.rows;
   for (int64_t i = own.begin + threadIdx.x % kWarp; i < own.end; i += kWarp) {
-    column[i] = magnitude == kNotFinite ? 0 : scalbn(column[i], exponent);
+    column[i] = magnitude == kNotFinite ? T{} : TimesPowerOfTwo(column[i], exponent);
   }
 }
 
@@ -93,28 +96,28 @@ __global__ void InspectKernel(CheckedBatch<T> batch, double tolerance) {
   bool finite = true;
 #pragma unroll 8
   for (int64_t i = max(own.begin, own.column + 1) + lane; i < own.end; i += kWarp) {
-    finite &= isfinite(column[i]);
+    finite &= AllPartsFinite(column[i]);
   }
   if (own.begin == 0) {
     const int exponent = ScaleExponent<T>(batch.method, batch.magnitudes[own.flat_column]);
     const int64_t height = min(own.column + 1, batch.shape.rows);
     // Q keeps lengths, so a column of R has the norm of its column of A.
     double squares = 0;
-    T last = 0;
+    T last = {};
 #pragma unroll 8
     for (int64_t i = lane; i < height; i += kWarp) {
       last = column[i];
-      squares += static_cast<double>(last) * last;
-      finite &= isfinite(last);
+      squares += SquaredSize(last);
+      finite &= AllPartsFinite(last);
     }
     for (int half = kWarp / 2; half > 0; half /= 2) squares += __shfl_xor_sync(~0u, squares, half);
     for (int64_t i = lane; exponent != 0 && i < height; i += kWarp) {
-      column[i] = scalbn(column[i], -exponent);
-      finite &= isfinite(column[i]);
+      column[i] = TimesPowerOfTwo(column[i], -exponent);
+      finite &= AllPartsFinite(column[i]);
     }
     if (own.column < batch.shape.rows && lane == own.column % kWarp) {
-      const bool dependent = batch.method == Method::kQr && fabs(last) <= tolerance * sqrt(squares);
-      if (dependent || column[own.column] == 0) {
+      const bool dependent = batch.method == Method::kQr && Size(last) <= tolerance * sqrt(squares);
+      if (dependent || IsZero(column[own.column])) {
         atomicMax(&batch.verdicts[own.matrix], kNotFinite - static_cast<uint32_t>(own.column + 1));
       }
     }
@@ -130,7 +133,7 @@ __global__ void InspectDiagonalKernel(CheckedBatch<T> batch, const int32_t* vend
   const int64_t matrix = FirstIndex() / n;
   const int64_t j = FirstIndex() % n;
   if (matrix >= batch.shape.count) return;
-  const T diagonal = batch.packed[(matrix * n + j) * n + j];
+  const auto diagonal = RealPart(batch.packed[(matrix * n + j) * n + j]);
   if (!(diagonal > 0 && isfinite(diagonal)) || vendor_info[matrix] == j + 1) {
     atomicMax(&batch.verdicts[matrix], kNotFinite - static_cast<uint32_t>(j + 1));
   }
@@ -204,5 +207,7 @@ cudaError_t LaunchMergeInfo(cudaStream_t queue, const int32_t* root, const int32
 
 template struct CheckedBatch<float>;
 template struct CheckedBatch<double>;
+template struct CheckedBatch<cuComplex>;
+template struct CheckedBatch<cuDoubleComplex>;
 
 }  // namespace linalgd::core::kernels

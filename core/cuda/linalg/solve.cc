@@ -3,6 +3,7 @@
 #include "core/cuda/batched/batched_kernels.h"
 #include "core/cuda/linalg/cuda_linalg.h"
 #include "core/cuda/linalg/diagonals.h"
+#include "core/cuda/linalg/element_parts.h"
 #include "core/cuda/linalg/qr/block_reflector.h"
 #include "core/cuda/linalg/qr/reflect.h"
 #include "core/cuda/linalg/qr/tall_qr.h"
@@ -34,7 +35,7 @@ absl::Status Reflect(CudaStream& stream, const Factors& qr, bool transpose, cons
 
 absl::Status CudaLinalg::CopyTriangle(const Triangle& triangle, const MutableView& out) {
   LINALGD_RETURN_IF_ERROR(stream_.elementwise().Copy(triangle.matrices, out));
-  const cudaError_t error = VisitReal(out.dtype, [&]<typename T>(T) {
+  const cudaError_t error = VisitVendorType(out.dtype, [&]<typename T>(T) {
     return kernels::MatrixBatch<T>::KeepTriangle(stream_.queue(), MatricesOf<T>(out).data,
                                                  BatchShapeOf(out), triangle.lower,
                                                  triangle.unit_diagonal);

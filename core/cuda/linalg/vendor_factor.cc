@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/cuda/linalg/element_parts.h"
 #include "core/cuda/linalg/factor_checks.h"
 #include "core/cuda/linalg/lu/plain_lu.h"
 #include "core/cuda/ops/matrix_batch.h"
@@ -46,8 +47,19 @@ template <typename T>
 absl::Status Lu(CudaStream& stream, const Factors& f, int32_t* pivots) {
   const int n = static_cast<int>(f.rows);
   if (n <= 512 && f.count > 1 + n / 32) {
-    return CudaStatus(kernels::LaunchPlainLu(stream.queue(), f.packed.as<T>(), f.count, n, pivots),
-                      "lu");
+    if constexpr (kHasParts<T>) {
+      return FactorTogether<T>(
+          stream, f, [&](T** matrices, T** /*taus*/, int32_t* info, int count) {
+            LINALGD_ASSIGN_OR_RETURN(const BlasPool::Lease blas, LeaseBlas(stream));
+            int32_t* const own = pivots + (info - f.info.as<int32_t>()) * n;
+            return VendorStatus(
+                Vendor<T>::kGetrfBatched(blas.get(), n, matrices, n, own, info, count),
+                "getrfBatched");
+          });
+    } else {
+      return CudaStatus(
+          kernels::LaunchPlainLu(stream.queue(), f.packed.as<T>(), f.count, n, pivots), "lu");
+    }
   }
   const auto query = [&](cusolverDnHandle_t solver, SolverWork& work) {
     int elements = 0;
@@ -119,8 +131,8 @@ absl::Status Qr(CudaStream& stream, const Factors& f) {
 absl::Status VendorLu(CudaStream& stream, const Factors& factors) {
   LINALGD_ASSIGN_OR_RETURN(const Memory exchanges, stream.Allocate(factors.permutation.size()));
   auto* const pivots = exchanges.as<int32_t>();
-  LINALGD_RETURN_IF_ERROR(
-      VisitReal(factors.dtype, [&]<typename T>(T) { return Lu<T>(stream, factors, pivots); }));
+  LINALGD_RETURN_IF_ERROR(VisitVendorType(
+      factors.dtype, [&]<typename T>(T) { return Lu<T>(stream, factors, pivots); }));
   return CudaStatus(kernels::LaunchPermutationFromPivots(stream.queue(), pivots, factors.count,
                                                          static_cast<int>(factors.rows),
                                                          factors.permutation.as<int32_t>()),
@@ -128,11 +140,12 @@ absl::Status VendorLu(CudaStream& stream, const Factors& factors) {
 }
 
 absl::Status VendorCholesky(CudaStream& stream, const Factors& factors) {
-  return VisitReal(factors.dtype, [&]<typename T>(T) { return Cholesky<T>(stream, factors); });
+  return VisitVendorType(factors.dtype,
+                         [&]<typename T>(T) { return Cholesky<T>(stream, factors); });
 }
 
 absl::Status VendorQr(CudaStream& stream, const Factors& factors) {
-  return VisitReal(factors.dtype, [&]<typename T>(T) { return Qr<T>(stream, factors); });
+  return VisitVendorType(factors.dtype, [&]<typename T>(T) { return Qr<T>(stream, factors); });
 }
 
 }  // namespace linalgd::core

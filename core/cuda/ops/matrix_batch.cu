@@ -1,5 +1,7 @@
 // A thread owns one element of the result, or in a solve one column, which it walks down. Bound by
 // memory, or by the latency of the caches.
+#include <cuComplex.h>
+
 #include "core/cuda/ops/matrix_batch.h"
 #include "core/cuda/runtime/indexer.cuh"
 #include "core/cuda/runtime/launch.cuh"
@@ -38,8 +40,8 @@ __global__ void KeepTriangleKernel(T* x, Cells cells, bool lower, bool unit_diag
   const int64_t index = FirstIndex();
   if (index >= cells.size) return;
   const Cell cell = cells[index];
-  if (lower ? cell.column > cell.row : cell.column < cell.row) x[index] = 0;
-  if (unit_diagonal && cell.column == cell.row) x[index] = 1;
+  if (lower ? cell.column > cell.row : cell.column < cell.row) x[index] = T{};
+  if (unit_diagonal && cell.column == cell.row) x[index] = T{1};
 }
 
 template <typename T>
@@ -129,6 +131,15 @@ cudaError_t MatrixBatch<T>::ListPointers(cudaStream_t queue, T* first, int64_t s
 
 template struct MatrixBatch<float>;
 template struct MatrixBatch<double>;
+template cudaError_t MatrixBatch<cuComplex>::KeepTriangle(cudaStream_t, cuComplex*, BatchShape,
+                                                          bool, bool);
+template cudaError_t MatrixBatch<cuDoubleComplex>::KeepTriangle(cudaStream_t, cuDoubleComplex*,
+                                                                BatchShape, bool, bool);
+template cudaError_t MatrixBatch<cuComplex>::ListPointers(cudaStream_t, cuComplex*, int64_t,
+                                                          int64_t, cuComplex**);
+template cudaError_t MatrixBatch<cuDoubleComplex>::ListPointers(cudaStream_t, cuDoubleComplex*,
+                                                                int64_t, int64_t,
+                                                                cuDoubleComplex**);
 template cudaError_t MatrixBatch<uint64_t>::Multiply(cudaStream_t, Matrices<const uint64_t>,
                                                      Matrices<const uint64_t>, uint64_t*,
                                                      BatchShape, int);

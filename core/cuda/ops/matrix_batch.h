@@ -9,6 +9,7 @@ namespace linalgd::core::kernels {
 template <typename T>
 struct MatrixBatch {
   // Zeroes the other triangle of each matrix, and with `unit_diagonal` sets the diagonal to 1.
+  // Also for complex numbers.
   static cudaError_t KeepTriangle(cudaStream_t queue, T* x, BatchShape shape, bool lower,
                                   bool unit_diagonal);
 
@@ -24,7 +25,8 @@ struct MatrixBatch {
   static cudaError_t Substitute(cudaStream_t queue, Matrices<const T> triangle, bool lower,
                                 bool unit_diagonal, Matrices<T> x, BatchShape shape);
 
-  // pointers[i] = first + i * stride, as the vendor's batched routines want.
+  // pointers[i] = first + i * stride, as the vendor's batched routines want. Also for complex
+  // numbers.
   static cudaError_t ListPointers(cudaStream_t queue, T* first, int64_t stride, int64_t count,
                                   T** pointers);
 };

@@ -34,9 +34,9 @@ TEST_F(OutsideFilesTest, EveryFormatIsReadOrRefusedAsExpected) {
     SCOPED_TRACE(path);
     const Finished run = Linalg("scal '" + path + "' --alpha 1");
     if (expected == "refused: complex") {
-      // Only the commands that need real numbers refuse these.
+      // Only a program that needs real numbers refuses these.
       EXPECT_THAT(run.out, testing::EndsWith("j\n")) << run.err;
-      EXPECT_TRUE(Failed(Linalg("svd '" + path + "'"), {path, "holds complex numbers"}));
+      EXPECT_THAT(Linalg("mean '" + path + "'").out, testing::EndsWith("j\n"));
     } else if (expected.starts_with("refused")) {
       EXPECT_TRUE(Failed(run, {path}));
       EXPECT_TRUE(Failed({run.status, run.out, absl::StrReplaceAll(run.err, {{path, ""}})},

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 import gaussian_process
 import kalman_filters
 import linalgd
+import mmse_detection
 import point_cloud_normals
 import ridge_regression
 import value_at_risk
@@ -96,6 +97,16 @@ def test_the_normals_of_a_point_cloud_agree_with_scipy(s):
         assert_allclose(normals[i], expected * np.sign(expected[2]), atol=1e-10)
 
 
+def test_mmse_detection_agrees_with_scipy(s):
+    channels, _, received = mmse_detection.make_data(5000, 0.5)
+    found = mmse_detection.estimate(s, channels, received, 0.5).numpy()
+    assert found.dtype == np.complex64
+    for i in range(0, len(found), 97):
+        stacked = np.vstack([channels[i], 0.5**0.5 * np.eye(4)])
+        expected = scipy.linalg.lstsq(stacked, np.append(received[i], np.zeros(4)))[0]
+        assert_allclose(found[i], expected, atol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("arguments", "text"),
     [
@@ -104,6 +115,7 @@ def test_the_normals_of_a_point_cloud_agree_with_scipy(s):
         (["kalman_filters.py", "--count", 20_000], "error of position: 1.2"),
         (["value_at_risk.py", "--scenarios", 50_000], "99% value at risk: 30,"),
         (["point_cloud_normals.py", "--side", 200], "median error 0."),
+        (["mmse_detection.py", "--count", 5000, "--snr", 20], ": 0.0% wrong"),
     ],
 )
 def test_an_example_runs_as_a_program(server, arguments, text):

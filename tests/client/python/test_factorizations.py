@@ -19,7 +19,9 @@ def positive_definite(*shape):
     return a @ a.mT + shape[-1] * np.eye(shape[-1])
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "method", [name for name, row in METHODS.items() if row.solves and not row.triangular]
+)
 @pytest.mark.parametrize("shape", [(300, 300), (7, 5, 5)])
 def test_solves_agree_with_numpy(s, method, shape):
     a = positive_definite(*shape)
@@ -56,7 +58,8 @@ def test_host_operands_are_cast(s):
     with refused("INVALID_ARGUMENT", "c128 does not cast to f32"):
         f.solve([1j, 2])
     with refused(
-        "INVALID_ARGUMENT", "method must be 'lu', 'cholesky', 'qr', 'eigh' or 'svd', not 'ldl'"
+        "INVALID_ARGUMENT",
+        "method must be 'lu', 'cholesky', 'qr', 'eigh', 'svd' or 'eig', not 'ldl'",
     ):
         s.factorize(np.eye(2), "ldl")
 

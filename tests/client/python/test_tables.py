@@ -173,7 +173,7 @@ def test_a_distribution_has_the_servers_name_and_types(server, name):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("shape", [(3, 3), (4, 3), (3, 4)])
 @pytest.mark.parametrize(
-    "dtype", [name for name, row in DTYPES.items() if row.kind == Kinds.WIDE_FLOATS]
+    "dtype", [name for name, row in DTYPES.items() if row.kind in _rules.FACTORIZABLE]
 )
 def test_a_method_has_the_servers_parts_and_options(server, s, method, shape, dtype):
     assert types_pb2.Method.Name(METHODS[method].wire) == f"METHOD_{method.upper()}"
@@ -191,6 +191,13 @@ def test_a_method_has_the_servers_parts_and_options(server, s, method, shape, dt
     f = s.factorize(a, method)
     b = np.ones(3, dtype)
     assert predicted_type(f.solve, b) == on_server("solve", b=operand(b))
+    assert predicted_type(f.solve, b, adjoint=True) == on_server(
+        "solve", b=operand(b), adjoint=True
+    )
+    updated = run(server, {"factorize": fields}, {"update": {"factorization": 1, "v": operand(b)}})
+    assert (predicted_type(f.update, b) is None) == (updated is None)
+    taken = run(server, {"factorize": {**fields, "from_triangle": True}})
+    assert (predicted_type(s.from_triangle, a, method) is None) == (taken is None)
     assert predicted_type(f.rcond) == on_server("rcond")
     assert (on_server("logdet") is not None) == METHODS[method].has_logdet
     assert (predicted_type(lambda: f.logdet()[0]) is not None) == METHODS[method].has_logdet

@@ -16,10 +16,10 @@ from linalgd.array_api._operands import Axes, Operand, array, arrays, into
 
 
 def _lower(a: Operand, triangle: str) -> Array:
-    """A matrix whose lower triangle has the eigenvalues of that triangle of `a`."""
+    """A matrix whose lower triangle stands for the same Hermitian one as that triangle of `a`."""
     if triangle not in ("L", "U", "l", "u"):
         raise bad_value(f"UPLO must be 'L' or 'U', not {triangle!r}")
-    return array(a).mT if triangle in "Uu" else array(a)
+    return _decompositions.adjoint(array(a)) if triangle in "Uu" else array(a)
 
 
 def _norm(x: Operand, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Array:
@@ -95,7 +95,9 @@ def _tensorsolve(a: Operand, b: Operand) -> Array:
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(linalg, name) for name in linalg.__all__ if name.islower()},
     "cond": _cond,
+    "eig": lambda a: linalg.eig(a),
     "eigh": lambda a, UPLO="L": linalg.eigh(_lower(a, UPLO)),  # noqa: N803
+    "eigvals": lambda a: linalg.eigvals(a),
     "eigvalsh": lambda a, UPLO="L": linalg.eigvalsh(_lower(a, UPLO)),  # noqa: N803
     "inv": lambda a: linalg.inv(a),
     "lstsq": _decompositions.lstsq,

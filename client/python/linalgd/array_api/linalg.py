@@ -1,18 +1,19 @@
 """The standard's linear algebra extension. Each function takes a batch of matrices too."""
 
 import math
-from typing import NoReturn
 
 from numpy.typing import DTypeLike
 
 from linalgd import _rules
 from linalgd._array import Array
-from linalgd._errors import LinAlgError, bad_type, bad_value
+from linalgd._errors import LinAlgError, bad_value
 from linalgd.array_api._creation import eye
 from linalgd.array_api._decompositions import (
     cholesky,
     det,
+    eig,
     eigh,
+    eigvals,
     eigvalsh,
     inv,
     matrix_rank,
@@ -56,23 +57,6 @@ __all__ = [
     "vecdot",
     "vector_norm",
 ]
-
-
-def _no_general_eigenvalues(name: str, instead: str) -> Exception:
-    return bad_type(
-        f"{name} does not run on the server: use {instead} for a symmetric matrix,"
-        " or call .numpy() first to download"
-    )
-
-
-def eig(x: Operand, /) -> NoReturn:
-    """Refused, since the server has no eigenvalues of general matrices."""
-    raise _no_general_eigenvalues("eig", "eigh")
-
-
-def eigvals(x: Operand, /) -> NoReturn:
-    """Refused, as `eig` is."""
-    raise _no_general_eigenvalues("eigvals", "eigvalsh")
 
 
 def diagonal(x: Operand, /, *, offset: int = 0) -> Array:

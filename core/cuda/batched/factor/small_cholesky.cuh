@@ -3,6 +3,7 @@
 // Bound by memory.
 #pragma once
 
+#include "core/cuda/batched/factor/complex.cuh"
 #include "core/cuda/batched/steps.cuh"
 #include "core/cuda/batched/tray.cuh"
 
@@ -31,6 +32,7 @@ class SmallCholesky {
 #pragma unroll
       for (int j = 0; j < Reach(r); ++j) {
         if (j > row) a[r][j] = 0;
+        if (j == row) a[r][j] = RealPart(a[r][j]);
         verdict.RequireFinite(a[r][j]);
       }
     }
@@ -68,7 +70,7 @@ class SmallCholesky {
     }
 #pragma unroll
     for (int j = k + 1; j < kN; ++j) {
-      const T mirrored = Broadcast<kGroup>(a[j / kGroup][k], j % kGroup);
+      const T mirrored = Conjugate(Broadcast<kGroup>(a[j / kGroup][k], j % kGroup));
 #pragma unroll
       for (int r = j / kGroup; r < kSlots; ++r) a[r][j] = fma(-a[r][k], mirrored, a[r][j]);
     }

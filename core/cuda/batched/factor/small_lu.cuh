@@ -4,6 +4,7 @@
 // Bound by memory up to about n = 16, and above that by the instructions of the steps.
 #pragma once
 
+#include "core/cuda/batched/factor/complex.cuh"
 #include "core/cuda/batched/steps.cuh"
 #include "core/cuda/batched/tray.cuh"
 

@@ -63,7 +63,8 @@ Triangle TriangleOf(const Factors& qr) { return {Rows(qr.packed_view(), 0, qr.co
 }  // namespace
 
 bool IsTallQr(const Factors& factors) {
-  return factors.count == 1 && factors.rows >= kFewestRows && factors.columns <= kMostColumns;
+  return !factors.dtype.is_complex() && factors.count == 1 && factors.rows >= kFewestRows &&
+         factors.columns <= kMostColumns;
 }
 
 absl::Status FactorTall(CudaStream& stream, const View& a, Factors& factors) {

@@ -5,6 +5,7 @@
 #include <list>
 
 #include "core/array/status_macros.h"
+#include "core/linalg/complex.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/host_copy.h"
 #include "core/ops/matmul.h"
@@ -24,6 +25,12 @@ class Columns {
 
   View Times(const View& a, const View& x) {
     return status_.ok() ? Keep(Matmul(stream_, a, x)) : x;
+  }
+  View AdjointTimes(const View& a, const View& x) {
+    return status_.ok() ? Keep(Multiply(stream_, a.With(a.layout.Transposed()), true, x)) : x;
+  }
+  View As(DType dtype, const View& x) {
+    return status_.ok() && x.dtype != dtype ? Keep(Clone(stream_, x, dtype)) : x;
   }
   View Apply(MapKind kind, const View& x, const View& y) {
     return status_.ok() ? Keep(Map(stream_, kind, x, y)) : x;
@@ -46,8 +53,6 @@ class Columns {
   std::list<Buffer> kept_;
 };
 
-View Transposed(const View& a) { return a.With(a.layout.Transposed()); }
-
 }  // namespace
 
 absl::StatusOr<std::vector<double>> Probe(Stream& stream, const Decomposition& d) {
@@ -55,23 +60,23 @@ absl::StatusOr<std::vector<double>> Probe(Stream& stream, const Decomposition& d
   const int64_t count = d.a.shape()[0];
   const int64_t n = d.a.shape()[1];
   LINALGD_ASSIGN_OR_RETURN(const Buffer noise,
-                           Random(stream, Distribution::kNormal, {d.a.dtype, {n, 1}}, {}));
-  const View x = noise.view();
+                           Random(stream, Distribution::kNormal, {d.a.dtype.real(), {n, 1}}, {}));
   const View values = d.values.With(Layout::Contiguous({count, n, 1}, d.values.layout.offset));
   Columns c(stream);
+  const View x = c.As(d.a.dtype, noise.view());
 
   View product = c.Times(d.a, x);
   if (d.lower) {
     const Layout& at = d.a.layout;
     const View diagonal = d.a.With({at.offset, {count, n, 1}, {at.strides[0], n + 1, 1}});
     product = c.Apply(kAdd, c.Apply(kSubtract, product, c.Apply(kMultiply, diagonal, x)),
-                      c.Times(Transposed(d.a), x));
+                      c.AdjointTimes(d.a, x));
   }
-  const View along_v = c.Times(Transposed(d.v), x);
-  const View residual =
-      c.Apply(kSubtract, c.Times(d.u, c.Apply(kMultiply, values, along_v)), product);
+  const View along_v = c.AdjointTimes(d.v, x);
+  const View residual = c.Apply(
+      kSubtract, c.Times(d.u, c.Apply(kMultiply, c.As(d.a.dtype, values), along_v)), product);
   std::vector<View> errors = {residual, c.Apply(kSubtract, c.Times(d.v, along_v), x)};
-  if (!d.lower) errors.push_back(c.Apply(kSubtract, c.Times(d.u, c.Times(Transposed(d.u), x)), x));
+  if (!d.lower) errors.push_back(c.Apply(kSubtract, c.Times(d.u, c.AdjointTimes(d.u, x)), x));
 
   // The Frobenius norm of A. That of x is about the root of n.
   LINALGD_ASSIGN_OR_RETURN(const std::vector<double> sizes, c.Norms(values));

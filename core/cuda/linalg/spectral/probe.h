@@ -10,9 +10,9 @@
 
 namespace linalgd::core {
 
-// What should be A = U diag(values) V^T, for matrices [count, n, n] whose largest element is near
-// 1, and values [count, n]. With `lower`, `a` is zero above its diagonal and stands for the
-// symmetric matrix.
+// What should be A = U diag(values) V^H, for matrices [count, n, n] whose largest element is near
+// 1, and real values [count, n]. With `lower`, `a` is zero above its diagonal and stands for the
+// Hermitian matrix.
 struct Decomposition {
   View a;
   bool lower;

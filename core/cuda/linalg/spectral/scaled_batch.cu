@@ -1,5 +1,6 @@
 // A warp owns a column. Findings meet through an atomic maximum, which does not depend on their
 // order. Bound by memory.
+#include "core/cuda/linalg/element_parts.cuh"
 #include "core/cuda/linalg/spectral/scaled_batch.h"
 #include "core/cuda/runtime/indexer.cuh"
 #include "core/cuda/runtime/launch.cuh"
@@ -27,7 +28,9 @@ __global__ void MeasureKernel(ScaledBatch<T> batch, const T* matrices, bool lowe
 #pragma unroll 4
   for (int64_t i = (lower ? column % batch.n : 0) + threadIdx.x % kWarp; i < batch.n; i += kWarp) {
     const T x = matrices[column * batch.n + i];
-    magnitude = max(magnitude, !isfinite(x) ? kNotFinite : x == 0 ? 0 : ilogb(x) + kExponentBias);
+    magnitude = max(magnitude, !AllPartsFinite(x) ? kNotFinite
+                               : IsZero(x)        ? 0
+                                                  : ExponentOfLargerPart(x) + kExponentBias);
   }
   for (int half = kWarp / 2; half > 0; half /= 2) {
     magnitude = max(magnitude, __shfl_xor_sync(~0u, magnitude, half));
@@ -44,12 +47,12 @@ __global__ void ScaleKernel(ScaledBatch<T> batch, T* matrices, bool lower) {
 #pragma unroll 4
   for (int64_t i = threadIdx.x % kWarp; i < batch.n; i += kWarp) {
     T& x = matrices[column * batch.n + i];
-    x = i < first ? 0 : scalbn(x, -ExponentOf(magnitude));
+    x = i < first ? T{} : TimesPowerOfTwo(x, -ExponentOf(magnitude));
   }
 }
 
 template <typename T>
-__global__ void JudgeKernel(ScaledBatch<T> batch, T* values, int32_t* info) {
+__global__ void JudgeKernel(ScaledBatch<T> batch, RealOf<T>* values, int32_t* info) {
   const int64_t index = FirstIndex();
   if (index >= batch.count * batch.n) return;
   const uint32_t magnitude = batch.magnitudes[index / batch.n];
@@ -67,12 +70,14 @@ cudaError_t ScaledBatch<T>::Prepare(cudaStream_t queue, T* matrices, bool lower)
 }
 
 template <typename T>
-cudaError_t ScaledBatch<T>::Judge(cudaStream_t queue, T* values, int32_t* info) const {
+cudaError_t ScaledBatch<T>::Judge(cudaStream_t queue, RealOf<T>* values, int32_t* info) const {
   return Launch<JudgeKernel<T>>({CeilDiv(count * n, kThreads), kThreads}, queue, *this, values,
                                 info);
 }
 
 template struct ScaledBatch<float>;
 template struct ScaledBatch<double>;
+template struct ScaledBatch<cuComplex>;
+template struct ScaledBatch<cuDoubleComplex>;
 
 }  // namespace linalgd::core::kernels

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "core/cuda/linalg/element_parts.h"
 #include "core/cuda/runtime/indexer.h"
 
 namespace linalgd::core::kernels {
 
-// What runs before and after the vendor's eigh or SVD of contiguous square matrices, so that its
-// `info` can be believed.
+// What runs before and after the vendor's eigh, SVD or eig of contiguous square matrices, so that
+// its `info` can be believed.
 template <typename T>
 struct ScaledBatch {
   // Scales each matrix by a power of two so that its largest element is near 1. Clears one that is
@@ -14,7 +15,7 @@ struct ScaledBatch {
 
   // Undoes the scaling in `values` [count, n]. Sets `info` to -1 where they or the input are not
   // finite, and leaves the vendor's answer elsewhere.
-  cudaError_t Judge(cudaStream_t queue, T* values, int32_t* info) const;
+  cudaError_t Judge(cudaStream_t queue, RealOf<T>* values, int32_t* info) const;
 
   int64_t count = 0;
   int64_t n = 0;

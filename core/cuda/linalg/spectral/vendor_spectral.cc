@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <memory>
-#include <type_traits>
 #include <vector>
 
-#include "core/cuda/linalg/spectral/probe.h"
-#include "core/cuda/linalg/spectral/scaled_batch.h"
+#include "core/cuda/linalg/spectral/piece.h"
 #include "core/cuda/vendor/solver_call.h"
 #include "core/cuda/vendor/vendor.h"
 #include "core/ops/elementwise.h"
-#include "core/ops/sort.h"
 
 namespace linalgd::core {
 namespace {
@@ -21,65 +18,17 @@ constexpr int64_t kMostElementsPerCall = 1 << 24;
 // Probe's ratios up to which the quick routines are believed, and the careful ones.
 constexpr double kQuickLimit = 1;
 constexpr double kCarefulLimit = 30;
+// Only complex matrices come here at the orders of our batched kernels. A few roundings are then
+// more than n * eps, and the batched routines take a piece at a time.
+constexpr int64_t kLargestSmallOrder = 128;
+constexpr double kSmallQuickLimit = 8;
+constexpr int64_t kMostSmallPerCall = 1 << 9;
+constexpr int64_t kLargestRotatedOrder = 32;
+constexpr int64_t kMostRotatedPerCall = 1 << 15;
 
-// Consecutive matrices of a batch, which one call of the vendor's takes.
-template <typename T>
-struct Piece {
-  // Copies them to `matrices`, column-major and scaled.
-  absl::Status Load(bool lower) const {
-    LINALGD_RETURN_IF_ERROR(
-        stream.elementwise().Copy(a.With(a.layout.Sliced(0, first, count)), ColumnMajor(matrices)));
-    return CudaStatus(checks().Prepare(stream.queue(), matrices, lower), "scaling");
-  }
-  // Puts the values in order, which the vendor can miss by a rounding error, and gives a singular
-  // value of zero no sign.
-  absl::Status Tidy() const {
-    const bool singular = f.method == Method::kSvd;
-    const MutableView all = values_view();
-    if (singular) LINALGD_RETURN_IF_ERROR(MapInto(stream, MapKind::kAbs, all, {}, all));
-    LINALGD_ASSIGN_OR_RETURN(const Buffer sorted, Sort(stream, all, 1, {.descending = singular}));
-    return Copy(stream, sorted.view(), all);
-  }
-  // Tidies, and gives Probe's ratios. Values alone cannot be checked.
-  absl::StatusOr<std::vector<double>> Check() const {
-    LINALGD_RETURN_IF_ERROR(Tidy());
-    if (f.values_only) return std::vector<double>(count);
-    const bool lower = f.method == Method::kEigh;
-    LINALGD_RETURN_IF_ERROR(Load(lower));
-    return Probe(stream,
-                 {ColumnMajor(matrices), lower, ColumnMajor(vectors(lower ? f.right : f.left)),
-                  values_view(), ColumnMajor(vectors(f.right))});
-  }
-  absl::Status Judge() const {
-    return CudaStatus(checks().Judge(stream.queue(), values(), info()), "scaling");
-  }
-
-  Piece Only(int64_t index) const { return {stream, a, f, first + index, 1, matrices, magnitudes}; }
-  MutableView ColumnMajor(T* data) const {
-    const int64_t n = f.rows;
-    return {reinterpret_cast<std::byte*>(data), f.dtype, {0, {count, n, n}, {n * n, 1, n}}};
-  }
-  MutableView values_view() const {
-    return {reinterpret_cast<std::byte*>(values()), f.dtype, Layout::Contiguous({count, f.rows})};
-  }
-  kernels::ScaledBatch<T> checks() const { return {count, f.rows, magnitudes + first}; }
-  T* values() const { return f.values.as<T>() + first * f.rows; }
-  int32_t* info() const { return f.info.as<int32_t>() + first; }
-  T* vectors(const Memory& all) const {
-    return f.values_only ? nullptr : all.as<T>() + first * f.rows * f.rows;
-  }
-  cusolverEigMode_t job() const {
-    return f.values_only ? CUSOLVER_EIG_MODE_NOVECTOR : CUSOLVER_EIG_MODE_VECTOR;
-  }
-
-  CudaStream& stream;
-  const View& a;
-  const Factors& f;
-  int64_t first;
-  int64_t count;
-  T* matrices;
-  uint32_t* magnitudes;
-};
+bool IsSmallComplex(const Factors& f) {
+  return f.dtype.is_complex() && f.rows <= kLargestSmallOrder;
+}
 
 template <typename T>
 using Routine = absl::Status (*)(const Piece<T>&);
@@ -98,7 +47,8 @@ absl::Status Decompose(const Piece<T>& p, Routine<T> quick, Routine<T> careful) 
         {reinterpret_cast<std::byte*>(info.data()), info.size() * sizeof(int32_t)}));
   }
   for (int64_t i = 0; i < p.count; ++i) {
-    if (info[i] == 0 && ratios[i] <= kQuickLimit) continue;
+    if (info[i] == 0 && ratios[i] <= (IsSmallComplex(p.f) ? kSmallQuickLimit : kQuickLimit))
+      continue;
     const Piece<T> one = p.Only(i);
     LINALGD_RETURN_IF_ERROR(careful(one));
     LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ratio, one.Check());
@@ -138,31 +88,39 @@ absl::Status KeepEigenvectors(const Piece<T>& p) {
   return Copy(p.stream, p.ColumnMajor(p.matrices), p.ColumnMajor(p.vectors(p.f.right)));
 }
 
-// By Jacobi's rotations, for one matrix.
-template <typename T>
+// By Jacobi's rotations, for one matrix, or with kTogether for a batch of small complex ones.
+template <typename T, bool kTogether = false>
 absl::Status EighByRotations(const Piece<T>& p) {
   syevjInfo_t settings = nullptr;
   LINALGD_RETURN_IF_ERROR(VendorStatus(cusolverDnCreateSyevjInfo(&settings), "eigh"));
   const std::unique_ptr<syevjInfo, decltype(&cusolverDnDestroySyevjInfo)> owner(
       settings, &cusolverDnDestroySyevjInfo);
   const int n = static_cast<int>(p.f.rows);
-  const auto call = [&](auto f32, auto f64, cusolverDnHandle_t solver, auto... rest) {
-    return std::get<std::is_same_v<T, double>>(std::pair(f32, f64))(
-        solver, p.job(), CUBLAS_FILL_MODE_LOWER, n, p.matrices, n, p.values(), rest..., settings);
+  const auto call = [&](auto routine, cusolverDnHandle_t solver, auto... rest) {
+    return routine(solver, p.job(), CUBLAS_FILL_MODE_LOWER, n, p.matrices, n, p.values(), rest...);
   };
   int elements = 0;
   LINALGD_RETURN_IF_ERROR(p.Load(true));
   LINALGD_RETURN_IF_ERROR(CallSolver(
       p.stream, "eigh", 1,
       [&](cusolverDnHandle_t solver, SolverWork& w) {
-        const cusolverStatus_t status =
-            call(cusolverDnSsyevj_bufferSize, cusolverDnDsyevj_bufferSize, solver, &elements);
+        cusolverStatus_t status = CUSOLVER_STATUS_SUCCESS;
+        if constexpr (kTogether) {
+          status = call(Vendor<T>::kSyevjBatchedWorkspace, solver, &elements, settings, p.count);
+        } else {
+          status = call(Vendor<T>::kSyevjWorkspace, solver, &elements, settings);
+        }
         w.device_bytes = elements * sizeof(T);
         return status;
       },
       [&](cusolverDnHandle_t solver, const SolverWork& w, int64_t /*index*/) {
-        return call(cusolverDnSsyevj, cusolverDnDsyevj, solver, static_cast<T*>(w.device), elements,
-                    p.info());
+        T* const work = static_cast<T*>(w.device);
+        if constexpr (kTogether) {
+          return call(Vendor<T>::kSyevjBatched, solver, work, elements, p.info(), settings,
+                      p.count);
+        } else {
+          return call(Vendor<T>::kSyevj, solver, work, elements, p.info(), settings);
+        }
       }));
   return KeepEigenvectors(p);
 }
@@ -171,9 +129,10 @@ absl::Status EighByRotations(const Piece<T>& p) {
 template <typename T>
 absl::Status Eigh(const Piece<T>& p) {
   constexpr cudaDataType kType = Vendor<T>::kType;
+  constexpr cudaDataType kReal = Vendor<RealOf<T>>::kType;
   const int64_t n = p.f.rows;
   const auto call = [&](auto routine, cusolverDnHandle_t solver, auto... rest) {
-    return routine(solver, nullptr, p.job(), CUBLAS_FILL_MODE_LOWER, n, kType, p.matrices, n, kType,
+    return routine(solver, nullptr, p.job(), CUBLAS_FILL_MODE_LOWER, n, kType, p.matrices, n, kReal,
                    p.values(), kType, rest...);
   };
   LINALGD_RETURN_IF_ERROR(p.Load(true));
@@ -198,12 +157,13 @@ absl::Status Eigh(const Piece<T>& p) {
 template <typename T>
 absl::Status SvdByIteration(const Piece<T>& p) {
   constexpr cudaDataType kType = Vendor<T>::kType;
+  constexpr cudaDataType kReal = Vendor<RealOf<T>>::kType;
   const int64_t n = p.f.rows;
   const signed char job = p.f.values_only ? 'N' : 'S';
   LINALGD_ASSIGN_OR_RETURN(const Memory vh,
                            p.stream.Allocate(p.f.values_only ? 0 : n * n * sizeof(T)));
   const auto call = [&](auto routine, cusolverDnHandle_t solver, auto... rest) {
-    return routine(solver, nullptr, job, job, n, n, kType, p.matrices, n, kType, p.values(), kType,
+    return routine(solver, nullptr, job, job, n, n, kType, p.matrices, n, kReal, p.values(), kType,
                    p.vectors(p.f.left), n, kType, vh.data(), n, kType, rest...);
   };
   LINALGD_RETURN_IF_ERROR(p.Load(false));
@@ -217,9 +177,42 @@ absl::Status SvdByIteration(const Piece<T>& p) {
                     p.info());
       }));
   if (p.f.values_only) return absl::OkStatus();
-  const MutableView right = p.f.right_view();
-  return p.stream.elementwise().Copy({vh.data(), p.f.dtype, {0, {n, n}, {1, n}}},
-                                     right.With(right.layout.Indexed(0, p.first)));
+  const MutableView right = p.f.right_view().With(p.f.right_view().layout.Indexed(0, p.first));
+  LINALGD_RETURN_IF_ERROR(
+      p.stream.elementwise().Copy({vh.data(), p.f.dtype, {0, {n, n}, {1, n}}}, right));
+  return Conjugate(p.stream, right);
+}
+
+// By Jacobi's rotations, for a batch of small complex matrices.
+template <typename T>
+absl::Status SvdByRotations(const Piece<T>& p) {
+  gesvdjInfo_t settings = nullptr;
+  LINALGD_RETURN_IF_ERROR(VendorStatus(cusolverDnCreateGesvdjInfo(&settings), "svd"));
+  const std::unique_ptr<gesvdjInfo, Destroyer<cusolverDnDestroyGesvdjInfo>> owner(settings);
+  const int n = static_cast<int>(p.f.rows);
+  // The routine wants room for the vectors even if it is not asked for them.
+  const int64_t size = p.count * n * n;
+  LINALGD_ASSIGN_OR_RETURN(const Memory room,
+                           p.stream.Allocate(p.f.values_only ? 2 * size * sizeof(T) : 0));
+  T* const u = p.f.values_only ? room.as<T>() : p.vectors(p.f.left);
+  T* const v = p.f.values_only ? room.as<T>() + size : p.vectors(p.f.right);
+  const auto call = [&](auto routine, cusolverDnHandle_t solver, auto... rest) {
+    return routine(solver, p.job(), n, n, p.matrices, n, p.values(), u, n, v, n, rest..., settings,
+                   p.count);
+  };
+  int elements = 0;
+  LINALGD_RETURN_IF_ERROR(p.Load(false));
+  return CallSolver(
+      p.stream, "svd", 1,
+      [&](cusolverDnHandle_t solver, SolverWork& w) {
+        const cusolverStatus_t status = call(Vendor<T>::kGesvdjBatchedWorkspace, solver, &elements);
+        w.device_bytes = elements * sizeof(T);
+        return status;
+      },
+      [&](cusolverDnHandle_t solver, const SolverWork& w, int64_t /*index*/) {
+        return call(Vendor<T>::kGesvdjBatched, solver, static_cast<T*>(w.device), elements,
+                    p.info());
+      });
 }
 
 // By the polar decomposition, unless that has perturbed a nearly singular matrix by more than
@@ -228,9 +221,10 @@ template <typename T>
 absl::Status Svd(const Piece<T>& p) {
   if (p.f.values_only) return SvdByIteration(p);
   constexpr cudaDataType kType = Vendor<T>::kType;
+  constexpr cudaDataType kReal = Vendor<RealOf<T>>::kType;
   const int64_t n = p.f.rows;
   const auto call = [&](auto routine, cusolverDnHandle_t solver, auto... rest) {
-    return routine(solver, nullptr, p.job(), /*econ=*/1, n, n, kType, p.matrices, n, kType,
+    return routine(solver, nullptr, p.job(), /*econ=*/1, n, n, kType, p.matrices, n, kReal,
                    p.values(), kType, p.vectors(p.f.left), n, kType, p.vectors(p.f.right), n, kType,
                    rest...);
   };
@@ -252,16 +246,29 @@ absl::Status Svd(const Piece<T>& p) {
 }  // namespace
 
 absl::Status VendorEigh(CudaStream& stream, const View& a, const Factors& f) {
-  return VisitReal(f.dtype, [&]<typename T>(T) {
-    return InPieces<T>(stream, a, f, kMostElementsPerCall / (f.rows * f.rows), Eigh<T>,
-                       EighByRotations<T>);
+  return VisitVendorType(f.dtype, [&]<typename T>(T) {
+    if constexpr (kHasParts<T>) {
+      if (f.rows <= kLargestRotatedOrder) {
+        return InPieces<T>(stream, a, f, kMostRotatedPerCall, EighByRotations<T, true>, Eigh<T>);
+      }
+    }
+    const int64_t most =
+        IsSmallComplex(f) ? kMostSmallPerCall : kMostElementsPerCall / (f.rows * f.rows);
+    return InPieces<T>(stream, a, f, most, Eigh<T>, EighByRotations<T>);
   });
 }
 
+// Until the end the rows of `f.right` are those of V^T, as most of the routines give them.
 absl::Status VendorSvd(CudaStream& stream, const View& a, const Factors& f) {
-  return VisitReal(f.dtype, [&]<typename T>(T) {
+  LINALGD_RETURN_IF_ERROR(VisitVendorType(f.dtype, [&]<typename T>(T) {
+    if constexpr (kHasParts<T>) {
+      if (f.rows <= kLargestRotatedOrder) {
+        return InPieces<T>(stream, a, f, kMostRotatedPerCall, SvdByRotations<T>, SvdByIteration<T>);
+      }
+    }
     return InPieces<T>(stream, a, f, 1, Svd<T>, SvdByIteration<T>);
-  });
+  }));
+  return f.values_only ? absl::OkStatus() : Conjugate(stream, f.right_view());
 }
 
 }  // namespace linalgd::core

@@ -8,5 +8,6 @@ namespace linalgd::core {
 
 absl::Status VendorEigh(CudaStream& stream, const View& a, const Factors& f);
 absl::Status VendorSvd(CudaStream& stream, const View& a, const Factors& f);
+absl::Status VendorEig(CudaStream& stream, const View& a, const Factors& f);
 
 }  // namespace linalgd::core

@@ -132,8 +132,6 @@ def test_every_function_has_an_expression():
     [
         (np.fft.fft, "fft"),
         (np.cbrt, "cbrt"),
-        (np.linalg.eig, "eig"),
-        (np.linalg.eigvals, "eigvals"),
         (np.subtract.reduce, "subtract.reduce"),
         (lambda x: np.add.at(x, 0, 1), "add.at"),
         (lambda x: np.add(x, x, where=False), "add with 'where'"),
@@ -143,7 +141,6 @@ def test_every_function_has_an_expression():
         (lambda x: np.ravel(x.T, order="K"), "ravel with 'order'"),
         (lambda x: np.unique(x, axis=0), "unique with 'axis'"),
         (lambda x: np.quantile(x, 0.5, method="closest_observation"), "'closest_observation'"),
-        (lambda x: np.linalg.svd(x * 1j), "svd of complex matrices"),
     ],
 )
 def test_what_cannot_run_says_so(s, function, text):

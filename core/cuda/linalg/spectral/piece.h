@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/cuda/linalg/spectral/probe.h"
+#include "core/cuda/linalg/spectral/scaled_batch.h"
+#include "core/cuda/vendor/vendor.h"
+#include "core/linalg/complex.h"
+#include "core/ops/elementwise.h"
+#include "core/ops/sort.h"
+
+namespace linalgd::core {
+
+// Consecutive matrices of a batch, which one call of the vendor's takes.
+template <typename T>
+struct Piece {
+  // Copies them to `matrices`, column-major and scaled.
+  absl::Status Load(bool lower) const {
+    LINALGD_RETURN_IF_ERROR(
+        stream.elementwise().Copy(a.With(a.layout.Sliced(0, first, count)), ColumnMajor(matrices)));
+    if (lower) LINALGD_RETURN_IF_ERROR(MakeDiagonalsReal(stream, ColumnMajor(matrices)));
+    return CudaStatus(checks().Prepare(stream.queue(), matrices, lower), "scaling");
+  }
+  // Puts the values in order, which the vendor can miss by a rounding error, and gives a singular
+  // value of zero no sign.
+  absl::Status Tidy() const {
+    const bool singular = f.method == Method::kSvd;
+    const MutableView all = values_view();
+    if (singular) LINALGD_RETURN_IF_ERROR(MapInto(stream, MapKind::kAbs, all, {}, all));
+    LINALGD_ASSIGN_OR_RETURN(const Buffer sorted, Sort(stream, all, 1, {.descending = singular}));
+    return Copy(stream, sorted.view(), all);
+  }
+  // Tidies, and gives Probe's ratios. Values alone cannot be checked.
+  absl::StatusOr<std::vector<double>> Check() const {
+    LINALGD_RETURN_IF_ERROR(Tidy());
+    if (f.values_only) return std::vector<double>(count);
+    const bool lower = f.method == Method::kEigh;
+    LINALGD_RETURN_IF_ERROR(Load(lower));
+    return Probe(stream,
+                 {ColumnMajor(matrices), lower, ColumnMajor(vectors(lower ? f.right : f.left)),
+                  values_view(), ColumnMajor(vectors(f.right))});
+  }
+  absl::Status Judge() const {
+    return CudaStatus(checks().Judge(stream.queue(), values(), info()), "scaling");
+  }
+
+  Piece Only(int64_t index) const { return {stream, a, f, first + index, 1, matrices, magnitudes}; }
+  MutableView ColumnMajor(T* data) const {
+    const int64_t n = f.rows;
+    return {reinterpret_cast<std::byte*>(data), f.dtype, {0, {count, n, n}, {n * n, 1, n}}};
+  }
+  MutableView values_view() const {
+    return {reinterpret_cast<std::byte*>(values()), f.dtype.real(),
+            Layout::Contiguous({count, f.rows})};
+  }
+  kernels::ScaledBatch<T> checks() const { return {count, f.rows, magnitudes + first}; }
+  RealOf<T>* values() const { return f.values.as<RealOf<T>>() + first * f.rows; }
+  int32_t* info() const { return f.info.as<int32_t>() + first; }
+  T* vectors(const Memory& all) const {
+    return f.values_only ? nullptr : all.as<T>() + first * f.rows * f.rows;
+  }
+  cusolverEigMode_t job() const {
+    return f.values_only ? CUSOLVER_EIG_MODE_NOVECTOR : CUSOLVER_EIG_MODE_VECTOR;
+  }
+
+  CudaStream& stream;
+  const View& a;
+  const Factors& f;
+  int64_t first;
+  int64_t count;
+  T* matrices;
+  uint32_t* magnitudes;
+};
+
+}  // namespace linalgd::core
