@@ -12,6 +12,7 @@ from types import ModuleType
 from linalgd._array import Array
 from linalgd._errors import Error, LinAlgError, SessionLost
 from linalgd._factorization import Factorization
+from linalgd._programs import Program, compile
 from linalgd._random import Generator
 from linalgd._session import Session, connect, local
 
@@ -21,8 +22,10 @@ __all__ = [
     "Factorization",
     "Generator",
     "LinAlgError",
+    "Program",
     "Session",
     "SessionLost",
+    "compile",
     "connect",
     "local",
 ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
@@ -28,6 +29,10 @@ _API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 def unwrap(value: object) -> object:
     """The view of a remote array, and anything else as it is."""
     return value._view if isinstance(value, Array) else value
+
+
+def _is_recorded_number(value: object) -> bool:
+    return isinstance(value, Array) and isinstance(value, numbers.Number)
 
 
 def out_view(op: str, out: object) -> View | None:
@@ -281,11 +286,14 @@ class Array:
 
     def fill(self, value: complex | bytes | np.generic) -> None:
         """Gives every element `value`. Refuses one that the dtype cannot hold."""
-        _ops.fill(self._view, _dtypes.fill_value(value, self.dtype))
+        if _is_recorded_number(value):
+            _ops.assign(self._view, unwrap(value))
+        else:
+            _ops.fill(self._view, _dtypes.fill_value(value, self.dtype))
 
     def scal(self, alpha: float | np.generic) -> None:
         """Multiplies every element by `alpha`. Follows IEEE 754, so 0 * NaN is NaN."""
-        _ops.scal(self._view, alpha)
+        _ops.scal(self._view, unwrap(alpha) if _is_recorded_number(alpha) else alpha)
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Array:
         """A cast to an integer wraps an integer; a float it truncates and clamps, with NaN as 0."""

@@ -9,9 +9,9 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from linalgd._errors import bad_value
+from linalgd._pipeline import Pipeline, this_thread
 
 if TYPE_CHECKING:
-    from linalgd._pipeline import Pipeline
     from linalgd._session import Session
 
 # By the id of its pipeline, which a session keeps alive. Arrays keep only the pipeline.
@@ -31,6 +31,7 @@ def register(session: Session) -> None:
 
 def session_of(pipeline: Pipeline) -> Session:
     """The one Session of `pipeline`, which is made again if only arrays were left."""
+    pipeline = pipeline.resolve()
     if (session := _sessions.get(id(pipeline))) is not None:
         return session
     from linalgd._session import Session
@@ -50,15 +51,31 @@ def leave(session: Session) -> None:
     _entered.discard(session)
 
 
-def default() -> Session:
-    """That of the innermost `with`, or else one from the environment.
-
-    A thread without a `with` of its own, such as one of a library's pool, has the main thread's.
-    """
+def _innermost() -> Session | None:
+    """A thread without a `with` of its own, as in a library's pool, has the main thread's."""
     inherited = () if threading.current_thread() is threading.main_thread() else _main_stack
     for reference in reversed((*inherited, *_stack.get())):
         if (session := reference()) is not None and session in _entered:
             return session
+    return None
+
+
+def likeliest() -> Session:
+    """As `default`, but takes the newest session that is open before it connects."""
+    if (session := _innermost()) is not None:
+        return session
+    for reference in reversed(_sessions.valuerefs()):
+        if (session := reference()) is not None and not session._pipeline.connection.final_error:
+            return session
+    return default()
+
+
+def default() -> Session:
+    """That of a recording, or else of the innermost `with`, or else one from the environment."""
+    if this_thread.recording is not None:
+        return session_of(this_thread.recording)
+    if (session := _innermost()) is not None:
+        return session
     process = os.getpid()
     if process in _implicit and _implicit[process]._pipeline.connection.final_error is not None:
         _implicit.pop(process, None)

@@ -7,9 +7,9 @@ import dataclasses
 import os
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from types import CodeType
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import grpc
 
@@ -20,6 +20,8 @@ from linalgd.v1 import ops_pb2, types_pb2
 # Who queued an op: the thread, and the code and instruction that called this package. None for the
 # client's own ops, which the server never skips.
 Origin: TypeAlias = tuple[threading.Thread, CodeType, int] | None
+
+Use: TypeAlias = Literal["creates", "writes", "reads"]
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
@@ -40,21 +42,37 @@ def _place(code: CodeType, instruction: int) -> str:
     return f"{code.co_filename}:{next(lines, None) or code.co_firstlineno}"
 
 
-def _handles(
-    message: Any, *, reads: bool = False
-) -> Iterator[tuple[Literal["creates", "writes", "reads"], int]]:
-    """What an op does with each handle that it names. It goes by the names of the fields."""
+def current_place() -> str:
+    """The file and the line that called this package."""
+    origin = current_origin()
+    assert origin is not None
+    return _place(*origin[1:])
+
+
+def handle_uses(message: Any, *, reads: bool = False) -> Iterator[tuple[Use, int, Any]]:
+    """What an op does with each handle that it names, and in which of its messages.
+
+    It goes by the names of the fields.
+    """
     for field, value in message.ListFields():
         if field.message_type is not None:
             inside = (
                 reads or field.message_type.name == "Operand" or field.name in ("source", "array")
             )
             for part in [value] if hasattr(value, "ListFields") else value:
-                yield from _handles(part, reads=inside)
+                yield from handle_uses(part, reads=inside)
         elif field.name == "new_handle":
-            yield "creates", value
+            yield "creates", value, message
         elif field.name in ("handle", "factorization"):
-            yield "reads" if reads or field.name == "factorization" else "writes", value
+            yield "reads" if reads or field.name == "factorization" else "writes", value, message
+
+
+class ProgramUses(NamedTuple):
+    """What a call of a program does that its op does not show."""
+
+    written_parameters: Sequence[int]
+    held: frozenset[int]
+    written_held: frozenset[int]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,6 +111,8 @@ class Failures:
         # By handle, what was never created, and what misses a write that nobody has heard of.
         self._missing: dict[int, _Cause] = {}
         self._stale: dict[int, _Report] = {}
+        # By handle.
+        self.programs: dict[int, ProgramUses] = {}
 
     def record(
         self,
@@ -109,7 +129,7 @@ class Failures:
         cause = _Cause(type(failure), failure.message + place)
         text = cause.text
         if error.reason == types_pb2.REASON_UNKNOWN_HANDLE:
-            for _, handle in _handles(op):
+            for _, handle in self._uses(op):
                 if handle in self._missing:
                     cause = self._missing[handle]
                     text = (
@@ -129,7 +149,9 @@ class Failures:
         assert origin is not None
         report = self.pending.get(origin[0])
         if report is None and self._stale:
-            stale = [self._stale.pop(number) for _, number in _handles(op) if number in self._stale]
+            stale = [
+                self._stale.pop(number) for _, number in self._uses(op) if number in self._stale
+            ]
             report = stale[0] if stale else None
         if report is not None:
             self._skip(op, origin, report.cause)
@@ -145,10 +167,23 @@ class Failures:
                 self._raise_for(thread)
 
     def forget(self, freed: Iterable[int]) -> None:
-        if self._missing or self._stale:
+        if self._missing or self._stale or self.programs:
             for handle in freed:
+                self.programs.pop(handle, None)
                 self._missing.pop(handle, None)
                 self._stale.pop(handle, None)
+
+    def _uses(self, op: ops_pb2.Op) -> Iterator[tuple[Use, int]]:
+        if op.HasField("create_program"):
+            # It runs none of its ops, and the server picks its handle.
+            yield from (("reads", number) for _, number, _ in handle_uses(op))
+            return
+        yield from ((use, number) for use, number, _ in handle_uses(op))
+        if (program := self.programs.get(op.call.program)) is not None:
+            for place in program.written_parameters:
+                yield "writes", op.call.arguments[place].array.view.handle
+            for number in program.held:
+                yield "writes" if number in program.written_held else "reads", number
 
     def _raise_for(self, thread: threading.Thread) -> None:
         if (report := self.pending.pop(thread, None)) is not None:
@@ -169,7 +204,7 @@ class Failures:
         self._note_undone(op, report)
 
     def _note_undone(self, op: ops_pb2.Op, report: _Report) -> None:
-        for use, handle in _handles(op):
+        for use, handle in self._uses(op):
             if use == "creates":
                 self._missing[handle] = report.cause
             elif use == "writes":

@@ -1,8 +1,10 @@
 """A session as its arrays see it: an ordered queue of ops, and the handles that they create."""
 
+import threading
 import time
+import weakref
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import grpc
 from numpy.typing import NDArray
@@ -11,12 +13,15 @@ from linalgd import _bulk
 from linalgd._connection import Connection
 from linalgd._dtypes import DType
 from linalgd._errors import Error
-from linalgd._failures import current_origin
+from linalgd._failures import ProgramUses, current_origin
 from linalgd._flusher import BackgroundFlusher
 from linalgd._framing import field, key, varint
 from linalgd._local_server import LocalServer
 from linalgd._wait import Wait
 from linalgd.v1 import ops_pb2, types_pb2
+
+if TYPE_CHECKING:
+    from linalgd._programs._recording import Recording
 
 _T = TypeVar("_T")
 
@@ -24,8 +29,20 @@ _T = TypeVar("_T")
 _NEW_HANDLE = key(types_pb2.Output, "new_handle")
 
 
-class _HasNewHandle(Protocol):
+class HasNewHandle(Protocol):
     new_handle: int
+
+
+class _ThreadState(threading.local):
+    # While a thread records a function, its ops go here and not to the server.
+    recording: "Recording | None" = None
+
+
+this_thread = _ThreadState()
+
+
+class _ProgramOwner:
+    """Frees a program when it is dropped. Unlike a Handle, it does not keep the session open."""
 
 
 class Pipeline:
@@ -41,11 +58,32 @@ class Pipeline:
         # Guards `_log` and `_last_handle`.
         self._lock = self.flusher.lock
         self._last_handle = 0
+        # The recordings of each compiled function. They lie here to end with the session.
+        self.caches: weakref.WeakKeyDictionary[object, Any] = weakref.WeakKeyDictionary()
         # An open stream keeps the session alive even while this process is too busy to renew.
         with self._lock:
             self._log.flush(time.monotonic())
 
+    def resolve(self) -> "Pipeline":
+        """The session's own pipeline, of which this may be a recording."""
+        if this_thread.recording is not None:
+            this_thread.recording.accept(self)
+        return self
+
+    def reserve_number(self) -> int:
+        """One that no handle of the session has or will have."""
+        self.connection.check()
+        with self._lock:
+            self._last_handle += 1
+            return self._last_handle
+
+    def owner(self, number: int) -> object:
+        """What keeps that handle from being freed."""
+        return self._log.owner(number)
+
     def enqueue(self, op: ops_pb2.Op) -> None:
+        if this_thread.recording is not None:
+            return this_thread.recording.accept(self).enqueue(op)
         # Before the lock, which a forked child may have inherited locked.
         self.connection.check()
         data, origin, start = op.SerializeToString(), current_origin(), time.monotonic()
@@ -53,8 +91,10 @@ class Pipeline:
             self._log.add(data, origin, start)
         self.flusher.schedule_flush()
 
-    def create(self, op: ops_pb2.Op, result: _HasNewHandle) -> "Handle":
+    def create(self, op: ops_pb2.Op, result: HasNewHandle) -> "Handle":
         """Enqueues `op`, after giving `result`, which is a part of it, a new handle."""
+        if this_thread.recording is not None:
+            return this_thread.recording.accept(self).create(op, result)
         self.connection.check()
         origin, start = current_origin(), time.monotonic()
         with self._lock:
@@ -66,6 +106,8 @@ class Pipeline:
 
     def compute(self, kind: bytes, fields: bytes, output: bytes) -> "Handle":
         """As `create`, from an op's serialized fields and the keys of its kind and its Output."""
+        if this_thread.recording is not None:
+            return this_thread.recording.accept(self).compute(kind, fields, output)
         self.connection.check()
         origin, start = current_origin(4), time.monotonic()
         with self._lock:
@@ -75,16 +117,51 @@ class Pipeline:
         self.flusher.schedule_flush()
         return handle
 
+    def compute_many(self, kind: bytes, fields: bytes, output: bytes, count: int) -> list["Handle"]:
+        """As `compute`, for an op with so many outputs. It cannot be recorded."""
+        self.connection.check()
+        origin, start = current_origin(), time.monotonic()
+        with self._lock:
+            first = self._last_handle + 1
+            self._last_handle += count
+            handles = list(map(self._adopt, range(first, first + count)))
+            outputs = b"".join([field(output, handle.encoded) for handle in handles])
+            self._log.add(field(kind, fields + outputs), origin, start)
+        self.flusher.schedule_flush()
+        return handles
+
+    def create_program(
+        self, op: ops_pb2.Op, held: frozenset[int], written_held: frozenset[int]
+    ) -> tuple[object, types_pb2.Object]:
+        """Waits. The program is freed when the first of the two is dropped."""
+
+        def adopt(result: types_pb2.Result, _: Wait) -> tuple[object, types_pb2.Object]:
+            owner, (item,) = _ProgramOwner(), result.objects
+            self._log.free_with(owner, item.handle, varint(item.handle))
+            self._note_program(item, held, written_held)
+            return owner, item
+
+        return self._wait_for(op, adopt)
+
+    def _note_program(
+        self, item: types_pb2.Object, held: frozenset[int], written_held: frozenset[int]
+    ) -> None:
+        uses = ProgramUses(list(item.program.written_parameters), held, written_held)
+        self._log.failures.programs[item.handle] = uses
+
     def call(self, op: ops_pb2.Op) -> types_pb2.Result:
+        if this_thread.recording is not None:
+            return this_thread.recording.accept(self).call(op)
         return self._wait_for(op, lambda result, _: result)
 
     def attach(self, op: ops_pb2.Op) -> list[tuple["Handle", types_pb2.Object]]:
-        return self._wait_for(
-            op,
-            lambda result, _: [
-                (self._adopt(item.handle, result.generation), item) for item in result.objects
-            ],
-        )
+        def adopt(result: types_pb2.Result, _: Wait) -> list[tuple[Handle, types_pb2.Object]]:
+            for item in result.objects:
+                if item.HasField("program"):
+                    self._note_program(item, frozenset(), frozenset())
+            return [(self._adopt(item.handle, result.generation), item) for item in result.objects]
+
+        return self._wait_for(op, adopt)
 
     def upload(self, destination: types_pb2.View, source: NDArray[Any], dtype: DType) -> None:
         def move(opened: types_pb2.Result, wait: Wait) -> None:
@@ -102,6 +179,8 @@ class Pipeline:
 
     def _wait_for(self, op: ops_pb2.Op, use: Callable[[types_pb2.Result, Wait], _T]) -> _T:
         """No other op and no interrupt comes between the result and its use."""
+        if this_thread.recording is not None:
+            this_thread.recording.accept(self)._wait_for(op, use)
         self.connection.check()
         start = time.monotonic()
         with self._lock, Wait(self.connection.watchdog, start) as wait:
@@ -115,6 +194,14 @@ class Pipeline:
         handle = Handle(self, number, generation)
         self._log.free_with(handle, number, handle.encoded[1:])
         return handle
+
+
+def check_session(op: str, name: str, holder: Pipeline, pipeline: Pipeline) -> None:
+    if holder.resolve() is not pipeline.resolve():
+        raise Error(
+            grpc.StatusCode.NOT_FOUND,
+            f"{op}: {name} belongs to another session; publish it there and attach it here",
+        )
 
 
 class Handle:
@@ -132,10 +219,7 @@ class Handle:
 
     def check_session(self, op: str, name: str, pipeline: Pipeline) -> None:
         if self.pipeline is not pipeline:
-            raise Error(
-                grpc.StatusCode.NOT_FOUND,
-                f"{op}: {name} belongs to another session; publish it there and attach it here",
-            )
+            check_session(op, name, self.pipeline, pipeline)
 
     def __str__(self) -> str:
         """Where it is, as a part of a repr."""

@@ -11,11 +11,28 @@ from numpy.typing import ArrayLike, DTypeLike
 from linalgd import _devices, _dtypes, _ops, _rules
 from linalgd._array import Array
 from linalgd._errors import bad_type, bad_value
-from linalgd._pipeline import Pipeline
+from linalgd._pipeline import Pipeline, this_thread
 from linalgd._rules import ShapeLike
 from linalgd._tables import DISTRIBUTIONS
 from linalgd._view import View
 from linalgd.v1 import ops_pb2
+
+
+class Counter:
+    """How many numbers a generator has drawn. Thread-safe."""
+
+    def __init__(self, *, repeats: bool = False) -> None:
+        """One that `repeats` gives the first numbers every time."""
+        self.position = 0
+        self._repeats = repeats
+        self._lock = threading.Lock()
+
+    def take(self, count: int) -> int:
+        """The position of the first of so many numbers."""
+        with self._lock:
+            first = self.position
+            self.position += 0 if self._repeats else count
+        return first
 
 
 class Generator:
@@ -33,11 +50,12 @@ class Generator:
         self._seed = fresh if seed is None else _rules.integer("rng: seed", seed)
         if not 0 <= self._seed < 2**64:
             raise bad_value(f"rng: seed must be at least 0 and below 2**64, not {seed}")
-        self._position = 0
-        self._lock = threading.Lock()
+        self._counter = Counter()
+        if seed is not None and this_thread.recording is not None:
+            this_thread.recording.seeded.add(self._counter)
 
     def __repr__(self) -> str:
-        return f"linalgd.Generator(seed={self._seed}, position={self._position})"
+        return f"linalgd.Generator(seed={self._seed}, position={self._counter.position})"
 
     def __reduce__(self) -> NoReturn:
         raise bad_type("a generator lives in its session: pass a seed, and call rng there")
@@ -46,9 +64,12 @@ class Generator:
         row, resolved = DISTRIBUTIONS[name], _dtypes.resolve(dtype)
         _rules.check_takes("random", "dtype", resolved, row.takes)
         shape = _rules.check_shape("random", () if size is None else _rules.integers("size", size))
-        with self._lock:
-            position = self._position
-            self._position += math.prod(shape)
+        if this_thread.recording is None:
+            position = self._counter.take(math.prod(shape))
+        else:
+            # Each call gives its own.
+            position = 0
+            this_thread.recording.accept(self._pipeline).draw(self._counter, math.prod(shape))
         fields = ops_pb2.RandomOp(
             distribution=row.wire,
             dtype=_dtypes.to_wire(resolved)[0],

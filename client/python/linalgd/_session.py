@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn, TypeAlias
 
 import grpc
 import numpy as np
@@ -19,14 +19,18 @@ from linalgd._factorization import Factorization, factorize
 from linalgd._flusher import EXIT_TIMEOUT_SECONDS
 from linalgd._host import host_array
 from linalgd._local_server import LocalServer
-from linalgd._pipeline import Handle, Pipeline
+from linalgd._number import Number
+from linalgd._pipeline import Handle, Pipeline, check_session
+from linalgd._programs import Compiled, ObjectType, Program, attached_program
 from linalgd._random import Generator
 from linalgd._rules import ShapeLike
 from linalgd._signals import Shield
-from linalgd._tables import METHODS, Method
+from linalgd._tables import Method
 from linalgd._view import View
 from linalgd.v1 import ops_pb2, types_pb2
 from linalgd.v1.ops_pb2 import Op
+
+_Publishable: TypeAlias = ArrayLike | Factorization | Program
 
 
 def connect(
@@ -185,6 +189,8 @@ class Session:
         """Uploads anything that `np.asarray` takes. An array of this session stays where it is."""
         if isinstance(source, Array):
             source._view.handle.check_session("asarray", "the array", self._pipeline)
+            if isinstance(source, Number):
+                return source.astype(source.dtype if dtype is None else dtype)
             return source if dtype is None else source.astype(dtype, copy=False)
         wanted = None if dtype is None else _dtypes.resolve(dtype)
         host = host_array(source, wanted)
@@ -198,9 +204,8 @@ class Session:
     def full(
         self, shape: ShapeLike, value: complex | bytes | np.generic, dtype: DTypeLike = np.float64
     ) -> Array:
-        scalar = _dtypes.fill_value(value, _dtypes.resolve(dtype))
         array = self.zeros(shape, dtype)
-        _ops.fill(array._view, scalar)
+        array.fill(value)
         return array
 
     def eye(self, n: int, dtype: DTypeLike = np.float64) -> Array:
@@ -250,11 +255,12 @@ class Session:
     def publish(
         self,
         name: str,
-        objects: ArrayLike | Factorization | Mapping[str, ArrayLike | Factorization],
+        objects: _Publishable | Mapping[str, _Publishable],
     ) -> int:
-        """Shares a factorization, a snapshot of an array, or a dict of them, within the tenant.
+        """Shares a factorization, a program, an array or a dict of them, within the tenant.
 
         They take the place of what `name` held, and outlive this session but not the server.
+        Of an array, and of those that a program holds, a snapshot is taken.
         Waits, and returns the new generation.
         """
         _rules.check_text("name", name)
@@ -267,6 +273,13 @@ class Session:
             if isinstance(member, Factorization):
                 member._handle.check_session("publish", "the factorization", self._pipeline)
                 op.publish.members.add(key=key, factorization=member._handle.number)
+            elif isinstance(member, Program):
+                check_session("publish", "the program", member._pipeline, self._pipeline)
+                op.publish.members.add(key=key, program=member._routine.number)
+            elif isinstance(member, Compiled):
+                raise bad_type(
+                    "publish: a compiled function has no shapes; pass its record(example)"
+                )
             else:
                 held.append(self.asarray(member))
                 op.publish.members.add(key=key, array=held[-1]._view.operand)
@@ -307,11 +320,10 @@ class Session:
         return {entry.name: entry.generation for entry in result.names}
 
 
-def _attached_object(handle: Handle, item: types_pb2.Object) -> Array | Factorization:
-    dtype = _dtypes.from_wire(item.dtype, item.opaque_size_bytes)
-    if item.method == types_pb2.METHOD_UNSPECIFIED:
-        return Array(View(handle, dtype, tuple(item.shape)))
-    for method, row in METHODS.items():
-        if row.wire == item.method:
-            return Factorization(handle, method, dtype, tuple(item.shape))
-    raise bad_type(f"the server's method number {item.method} is newer than this client")
+def _attached_object(handle: Handle, item: types_pb2.Object) -> Array | Factorization | Program:
+    if item.HasField("program"):
+        return attached_program(handle, item)
+    dtype, shape, method, values_only = ObjectType.from_wire(item)
+    if method is None:
+        return Array(View(handle, dtype, shape))
+    return Factorization(handle, method, dtype, shape, values_only)

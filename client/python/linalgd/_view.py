@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -37,6 +38,20 @@ class Layout(NamedTuple):
     def is_row_major(self) -> bool:
         axes = zip(self.shape, self.strides, row_major(self.shape).strides, strict=True)
         return all(n == 1 or stride == usual for n, stride, usual in axes)
+
+    def within(self, outer: "Layout") -> "Layout":
+        """From a view of a row-major array, the same view of an array that lies as `outer` does."""
+        if 0 in self.shape:
+            return self
+
+        def place(element: int) -> int:
+            index = np.unravel_index(element, outer.shape)
+            return outer.offset + sum(map(operator.mul, map(int, index), outer.strides))
+
+        first = place(self.offset)
+        axes = zip(self.shape, self.strides, strict=True)
+        strides = [0 if n == 1 else place(self.offset + step) - first for n, step in axes]
+        return Layout(first, self.shape, tuple(strides))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -160,3 +175,9 @@ class View:
 
     def same_elements(self, other: "View") -> bool:
         return self.handle is other.handle and self.encoded == other.encoded
+
+
+class WeakView(View):
+    """Holds one of Python's floats or complex numbers, and promotes as that does."""
+
+    __slots__ = ()

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 import linalgd.array_api as xp
-from linalgd import _ops
 from linalgd._array import Array
 from linalgd._errors import Error, bad_value
+from linalgd._number import is_weak
 from linalgd._numpy import _linalg, _statistics
 from linalgd._numpy._einsum import einsum
 from linalgd._numpy._options import delivered, not_remote, without_neutral
@@ -181,7 +181,7 @@ def _isclose(
     a: Operand, b: Operand, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Array:
     session = session_for(a, b)
-    x, y = (v if type(v) in _ops.WEAK_TYPES else inexact(into(session, v)) for v in (a, b))
+    x, y = (v if is_weak(v) else inexact(into(session, v)) for v in (a, b))
     size = abs(y)
     close = ((abs(x - y) <= atol + rtol * size) & (size < math.inf)) | (x == y)
     result: Array = close | ((x != x) & (y != y)) if equal_nan else close

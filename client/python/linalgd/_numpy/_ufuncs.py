@@ -11,6 +11,7 @@ import linalgd.array_api as xp
 from linalgd import _dtypes, _ops
 from linalgd._array import Array, out_view, unwrap
 from linalgd._errors import bad_type
+from linalgd._number import is_weak
 from linalgd._numpy._options import delivered, not_remote, without_neutral
 from linalgd.array_api._elementwise import select
 from linalgd.array_api._operands import arrays, inexact, into
@@ -95,9 +96,7 @@ def call_ufunc(
         return _elementwise(x, ufunc, (a[(..., *[None] * b.ndim)], b), out, options)
     if name in _COMPOSED and ufunc is getattr(np, name):
         _refuse_others(name, options, *(["axis"] if name == "vecdot" else []))
-        given = [
-            value if type(value) in _ops.WEAK_TYPES else into(x.device, value) for value in inputs
-        ]
+        given = [value if is_weak(value) else into(x.device, value) for value in inputs]
         return delivered(name, _COMPOSED[name](*given, **options), out)
     table = {"reduce": _REDUCE, "accumulate": _ACCUMULATE}.get(method, {})
     if ufunc not in table:

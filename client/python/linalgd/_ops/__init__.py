@@ -5,10 +5,11 @@ whoever builds one holds on to them until it is enqueued.
 """
 
 from linalgd._ops._index import get_item, places, set_item, take
-from linalgd._ops._map import UFUNCS, elementwise, matmul, promoted
+from linalgd._ops._map import UFUNCS, elementwise, matmul, promoted, scal
 from linalgd._ops._reduce import reduce, scan
 from linalgd._ops._sort import search, sort
 from linalgd._ops._transfer import (
+    MAX_INLINE_BYTES,
     WEAK_TYPES,
     Operand,
     as_input,
@@ -17,13 +18,14 @@ from linalgd._ops._transfer import (
     deliver,
     download,
     fill,
+    inline,
     reshape,
-    scal,
     upload,
     zeros,
 )
 
 __all__ = [
+    "MAX_INLINE_BYTES",
     "UFUNCS",
     "WEAK_TYPES",
     "Operand",
@@ -35,6 +37,7 @@ __all__ = [
     "elementwise",
     "fill",
     "get_item",
+    "inline",
     "matmul",
     "places",
     "promoted",

@@ -8,6 +8,7 @@ from typing import Any
 
 import grpc
 import numpy as np
+from numpy.typing import NDArray
 
 from linalgd import _dtypes, _rules
 from linalgd._dtypes import BOOL, INDEX
@@ -39,9 +40,23 @@ def _bad_index(message: str) -> Error:
     return BadIndexError(grpc.StatusCode.INVALID_ARGUMENT, message)
 
 
+class _HostMask(View):
+    """An uploaded mask, whose count is known."""
+
+    __slots__ = ("count",)
+
+    def __init__(self, pipeline: Pipeline, mask: NDArray[Any]) -> None:
+        super().__init__(upload(pipeline, mask, BOOL).handle, BOOL, mask.shape)
+        self.count = int(np.count_nonzero(mask))
+
+
 def _compress(mask: View, x: View | None) -> View:
-    """Waits for the count, on which the shape depends."""
-    count = int(download(reduce("sum", mask, None, False)))
+    """Waits for the count of a remote mask, since the shape depends on it."""
+    count = (
+        mask.count
+        if isinstance(mask, _HostMask)
+        else int(download(reduce("sum", mask, None, False)))
+    )
     elements = None if x is None else x.operand
     op = Op(compress=ops_pb2.CompressOp(mask=mask.operand, x=elements, count=count))
     dtype = INDEX if x is None else x.dtype
@@ -107,7 +122,7 @@ def _parsed(pipeline: Pipeline, part: Any) -> Any:
             f"an index takes integers, slices, None, ..., masks and index arrays, not {given}"
         )
     if array.dtype == BOOL and not isinstance(array, View):
-        return upload(pipeline, array, BOOL)
+        return _HostMask(pipeline, array)
     return array
 
 

@@ -23,7 +23,7 @@ from linalgd._ops._transfer import (
 from linalgd._pipeline import Pipeline
 from linalgd._rules import Shape
 from linalgd._tables import FUNCTIONS
-from linalgd._view import View
+from linalgd._view import View, WeakView
 from linalgd.v1 import ops_pb2
 from linalgd.v1.ops_pb2 import Op
 
@@ -41,8 +41,15 @@ def _not_taken(name: str, types: _Types) -> Exception:
     return bad_type(f"{name} does not take {names}")
 
 
+def _promotes_as(kind: type, dtype: DType | None) -> DType | type:
+    """From the class of an input and its dtype, if it has one."""
+    if dtype is None:
+        return kind
+    return (complex if dtype.kind == "c" else float) if kind is WeakView else dtype
+
+
 def _types_of(inputs: Sequence[Any]) -> _Types:
-    return tuple([getattr(x, "dtype", type(x)) for x in inputs])
+    return tuple([_promotes_as(type(x), getattr(x, "dtype", None)) for x in inputs])
 
 
 @functools.cache
@@ -62,8 +69,10 @@ def _common(name: str, ufunc: np.ufunc | None, types: _Types) -> DType:
 
 def promoted(name: str, values: Sequence[object]) -> DType:
     """NumPy's `result_type` of views, dtypes, host arrays and Python's numbers."""
-    types: list[Any] = [
-        x if isinstance(x, np.dtype) else type(x) if type(x) in WEAK_TYPES else as_input(x).dtype
+    types = [
+        x
+        if isinstance(x, np.dtype)
+        else _types_of([x if type(x) in WEAK_TYPES else as_input(x)])[0]
         for x in values
     ]
     return _common(name, None, tuple(types))
@@ -85,7 +94,7 @@ def _plan_map(name: str, dtype: DType | None, *inputs: Any) -> _MapPlan:
     """Each input is its class, its dtype and its shape. A Python number has no dtype."""
     row = FUNCTIONS[name]
     if dtype is None:
-        types = tuple(kind if given is None else given for kind, given, _ in inputs)
+        types = tuple(_promotes_as(kind, given) for kind, given, _ in inputs)
         dtype = _common(name, row.ufunc, types)
     result = _rules.result_dtype(name, "a", dtype, row.takes, row.gives)
     fields = ops_pb2.MapOp(kind=row.wire)
@@ -278,6 +287,20 @@ def elementwise(
     if name in _COMPOSED:
         return _COMPOSED[name](_Call(pipeline, name, inputs, out, dtype))
     return _map(pipeline, name, inputs, out, dtype)
+
+
+def scal(target: View, alpha: object) -> None:
+    _rules.check_takes("scal", "x", target.dtype, Kinds.FLOATS)
+    pipeline = target.handle.pipeline
+    if isinstance(alpha, View):
+        # ScalOp has no operand for it. This rounds as that does.
+        wide = _dtypes.FLOAT if target.dtype.itemsize == 8 else np.dtype(np.float32)
+        _map(pipeline, "multiply", [target, alpha], target, wide)
+        return
+    if type(alpha) is not float:
+        number = _dtypes.real_number("scal: alpha", alpha)
+        alpha = float(_dtypes.python_number(number, _dtypes.FLOAT))
+    pipeline.enqueue(Op(scal=ops_pb2.ScalOp(x=target.writable("scal"), alpha=alpha)))
 
 
 @functools.lru_cache(maxsize=4096)

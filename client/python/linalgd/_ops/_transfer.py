@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linalgd import _dtypes, _rules
-from linalgd._dtypes import DType, Kinds
+from linalgd._dtypes import DType
 from linalgd._errors import bad_type, bad_value
 from linalgd._framing import field, key
 from linalgd._host import host_array
-from linalgd._pipeline import Pipeline
+from linalgd._pipeline import Pipeline, this_thread
 from linalgd._rules import Shape
 from linalgd._view import View
 from linalgd.v1 import ops_pb2, types_pb2
@@ -24,7 +24,7 @@ Input: TypeAlias = View | NDArray[Any]
 WEAK_TYPES = (int, float, complex)
 
 # Up to this size an array travels inside an op or its reply.
-_MAX_INLINE_BYTES = 512 << 10
+MAX_INLINE_BYTES = 512 << 10
 _AS_BYTES = types_pb2.Output(encoding=types_pb2.ENCODING_BYTES)
 _TENSOR = key(types_pb2.Operand, "tensor")
 _DATA = key(types_pb2.Tensor, "data")
@@ -35,7 +35,10 @@ def as_input(source: object, target: DType | None = None) -> Input:
 
 
 def _is_inline(shape: Shape, dtype: DType) -> bool:
-    return math.prod(shape) * dtype.itemsize <= _MAX_INLINE_BYTES
+    if this_thread.recording is not None:
+        # The server would upload more than one element again at each call.
+        return math.prod(shape) <= 1
+    return math.prod(shape) * dtype.itemsize <= MAX_INLINE_BYTES
 
 
 @functools.lru_cache(maxsize=1024)
@@ -88,6 +91,9 @@ def upload(pipeline: Pipeline, source: NDArray[Any], dtype: DType) -> View:
     if _is_inline(_rules.check_shape("asarray", source.shape), dtype):
         op = Op(copy=ops_pb2.CopyOp(source=_inline(source, dtype)))
         return View(pipeline.create(op, op.copy.output), dtype, source.shape)
+    if this_thread.recording is not None:
+        pipeline.resolve()
+        return this_thread.recording.constant(source, dtype)
     view = zeros(pipeline, source.shape, dtype)
     _write(view, source)
     return view
@@ -119,7 +125,10 @@ def copy(source: View, dtype: DType) -> View:
 
 
 def reshape(source: View, shape: Shape) -> View:
-    return source.reshape(shape) or reshape(copy(source, source.dtype), shape)
+    result = source.reshape(shape) or reshape(copy(source, source.dtype), shape)
+    if this_thread.recording is not None:
+        this_thread.recording.note_reshape(source, result)
+    return result
 
 
 def value_for(value: object, dtype: DType, shape: Shape) -> Input:
@@ -147,7 +156,8 @@ def assign(target: View, value: object) -> None:
         dtype = source.dtype
     else:
         dtype = target.dtype
-        if source.shape == target.shape and not _is_inline(source.shape, dtype):
+        direct = source.shape == target.shape and this_thread.recording is None
+        if direct and not _is_inline(source.shape, dtype):
             _write(target, source)
             return
     pipeline = target.handle.pipeline
@@ -161,14 +171,6 @@ def reshaped(source: Input, shape: Shape) -> Input:
 
 def fill(target: View, value: types_pb2.Scalar) -> None:
     target.handle.pipeline.enqueue(Op(fill=ops_pb2.FillOp(x=target.writable("fill"), value=value)))
-
-
-def scal(target: View, alpha: object) -> None:
-    _rules.check_takes("scal", "x", target.dtype, Kinds.FLOATS)
-    if type(alpha) is not float:
-        number = _dtypes.real_number("scal: alpha", alpha)
-        alpha = float(_dtypes.python_number(number, _dtypes.FLOAT))
-    target.handle.pipeline.enqueue(Op(scal=ops_pb2.ScalOp(x=target.writable("scal"), alpha=alpha)))
 
 
 def check_out(op: str, pipeline: Pipeline, out: View, dtype: DType) -> None:

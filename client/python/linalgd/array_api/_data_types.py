@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from linalgd import _devices, _dtypes, _ops, _rules
-from linalgd._array import Array
+from linalgd._array import Array, unwrap
 from linalgd._dtypes import DTYPES, DType, Kinds
 from linalgd._errors import bad_value
+from linalgd._number import is_weak
 from linalgd._session import Session
 from linalgd.array_api._operands import Operand, array
 
@@ -95,7 +96,9 @@ def isdtype(dtype: DTypeLike, kind: Any) -> bool:
 
 
 def result_type(*arrays_and_dtypes: Any) -> DType:
-    given = [x if type(x) in (*_ops.WEAK_TYPES, bool) else _dtype_of(x) for x in arrays_and_dtypes]
+    given = [
+        unwrap(x) if is_weak(x) or type(x) is bool else _dtype_of(x) for x in arrays_and_dtypes
+    ]
     return _ops.promoted("result_type", given)
 
 

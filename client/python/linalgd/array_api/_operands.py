@@ -5,11 +5,14 @@ from typing import Any, TypeAlias
 from linalgd import _devices, _dtypes, _ops
 from linalgd._array import Array, unwrap
 from linalgd._dtypes import DType
+from linalgd._number import Number, is_weak
 from linalgd._session import Session
 
 # A remote array, or a number or a host array that is uploaded to where the other operands are.
 Operand: TypeAlias = Any
 Axes: TypeAlias = int | tuple[int, ...] | None
+
+_MAY_BE_REMOTE = frozenset([Array, Number, list, tuple])
 
 
 def find_session(values: Any) -> Session | None:
@@ -17,7 +20,7 @@ def find_session(values: Any) -> Session | None:
     if isinstance(values, Array):
         return values.device
     # Going by types spares a list of numbers a step in Python for each.
-    if isinstance(values, list | tuple) and not {Array, list, tuple}.isdisjoint(map(type, values)):
+    if isinstance(values, list | tuple) and not _MAY_BE_REMOTE.isdisjoint(map(type, values)):
         return next(filter(None, map(find_session, values)), None)
     return None
 
@@ -38,7 +41,7 @@ def into(session: Session, value: Operand, dtype: DType | None = None) -> Array:
 
 
 def array(x: Operand) -> Array:
-    return x if isinstance(x, Array) else into(session_for(x), x)
+    return x if type(x) is Array else into(session_for(x), x)
 
 
 def arrays(*values: Operand) -> list[Array]:
@@ -49,7 +52,7 @@ def arrays(*values: Operand) -> list[Array]:
 def promoted(name: str, *values: Operand) -> list[Array]:
     """In their common dtype."""
     session = session_for(*values)
-    given = [x if type(x) in _ops.WEAK_TYPES else into(session, x) for x in values]
+    given = [x if is_weak(x) else into(session, x) for x in values]
     dtype = _ops.promoted(name, [unwrap(x) for x in given])
     return [into(session, x, dtype) for x in given]
 
