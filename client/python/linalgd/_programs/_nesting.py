@@ -18,6 +18,21 @@ def flatten(value: Any, leaves: list[Any]) -> Nesting:
     return None
 
 
+def flatten_like(nesting: Nesting, value: Any) -> list[Any] | None:
+    """What lies in the places of the leaves, lists too. None if `value` has another form."""
+    if nesting is None:
+        return [value]
+    kind, keys, inner = nesting
+    if type(value) is not kind or len(value) != len(inner) or any(k not in value for k in keys):
+        return None
+    leaves = []
+    for its_nesting, member in zip(inner, [value[k] for k in keys] or value, strict=True):
+        if (found := flatten_like(its_nesting, member)) is None:
+            return None
+        leaves += found
+    return leaves
+
+
 def unflatten(nesting: Nesting, leaves: Iterator[Any]) -> Any:
     if nesting is None:
         return next(leaves)

@@ -12,7 +12,7 @@ from linalgd._errors import bad_type, bad_value
 from linalgd._factorization import Factorization
 from linalgd._host import host_array
 from linalgd._pipeline import Handle, Pipeline, this_thread
-from linalgd._programs._nesting import Nesting, flatten, unflatten
+from linalgd._programs._nesting import Nesting, flatten_like, unflatten
 from linalgd._programs._routine import Argument, ObjectType, Routine, type_of
 from linalgd._programs._signature import Fixed, Signature
 from linalgd._programs._trace import Result
@@ -80,8 +80,8 @@ class Program:
             if options:
                 raise bad_type("call: an attached program takes its arguments by position")
             return arguments
-        leaves: list[Any] = []
-        if flatten((self._bound + arguments, options), leaves) != self._signature.nesting:
+        leaves = flatten_like(self._signature.nesting, (self._bound + arguments, options))
+        if leaves is None:
             raise bad_type("call: pass the arguments in the form in which they were recorded")
         values = []
         for leaf, recorded in zip(leaves, self._signature.leaves, strict=True):

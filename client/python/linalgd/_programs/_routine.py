@@ -112,7 +112,7 @@ class Routine:
                 encoded = _FACTORIZATION + varint(argument._handle.number)
             elif (size := math.prod(parameter.shape) * parameter.dtype.itemsize) <= room:
                 room -= size
-                encoded = field(_ARRAY, _ops.inline(argument, parameter.dtype))
+                encoded = field(_ARRAY, _ops.encode_inline(argument, parameter.dtype))
             else:
                 uploads.append(_ops.upload(pipeline, argument, parameter.dtype))
                 encoded = field(_ARRAY, uploads[-1].encoded)
