@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
 import weakref
+from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
@@ -16,17 +18,22 @@ if TYPE_CHECKING:
 
 # By the id of its pipeline, which a session keeps alive. Arrays keep only the pipeline.
 _sessions: weakref.WeakValueDictionary[int, Session] = weakref.WeakValueDictionary()
+# By id too, oldest first.
+_pipelines: weakref.WeakValueDictionary[int, Pipeline] = weakref.WeakValueDictionary()
 # The sessions whose `with` has begun and not ended.
 _entered: weakref.WeakSet[Session] = weakref.WeakSet()
 # Those that this thread or task has entered, outermost first, and those that the main thread has.
 _stack: ContextVar[tuple[weakref.ref[Session], ...]] = ContextVar("linalgd_sessions", default=())
 _main_stack: tuple[weakref.ref[Session], ...] = ()
+# That of a compiled function while it runs as plain Python.
+_preferred: ContextVar[Pipeline | None] = ContextVar("linalgd_preferred", default=None)
 # The session from the environment, by the process that opened it.
 _implicit: dict[int, Session] = {}
 
 
 def register(session: Session) -> None:
     _sessions[id(session._pipeline)] = session
+    _pipelines[id(session._pipeline)] = session._pipeline
 
 
 def session_of(pipeline: Pipeline) -> Session:
@@ -60,20 +67,29 @@ def _innermost() -> Session | None:
     return None
 
 
-def likeliest() -> Session:
+@contextlib.contextmanager
+def preferring(pipeline: Pipeline) -> Iterator[None]:
+    """Makes its session the default for a while."""
+    token = _preferred.set(pipeline)
+    try:
+        yield
+    finally:
+        _preferred.reset(token)
+
+
+def likeliest() -> Pipeline:
     """As `default`, but takes the newest session that is open before it connects."""
-    if (session := _innermost()) is not None:
-        return session
-    for reference in reversed(_sessions.valuerefs()):
-        if (session := reference()) is not None and not session._pipeline.connection.final_error:
-            return session
-    return default()
+    if _preferred.get() is None and _innermost() is None:
+        for reference in reversed(_pipelines.valuerefs()):
+            if (pipeline := reference()) is not None and not pipeline.connection.final_error:
+                return pipeline
+    return default()._pipeline
 
 
 def default() -> Session:
-    """That of a recording, or else of the innermost `with`, or else one from the environment."""
-    if this_thread.recording is not None:
-        return session_of(this_thread.recording)
+    """That of the running compiled function, of the innermost `with`, or from the environment."""
+    if (pipeline := this_thread.recording or _preferred.get()) is not None:
+        return session_of(pipeline)
     if (session := _innermost()) is not None:
         return session
     process = os.getpid()

@@ -39,6 +39,12 @@ class Layout(NamedTuple):
         axes = zip(self.shape, self.strides, row_major(self.shape).strides, strict=True)
         return all(n == 1 or stride == usual for n, stride, usual in axes)
 
+    def span(self) -> tuple[int, int]:
+        """The lowest and the highest place of an element, if there are any."""
+        reaches = [(n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True)]
+        back = sum(reach for reach in reaches if reach < 0)
+        return self.offset + back, self.offset + sum(reaches) - back
+
     def within(self, outer: "Layout") -> "Layout":
         """From a view of a row-major array, the same view of an array that lies as `outer` does."""
         if 0 in self.shape:

@@ -4,7 +4,7 @@ import collections
 import functools
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -23,7 +23,6 @@ from linalgd._view import View
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
-_T = TypeVar("_T")
 
 # For each function and session. The one that was used longest ago goes first.
 _MAX_RECORDINGS = 64
@@ -72,16 +71,22 @@ class Compiled(Generic[_P, _R]):
         # The session of the remote objects that it takes from around it, where a guess was wrong.
         self._home: Callable[[], Pipeline | None] = lambda: None
 
+    def __reduce__(self) -> str:
+        """By name, as a function is pickled."""
+        return self._function.__qualname__
+
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else _Method(self, instance)
 
     def __call__(self, /, *arguments: _P.args, **options: _P.kwargs) -> _R:
         if this_thread.recording is not None:
-            return self._call_inline((arguments, options))
+            return self._call_plainly((arguments, options), ())
         signature, leaves, values = split((arguments, options))
         pipeline, recorded = self._in_session(values, signature, self._find_or_record)
         if _differs_from_plain_call(recorded, values):
-            return self._function(*arguments, **options)
+            written = [values[place] for place in recorded.routine.written]
+            with _devices.preferring(pipeline):
+                return self._call_plainly((arguments, options), written)
         result: _R = _call(pipeline, recorded, leaves, values)
         return result
 
@@ -94,14 +99,14 @@ class Compiled(Generic[_P, _R]):
         pipeline, recorded = self._in_session(values, signature, record)
         return Program(pipeline, recorded.routine, signature, recorded.nesting, recorded.returned)
 
-    def _call_inline(self, call: object) -> _R:
-        """Within another recording."""
+    def _call_plainly(self, call: object, written: Sequence[Argument]) -> _R:
+        """Uploads the host arrays, but for those that it is known to write."""
         leaves: list[Any] = []
         nesting = flatten(call, leaves)
         for place, leaf in enumerate(leaves):
-            if is_host_array(leaf):
+            if is_host_array(leaf) and not any(_may_overlap(leaf, x) for x in written):
                 leaves[place] = upload = _devices.default().asarray(leaf)
-                upload._view.read_only = "a host array of a function that is being recorded"
+                upload._view.read_only = "an upload of a host argument"
         arguments, options = unflatten(nesting, iter(leaves))
         return self._function(*arguments, **options)
 
@@ -116,7 +121,7 @@ class Compiled(Generic[_P, _R]):
                 return pipeline, find(signature, pipeline, guessed=False)
         home = self._home()
         if home is None or home.connection.final_error is not None:
-            home = _devices.likeliest()._pipeline
+            home = _devices.likeliest()
         try:
             return home, find(signature, home, guessed=True)
         except WrongSession as wrong:
@@ -147,6 +152,13 @@ class _Method(functools.partial[Any]):
         return program
 
 
+def _may_overlap(a: object, b: object) -> bool:
+    if isinstance(a, View) and isinstance(b, View) and a.handle is b.handle:
+        (a_low, a_high), (b_low, b_high) = a.layout.span(), b.layout.span()
+        return a_low <= b_high and b_low <= a_high
+    return isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and np.may_share_memory(a, b)
+
+
 def _differs_from_plain_call(recorded: Trace, values: list[Argument]) -> bool:
     """A program assumes that its arguments are row-major, and that what it writes has no alias."""
     for place in recorded.reshaped:
@@ -154,15 +166,16 @@ def _differs_from_plain_call(recorded: Trace, values: list[Argument]) -> bool:
             return True
     if not recorded.routine.written and not recorded.written_held:
         return False
-    uses = collections.Counter(x.handle.number for x in values if isinstance(x, View))
+    # By handle. Host arrays and factorizations are under 0.
+    numbers = [x.handle.number if isinstance(x, View) else 0 for x in values]
+    places = collections.defaultdict(list)
+    for place, number in enumerate(numbers):
+        places[number].append(place)
     for place in recorded.routine.written:
-        value = values[place]
-        if isinstance(value, View):
-            if uses[value.handle.number] > 1 or value.handle.number in recorded.held:
-                return True
-        elif sum(isinstance(x, np.ndarray) and np.may_share_memory(x, value) for x in values) > 1:
+        others = (values[other] for other in places[numbers[place]] if other != place)
+        if numbers[place] in recorded.held or any(_may_overlap(values[place], x) for x in others):
             return True
-    return not recorded.written_held.isdisjoint(uses)
+    return not recorded.written_held.isdisjoint(places)
 
 
 def _call(pipeline: Pipeline, recorded: Trace, leaves: list[Any], values: list[Argument]) -> Any:

@@ -23,7 +23,8 @@ def flatten_like(nesting: Nesting, value: Any) -> list[Any] | None:
     if nesting is None:
         return [value]
     kind, keys, inner = nesting
-    if type(value) is not kind or len(value) != len(inner) or any(k not in value for k in keys):
+    same_kind = type(value) is kind
+    if not same_kind or len(value) != len(inner) or any(k not in value for k in keys):
         return None
     leaves = []
     for its_nesting, member in zip(inner, [value[k] for k in keys] or value, strict=True):

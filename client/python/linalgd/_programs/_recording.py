@@ -1,12 +1,13 @@
 """Takes the place of a session's pipeline while a function is recorded."""
 
 import collections
-import contextlib
+import hashlib
 import weakref
-from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
 
 import grpc
+import numpy as np
 from numpy.typing import NDArray
 
 from linalgd import _ops
@@ -20,8 +21,7 @@ from linalgd._view import View
 from linalgd.v1 import ops_pb2, types_pb2
 from linalgd.v1.ops_pb2 import Op
 
-# Equal constants up to this size share a buffer, so that a loop does not upload one for each step.
-_MAX_SHARED_CONSTANT_BYTES = 512 << 10
+_T = TypeVar("_T")
 
 
 class WrongSession(BaseException):
@@ -32,7 +32,7 @@ class WrongSession(BaseException):
 
 
 class Recording(Pipeline):
-    """Collects the ops of the thread that has entered it. No other thread may use it.
+    """Collects the ops of the thread that runs it. No other thread may use it.
 
     It is the pipeline of the parameters and of all that the ops create. Their numbers are drawn
     from the session's, so that they hide no object of it.
@@ -64,24 +64,15 @@ class Recording(Pipeline):
         # Whether the function waits for its ops, to hear of their failure.
         self.waits = False
 
-    @contextlib.contextmanager
-    def entered(self) -> Iterator[None]:
+    def run(self, work: Callable[[], _T]) -> _T:
+        """Records what `work` queues. Afterwards, all that the recording made is refused."""
         try:
             this_thread.recording = self
-            yield
+            return work()
         finally:
             this_thread.recording = None
             self._ops, self.held = [], {}
             self._own, self._constants, self._copies = {}, {}, {}
-
-    def paused(self, work: Callable[[Pipeline], Any]) -> Any:
-        """Does `work` in the session itself."""
-        pipeline = self.resolve()
-        try:
-            this_thread.recording = None
-            return work(pipeline)
-        finally:
-            this_thread.recording = self
 
     def resolve(self) -> Pipeline:
         pipeline = self._session()
@@ -161,10 +152,16 @@ class Recording(Pipeline):
 
     def constant(self, source: NDArray[Any], dtype: DType) -> View:
         """An upload that happens once. Each call gets a copy, if it writes to it or returns it."""
-        small = source.nbytes <= _MAX_SHARED_CONSTANT_BYTES
-        key = (dtype, source.dtype, source.shape, source.tobytes()) if small else object()
+        pipeline = self.resolve()
+        # Equal ones share a buffer, so that a loop does not keep one for each step.
+        digest = hashlib.sha256(np.ravel(source).view(np.uint8).data).digest()
+        key = dtype, source.dtype, source.shape, digest
         if key not in self._constants:
-            self._constants[key] = self.paused(lambda own: _ops.upload(own, source, dtype))
+            try:
+                this_thread.recording = None
+                self._constants[key] = _ops.upload(pipeline, source, dtype)
+            finally:
+                this_thread.recording = self
         copy = _ops.copy(self._constants[key], dtype)
         self._copies[copy.handle.number] = (self._ops[-1], [])
         return copy

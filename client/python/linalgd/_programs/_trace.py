@@ -12,6 +12,7 @@ from linalgd import _devices
 from linalgd._array import Array
 from linalgd._errors import Error, bad_type, bad_value
 from linalgd._factorization import Factorization
+from linalgd._number import Number
 from linalgd._pipeline import Pipeline
 from linalgd._programs._nesting import Nesting, flatten, unflatten
 from linalgd._programs._recording import Recording
@@ -71,20 +72,23 @@ class _Results:
         self._parameters = {number: place for place, number in enumerate(parameters)}
         self._places: dict[int, int] = {}
         self.views: list[types_pb2.View] = []
-        # The handles of all returned arrays, which must outlast the recording's last op.
-        self.handles: dict[int, object] = {}
+        # Those of all returned arrays.
+        self.handles: set[int] = set()
 
     def _view(self, array: Array) -> View:
         view = array._view
         view.handle.check_session("compile", "a result", self._recording)
-        self.handles[view.handle.number] = view.handle
+        self.handles.add(view.handle.number)
         return view
 
     def copied(self, leaf: object) -> object:
         """Every array is a result, as a caller that knows only the program needs it."""
         if not isinstance(leaf, Array):
             return _fixed(leaf)
-        self.views.append(self._view(leaf).operand.view)
+        view = self._view(leaf)
+        if view.handle.pipeline is not self._recording:
+            self._recording.held[view.handle.number] = view.handle
+        self.views.append(view.operand.view)
         return Result(len(self.views) - 1, None, "")
 
     def shared(self, leaf: object) -> object:
@@ -96,7 +100,7 @@ class _Results:
         if not isinstance(leaf, Array):
             return _fixed(leaf)
         view = self._view(leaf)
-        number, read_only = view.handle.number, "" if type(leaf) is not Array else view.read_only
+        number, read_only = view.handle.number, "" if isinstance(leaf, Number) else view.read_only
         if view.handle.pipeline is not self._recording:
             return Fixed(type(leaf), leaf)
         if number in self._parameters:
@@ -116,16 +120,53 @@ def _fixed(leaf: object) -> Fixed:
     return Fixed(type(leaf), leaf)
 
 
-def _run(function: Callable[..., Any], name: str, nesting: Nesting, given: list[Any]) -> Any:
+def _run(function: Callable[..., Any], nesting: Nesting, given: list[Any]) -> Any:
     call = arguments, options = unflatten(nesting, iter(given))
     returned = function(*arguments, **options)
     after: list[Any] = []
     if flatten(call, after) != nesting or not all(map(operator.is_, given, after)):
         raise bad_value(
-            f"{name} changes a list or a dict that it was given, which a program cannot do:"
-            " return the new members, or write into the old arrays"
+            "a compiled function changes a list or a dict that it was given, which a program cannot"
+            " do: return the new members, or write into the old arrays"
         )
     return returned
+
+
+class _Draft(NamedTuple):
+    program: ops_pb2.CreateProgramOp
+    nesting: Nesting
+    returned: list[Any]
+    # Keeps the objects that the program names until the server holds them.
+    held: dict[int, object]
+    reshaped: list[int]
+
+
+def _draft(
+    recording: Recording, function: Callable[..., Any], signature: Signature, copy_results: bool
+) -> _Draft:
+    program = ops_pb2.CreateProgramOp()
+    given: list[Any] = []
+    for leaf in signature.leaves:
+        if isinstance(leaf, Fixed):
+            given.append(leaf.value)
+        else:
+            handle, parameter = recording.new_handle(), ObjectType(*leaf[1:])
+            given.append(placeholder(handle, leaf[0], parameter))
+            program.parameters.append(parameter.to_wire(handle.number))
+    parameters = [parameter.handle for parameter in program.parameters]
+
+    leaves: list[Any] = []
+    nesting = flatten(_run(function, signature.nesting, given), leaves)
+    leaves = [_devices.default().asarray(x) if isinstance(x, np.ndarray) else x for x in leaves]
+    results = _Results(recording, given, parameters)
+    returned = list(map(results.copied if copy_results else results.shared, leaves))
+    program.results.extend(results.views)
+    program.ops.extend(recording.finish(results.handles))
+
+    visible = recording.written | results.handles
+    reshaped = {source for source, result in recording.reshapes if visible & {source, result}}
+    places = [place for place, number in enumerate(parameters) if number in reshaped]
+    return _Draft(program, nesting, returned, recording.held, places)
 
 
 def trace(
@@ -137,45 +178,21 @@ def trace(
     copy_results: bool,
 ) -> Trace:
     """Waits until the server has taken the program, so that no cache holds one that it refused."""
-    pipeline.connection.check()
     name = getattr(function, "__name__", "a function")
     recording = Recording(pipeline, name, guessed=guessed)
-    program = ops_pb2.CreateProgramOp()
-    with recording.entered():
-        given: list[Any] = []
-        for leaf in signature.leaves:
-            if isinstance(leaf, Fixed):
-                given.append(leaf.value)
-                continue
-            handle, parameter = recording.new_handle(), ObjectType(*leaf[1:])
-            given.append(placeholder(handle, leaf[0], parameter))
-            program.parameters.append(parameter.to_wire(handle.number))
-        parameters = [parameter.handle for parameter in program.parameters]
-
-        leaves: list[Any] = []
-        nesting = flatten(_run(function, name, signature.nesting, given), leaves)
-        session = _devices.session_of(pipeline)
-        leaves = [session.asarray(x) if isinstance(x, np.ndarray) else x for x in leaves]
-        results = _Results(recording, given, parameters)
-        returned = list(map(results.copied if copy_results else results.shared, leaves))
-        program.results.extend(results.views)
-        program.ops.extend(recording.finish(set(results.handles)))
-        held = recording.held
-
-    op = ops_pb2.Op(create_program=program)
+    draft = recording.run(lambda: _draft(recording, function, signature, copy_results))
+    op = ops_pb2.Op(create_program=draft.program)
     if (size := op.ByteSize()) > _MAX_PROGRAM_BYTES:
         raise Error(
             grpc.StatusCode.RESOURCE_EXHAUSTED,
-            f"{name} is too long to compile: its {len(program.ops)} ops take {size} bytes, and"
-            f" a program at most {_MAX_PROGRAM_BYTES}; compile one step of its loop instead",
+            f"{name} is too long to compile: its {len(draft.program.ops)} ops take {size} bytes,"
+            f" and a program at most {_MAX_PROGRAM_BYTES}; compile one step of its loop instead",
         )
-    written_held = frozenset(recording.written.intersection(held))
-    routine = Routine.from_wire(*pipeline.create_program(op, frozenset(held), written_held))
+    held = frozenset(draft.held)
+    written_held = held & recording.written
+    routine = Routine.from_wire(*pipeline.create_program(op, held, written_held))
     counters = {c: Counter(repeats=True) if c in recording.seeded else c for c in recording.drawn}
     routine.draws = [(counters[counter], offset) for counter, offset in recording.draws]
     routine.drawn = [(counters[counter], count) for counter, count in recording.drawn.items()]
     routine.waits = recording.waits
-    visible = recording.written.union(results.handles)
-    reshaped = {source for source, result in recording.reshapes if visible & {source, result}}
-    places = [place for place, number in enumerate(parameters) if number in reshaped]
-    return Trace(routine, nesting, returned, frozenset(held), written_held, places)
+    return Trace(routine, draft.nesting, draft.returned, held, written_held, draft.reshaped)

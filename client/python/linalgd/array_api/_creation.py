@@ -68,7 +68,7 @@ def asarray(
     session = _session(device, obj)
     wanted = None if dtype is None else _dtypes.resolve(dtype)
     if isinstance(obj, Array):
-        if obj.device is session and (wanted is None or wanted == obj.dtype):
+        if type(obj) is Array and obj.device is session and (wanted is None or wanted == obj.dtype):
             return obj.copy() if copy else obj
     elif wanted is not None and wanted.kind in "iu" and _is_host_list(obj, wanted):
         # Straight to the dtype, since on the way large integers might wrap or become floats.

@@ -2,6 +2,7 @@
 
 import collections
 import numbers
+import pickle
 
 import numpy as np
 import pytest
@@ -231,6 +232,16 @@ def test_methods_can_be_compiled(s):
     for weights in (X, X + 1):
         assert_same(Model(weights).predict(2.0), 2 * weights)
         assert_same(Model(weights).predict.record(1.0)(3.0), 3 * weights)
+
+
+@linalgd.compile
+def twice(x):
+    return 2 * x
+
+
+def test_it_is_pickled_by_name(s):
+    assert float(twice(1.0)) == 2
+    assert pickle.loads(pickle.dumps(twice)) is twice
 
 
 def test_random_numbers_are_those_of_the_plain_function(s):

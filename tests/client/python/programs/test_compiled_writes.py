@@ -54,6 +54,18 @@ def test_arguments_may_alias_each_other_and_what_is_held(s):
     assert_same(host, expected)
 
 
+def test_only_arguments_that_may_overlap_make_it_run_as_plain_python(server):
+    f = counted(lambda x, y, host: add_twice(x, y * host.norm() * xp.ones(4)))
+    # Without a `with`, xp.ones still finds the session.
+    s = linalgd.connect(server.address)
+    x = s.asarray(X)
+    for other, runs in [(1, 1), (2, 1), (0, 2), (1, 2)]:
+        f(x[0], x[other], np.ones(1))
+        assert len(f.runs) == runs
+    assert_same(x[0], 3 * (X[0] + 2 * X[1] + 2 * X[2]) + 2 * X[1])
+    s.close()
+
+
 def test_results_share_memory(s):
     held = s.zeros(2)
 

@@ -148,7 +148,7 @@ def test_with_host_arguments_the_session_is_that_of_what_it_holds(server, s):
 
 
 def test_recordings_keep_no_session_and_no_memory(own_server):
-    f = linalgd.compile(lambda x, rng: x + np.arange(1000.0) + x.device.rng(0).random(1000))
+    f = linalgd.compile(lambda x, _: x + np.arange(1000.0) + x.device.rng(0).random(1000))
     gc.disable()
     try:
         s = linalgd.connect(own_server.address)
@@ -164,6 +164,14 @@ def test_recordings_keep_no_session_and_no_memory(own_server):
             eventually(lambda: own_server.status().memory_used_bytes == 0)
     finally:
         gc.enable()
+
+
+def test_a_constant_that_a_loop_uses_is_held_once(own_server):
+    host = np.ones((300, 300))
+    f = linalgd.compile(lambda x: sum(host @ x for _ in range(20)))
+    with linalgd.connect(own_server.address):
+        assert float(f(np.ones(300))[0]) == 20 * 300
+        assert host.nbytes <= own_server.status().memory_used_bytes < 2 * host.nbytes
 
 
 def test_a_program_that_is_too_long_for_a_message_is_refused(s, monkeypatch):
