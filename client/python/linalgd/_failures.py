@@ -17,16 +17,29 @@ from linalgd import _errors
 from linalgd._errors import Error
 from linalgd.v1 import ops_pb2, types_pb2
 
-# Who queued an op: the thread, and the code and instruction that called this package. None for the
-# client's own ops, which the server never skips.
-Origin: TypeAlias = tuple[threading.Thread, CodeType, int] | None
+
+class ProgramUses(NamedTuple):
+    """What a call of a program does that its op does not show."""
+
+    # By place.
+    written_parameters: Sequence[int]
+    # The handles of the session's objects that it names, and of those that it writes to.
+    held: frozenset[int] = frozenset()
+    written_held: frozenset[int] = frozenset()
+
+
+# Who queued an op: the thread, the code and instruction that called this package, and the program
+# that it calls, if any.
+_Caller: TypeAlias = tuple[threading.Thread, CodeType, int, ProgramUses | None]
+# None for the client's own ops, which the server never skips.
+Origin: TypeAlias = _Caller | None
 
 Use: TypeAlias = Literal["creates", "writes", "reads"]
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
-def current_origin(depth: int = 2) -> Origin:
+def current_origin(depth: int = 2, program: ProgramUses | None = None) -> _Caller:
     """Runs for every op, so it leaves finding the line until an error needs it.
 
     The first `depth` frames, from this one outwards, must be the package's.
@@ -34,19 +47,18 @@ def current_origin(depth: int = 2) -> Origin:
     frame = sys._getframe(depth)
     while frame.f_code.co_filename.startswith(_PACKAGE) and (caller := frame.f_back):
         frame = caller
-    return threading.current_thread(), frame.f_code, frame.f_lasti
+    return threading.current_thread(), frame.f_code, frame.f_lasti, program
 
 
-def _place(code: CodeType, instruction: int) -> str:
+def _place(origin: _Caller) -> str:
+    _, code, instruction, _ = origin
     lines = (line for start, end, line in code.co_lines() if start <= instruction < end)
     return f"{code.co_filename}:{next(lines, None) or code.co_firstlineno}"
 
 
 def current_place() -> str:
     """The file and the line that called this package."""
-    origin = current_origin()
-    assert origin is not None
-    return _place(*origin[1:])
+    return _place(current_origin())
 
 
 def handle_uses(message: Any, *, reads: bool = False) -> Iterator[tuple[Use, int, Any]]:
@@ -67,12 +79,16 @@ def handle_uses(message: Any, *, reads: bool = False) -> Iterator[tuple[Use, int
             yield "reads" if reads or field.name == "factorization" else "writes", value, message
 
 
-class ProgramUses(NamedTuple):
-    """What a call of a program does that its op does not show."""
-
-    written_parameters: Sequence[int]
-    held: frozenset[int]
-    written_held: frozenset[int]
+def _uses(op: ops_pb2.Op, origin: Origin) -> Iterator[tuple[Use, int]]:
+    # A program that is created runs none of its ops, and the server picks its handle.
+    runs = not op.HasField("create_program")
+    for use, number, _ in handle_uses(op):
+        yield use if runs else "reads", number
+    if origin is not None and (program := origin[3]) is not None:
+        for place in program.written_parameters:
+            yield "writes", op.call.arguments[place].array.view.handle
+        for number in program.held:
+            yield "writes" if number in program.written_held else "reads", number
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,8 +127,6 @@ class Failures:
         # By handle, what was never created, and what misses a write that nobody has heard of.
         self._missing: dict[int, _Cause] = {}
         self._stale: dict[int, _Report] = {}
-        # By handle.
-        self.programs: dict[int, ProgramUses] = {}
 
     def record(
         self,
@@ -125,11 +139,11 @@ class Failures:
     ) -> None:
         """Notes that `op` has failed. One that is `awaited` needs no mention of its line."""
         failure = _errors.from_wire(error)
-        place = "" if awaited or origin is None else f" (queued at {_place(*origin[1:])})"
+        place = "" if awaited or origin is None else f" (queued at {_place(origin)})"
         cause = _Cause(type(failure), failure.message + place)
         text = cause.text
         if error.reason == types_pb2.REASON_UNKNOWN_HANDLE:
-            for _, handle in self._uses(op):
+            for _, handle in _uses(op, origin):
                 if handle in self._missing:
                     cause = self._missing[handle]
                     text = (
@@ -139,7 +153,7 @@ class Failures:
                     break
         if origin is not None:
             report = _Report(cause.kind, failure.code, text, cause)
-            self._note_undone(op, self.pending.setdefault(origin[0], report))
+            self._note_undone(op, origin, self.pending.setdefault(origin[0], report))
         for later, its_origin in skipped:
             if its_origin is not None:
                 self._skip(later, its_origin, cause)
@@ -150,7 +164,7 @@ class Failures:
         report = self.pending.get(origin[0])
         if report is None and self._stale:
             stale = [
-                self._stale.pop(number) for _, number in self._uses(op) if number in self._stale
+                self._stale.pop(number) for _, number in _uses(op, origin) if number in self._stale
             ]
             report = stale[0] if stale else None
         if report is not None:
@@ -166,45 +180,33 @@ class Failures:
             if not thread.is_alive():
                 self._raise_for(thread)
 
-    def forget(self, freed: Iterable[int]) -> None:
-        if self._missing or self._stale or self.programs:
-            for handle in freed:
-                self.programs.pop(handle, None)
-                self._missing.pop(handle, None)
-                self._stale.pop(handle, None)
+    def knows_handles(self) -> bool:
+        """Whether there is anything to forget."""
+        return bool(self._missing or self._stale)
 
-    def _uses(self, op: ops_pb2.Op) -> Iterator[tuple[Use, int]]:
-        if op.HasField("create_program"):
-            # It runs none of its ops, and the server picks its handle.
-            yield from (("reads", number) for _, number, _ in handle_uses(op))
-            return
-        yield from ((use, number) for use, number, _ in handle_uses(op))
-        if (program := self.programs.get(op.call.program)) is not None:
-            for place in program.written_parameters:
-                yield "writes", op.call.arguments[place].array.view.handle
-            for number in program.held:
-                yield "writes" if number in program.written_held else "reads", number
+    def forget(self, freed: Iterable[int]) -> None:
+        for handle in freed:
+            self._missing.pop(handle, None)
+            self._stale.pop(handle, None)
 
     def _raise_for(self, thread: threading.Thread) -> None:
         if (report := self.pending.pop(thread, None)) is not None:
             self._stale = {n: other for n, other in self._stale.items() if other is not report}
             raise report.error()
 
-    def _skip(
-        self, op: ops_pb2.Op, origin: tuple[threading.Thread, CodeType, int], cause: _Cause
-    ) -> None:
+    def _skip(self, op: ops_pb2.Op, origin: _Caller, cause: _Cause) -> None:
         if (report := self.pending.get(origin[0])) is not None:
             report.skipped += 1
         else:
             text = (
-                f"{op.WhichOneof('kind')} (queued at {_place(*origin[1:])}) was skipped, because"
+                f"{op.WhichOneof('kind')} (queued at {_place(origin)}) was skipped, because"
                 f" another thread's op failed in this session: {cause.text}"
             )
             report = self.pending[origin[0]] = _Report(Error, grpc.StatusCode.ABORTED, text, cause)
-        self._note_undone(op, report)
+        self._note_undone(op, origin, report)
 
-    def _note_undone(self, op: ops_pb2.Op, report: _Report) -> None:
-        for use, handle in self._uses(op):
+    def _note_undone(self, op: ops_pb2.Op, origin: _Caller, report: _Report) -> None:
+        for use, handle in _uses(op, origin):
             if use == "creates":
                 self._missing[handle] = report.cause
             elif use == "writes":

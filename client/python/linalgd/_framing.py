@@ -10,17 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 _SHORT_VARINTS = [bytes([number]) for number in range(0x80)]
+_CONTINUED = [bytes([digit | 0x80]) for digit in range(0x80)]
 
 
 def varint(number: int) -> bytes:
     if number < 0x80:
         return _SHORT_VARINTS[number]
-    digits = []
-    while number > 0x7F:
-        digits.append(number & 0x7F | 0x80)
-        number >>= 7
-    digits.append(number)
-    return bytes(digits)
+    if number < 0x4000:
+        return _CONTINUED[number & 0x7F] + _SHORT_VARINTS[number >> 7]
+    return _CONTINUED[number & 0x7F] + varint(number >> 7)
 
 
 def key(message: Any, name: str) -> bytes:

@@ -1,6 +1,9 @@
 """A session's ops on their way to the server."""
 
+import bisect
 import collections
+import itertools
+import operator
 import weakref
 from collections.abc import Callable
 
@@ -18,12 +21,17 @@ _OP_COST = 1 << 10
 _BATCH_COST = 256 * _OP_COST
 # After this much the client waits until the server has taken it all, so the log stays bounded.
 _WINDOW_COST = 8 << 20
+_MAX_OPS_PER_REQUEST = 512
 _MAX_FREES_PER_OP = 4096
 _OPS = key(service_pb2.StreamOpsRequest, "ops")
 _FREE = key(ops_pb2.Op, "free")
 _FREED_HANDLE = key(ops_pb2.FreeOp, "handles")
 _END_TRANSFER = ops_pb2.Op(end_transfer=ops_pb2.EndTransferOp()).SerializeToString()
 _ACKNOWLEDGE_ERROR = ops_pb2.Op(acknowledge_error=ops_pb2.AcknowledgeErrorOp()).SerializeToString()
+
+
+def _parsed(data: bytes) -> ops_pb2.Op:
+    return service_pb2.StreamOpsRequest.FromString(data).ops[0]
 
 
 class _HandleRef(weakref.ref[object]):
@@ -49,15 +57,13 @@ class OpLog:
         self._wake = wake
         self._stream: Call | None = None
         self._retry = RetryPolicy(connection)
-        self.failures = Failures()
+        self._failures = Failures()
         self._held: dict[int, _HandleRef] = {}
         # Handles to free. It grows from any thread and at any moment.
         self._freed: collections.deque[_HandleRef] = collections.deque()
         self._on_drop = self._freed.append
-        # The frees that are not confirmed: the op's number, and a handle of it.
-        self._frees: collections.deque[tuple[int, int]] = collections.deque()
-        # By number, each as a field of a request.
-        self._ops: dict[int, tuple[bytes, Origin]] = {}
+        # Those after number `_accepted`, each as a field of a request.
+        self._ops: list[tuple[bytes, Origin]] = []
         self._last = 0
         self._sent = 0
         self._accepted = 0
@@ -109,8 +115,8 @@ class OpLog:
         self._result = None
         # The op goes again if it was skipped for a failure that concerns other threads only.
         while self._result is None:
-            if self.failures.pending:
-                self.failures.report()
+            if self._failures.pending:
+                self._failures.report()
             if not self._append(data, origin):
                 continue
             self._awaited = self._last
@@ -122,8 +128,8 @@ class OpLog:
                 # An interrupt would take the place of the report.
                 wait.check()
         result, self._result = self._result, None
-        if self.failures.pending and op.HasField("synchronize"):
-            self.failures.report_for_ended_threads()
+        if self._failures.pending and op.HasField("synchronize"):
+            self._failures.report_for_ended_threads()
         return result
 
     def end_transfer(self) -> None:
@@ -140,7 +146,7 @@ class OpLog:
         """False if the op is skipped, because of a failure that its thread has yet to hear of."""
         if self._freed:
             self._append_frees()
-        if self.failures.pending and self.failures.skips(ops_pb2.Op.FromString(op), origin):
+        if self._failures.pending and self._failures.skips(ops_pb2.Op.FromString(op), origin):
             return False
         self._store(op, origin)
         return True
@@ -156,12 +162,12 @@ class OpLog:
                 fields = b"".join([_FREED_HANDLE + ref.digits for ref in refs])
             self._store(field(_FREE, fields), None)
             for ref in refs:
-                self._frees.append((self._last, ref.number))
                 self._held.pop(ref.number, None)
                 freed.popleft()
 
     def _store(self, op: bytes, origin: Origin) -> None:
-        self._ops[self._last + 1] = (field(_OPS, op), origin)
+        # Replaces what an interrupted call has left there.
+        self._ops[self._last - self._accepted :] = [(field(_OPS, op), origin)]
         self._last += 1
         self._unsent_cost += _OP_COST + len(op)
 
@@ -220,13 +226,13 @@ class OpLog:
         batches = []
         while True:
             first = self._sent + 1
-            ops = []
-            cost = 0
-            while self._sent < self._last and cost < 2 * _BATCH_COST:
-                self._sent += 1
-                ops.append(self._ops[self._sent][0])
-                cost += _OP_COST + len(ops[-1])
-            self._unconfirmed_cost += cost
+            start = self._sent - self._accepted
+            entries = self._ops[start : start + min(self._last - self._sent, _MAX_OPS_PER_REQUEST)]
+            ops = list(map(operator.itemgetter(0), entries))
+            ends = list(itertools.accumulate(map(len, ops), initial=0))
+            del ops[bisect.bisect_left(ends, 2 * _BATCH_COST) :]
+            self._sent += len(ops)
+            self._unconfirmed_cost += len(ops) * _OP_COST + ends[len(ops)]
             done = self._sent == self._last
             head = service_pb2.StreamOpsRequest(
                 first_sequence=first, acknowledged_sequence=self._accepted, confirm=confirm and done
@@ -268,23 +274,23 @@ class OpLog:
             elif handles := [item.handle for item in reply.result.objects]:
                 # They were attached for a caller who has stopped waiting.
                 self._store(ops_pb2.Op(free={"handles": handles}).SerializeToString(), None)
-        while self._accepted < response.accepted_sequence:
-            self._accepted += 1
-            self._ops.pop(self._accepted, None)
-        confirmed = []
-        while self._frees and self._frees[0][0] <= self._accepted:
-            confirmed.append(self._frees.popleft()[1])
-        self.failures.forget(confirmed)
+        count = max(response.accepted_sequence - self._accepted, 0)
+        if self._failures.knows_handles():
+            for data, origin in self._ops[:count]:
+                if origin is None:
+                    self._failures.forget(_parsed(data).free.handles)
+        del self._ops[:count]
+        self._accepted += count
 
     def _handle_failure(self, reply: service_pb2.Reply) -> None:
         """The server skips every op so far, and runs those after the acknowledgement."""
 
         def lost(number: int) -> tuple[ops_pb2.Op, Origin]:
-            data, origin = self._ops[number]
-            return service_pb2.StreamOpsRequest.FromString(data).ops[0], origin
+            data, origin = self._ops[number - self._accepted - 1]
+            return _parsed(data), origin
 
         later = range(reply.sequence + 1, self._last + 1)
-        self.failures.record(
+        self._failures.record(
             reply.error,
             *lost(reply.sequence),
             awaited=reply.sequence == self._awaited,

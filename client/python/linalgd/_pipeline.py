@@ -117,10 +117,12 @@ class Pipeline:
         self.flusher.schedule_flush()
         return handle
 
-    def compute_many(self, kind: bytes, fields: bytes, output: bytes, count: int) -> list["Handle"]:
-        """As `compute`, for an op with so many outputs. It cannot be recorded."""
+    def call_program(
+        self, kind: bytes, fields: bytes, output: bytes, count: int, uses: ProgramUses
+    ) -> list["Handle"]:
+        """As `compute`, with so many outputs. It cannot be recorded."""
         self.connection.check()
-        origin, start = current_origin(), time.monotonic()
+        origin, start = current_origin(4, uses), time.monotonic()
         with self._lock:
             first = self._last_handle + 1
             self._last_handle += count
@@ -130,24 +132,15 @@ class Pipeline:
         self.flusher.schedule_flush()
         return handles
 
-    def create_program(
-        self, op: ops_pb2.Op, held: frozenset[int], written_held: frozenset[int]
-    ) -> tuple[object, types_pb2.Object]:
+    def create_program(self, op: ops_pb2.Op) -> tuple[object, types_pb2.Object]:
         """Waits. The program is freed when the first of the two is dropped."""
 
         def adopt(result: types_pb2.Result, _: Wait) -> tuple[object, types_pb2.Object]:
             owner, (item,) = _ProgramOwner(), result.objects
             self._log.free_with(owner, item.handle, varint(item.handle))
-            self._note_program(item, held, written_held)
             return owner, item
 
         return self._wait_for(op, adopt)
-
-    def _note_program(
-        self, item: types_pb2.Object, held: frozenset[int], written_held: frozenset[int]
-    ) -> None:
-        uses = ProgramUses(list(item.program.written_parameters), held, written_held)
-        self._log.failures.programs[item.handle] = uses
 
     def call(self, op: ops_pb2.Op) -> types_pb2.Result:
         if this_thread.recording is not None:
@@ -155,13 +148,12 @@ class Pipeline:
         return self._wait_for(op, lambda result, _: result)
 
     def attach(self, op: ops_pb2.Op) -> list[tuple["Handle", types_pb2.Object]]:
-        def adopt(result: types_pb2.Result, _: Wait) -> list[tuple[Handle, types_pb2.Object]]:
-            for item in result.objects:
-                if item.HasField("program"):
-                    self._note_program(item, frozenset(), frozenset())
-            return [(self._adopt(item.handle, result.generation), item) for item in result.objects]
-
-        return self._wait_for(op, adopt)
+        return self._wait_for(
+            op,
+            lambda result, _: [
+                (self._adopt(item.handle, result.generation), item) for item in result.objects
+            ],
+        )
 
     def upload(self, destination: types_pb2.View, source: NDArray[Any], dtype: DType) -> None:
         def move(opened: types_pb2.Result, wait: Wait) -> None:

@@ -84,7 +84,7 @@ class Compiled(Generic[_P, _R]):
         signature, leaves, values = split((arguments, options))
         pipeline, recorded = self._in_session(values, signature, self._find_or_record)
         if _differs_from_plain_call(recorded, values):
-            written = [values[place] for place in recorded.routine.written]
+            written = [values[place] for place in recorded.routine.uses.written_parameters]
             with _devices.preferring(pipeline):
                 return self._call_plainly((arguments, options), written)
         result: _R = _call(pipeline, recorded, leaves, values)
@@ -164,18 +164,19 @@ def _differs_from_plain_call(recorded: Trace, values: list[Argument]) -> bool:
     for place in recorded.reshaped:
         if isinstance(value := values[place], View) and not value.layout.is_row_major():
             return True
-    if not recorded.routine.written and not recorded.written_held:
+    written, held, written_held = recorded.routine.uses
+    if not written and not written_held:
         return False
     # By handle. Host arrays and factorizations are under 0.
     numbers = [x.handle.number if isinstance(x, View) else 0 for x in values]
     places = collections.defaultdict(list)
     for place, number in enumerate(numbers):
         places[number].append(place)
-    for place in recorded.routine.written:
+    for place in written:
         others = (values[other] for other in places[numbers[place]] if other != place)
-        if numbers[place] in recorded.held or any(_may_overlap(values[place], x) for x in others):
+        if numbers[place] in held or any(_may_overlap(values[place], x) for x in others):
             return True
-    return not recorded.written_held.isdisjoint(places)
+    return not written_held.isdisjoint(places)
 
 
 def _call(pipeline: Pipeline, recorded: Trace, leaves: list[Any], values: list[Argument]) -> Any:

@@ -12,6 +12,7 @@ from linalgd import _dtypes, _ops
 from linalgd._dtypes import DType
 from linalgd._errors import bad_type, bad_value
 from linalgd._factorization import Factorization
+from linalgd._failures import ProgramUses
 from linalgd._framing import field, key, varint
 from linalgd._pipeline import Pipeline
 from linalgd._random import Counter
@@ -84,8 +85,7 @@ class Routine:
     number: int
     parameters: list[ObjectType]
     results: list[ObjectType]
-    # The places of the parameters that it writes to.
-    written: Sequence[int]
+    uses: ProgramUses
     # As in Recording. Without draws, the server picks the positions.
     draws: Sequence[tuple[Counter, int]] = ()
     drawn: Sequence[tuple[Counter, int]] = ()
@@ -95,11 +95,12 @@ class Routine:
     def from_wire(cls, owner: object, item: types_pb2.Object) -> "Routine":
         parameters = list(map(ObjectType.from_wire, item.program.parameters))
         results = list(map(ObjectType.from_wire, item.program.results))
-        return cls(owner, item.handle, parameters, results, list(item.program.written_parameters))
+        uses = ProgramUses(list(item.program.written_parameters))
+        return cls(owner, item.handle, parameters, results, uses)
 
     def call(self, pipeline: Pipeline, arguments: list[Argument]) -> list[View]:
         """The arguments have the parameters' shapes. A host array that is written is downloaded."""
-        downloads = self._upload_written(pipeline, arguments) if self.written else ()
+        downloads = self._upload_written(pipeline, arguments)
         fields = [_PROGRAM, varint(self.number)]
         uploads = []
         room = _ops.MAX_INLINE_BYTES
@@ -120,7 +121,9 @@ class Routine:
         if self.draws:
             starts = {counter: counter.take(count) for counter, count in self.drawn}
             fields += [_POSITION + varint(starts[counter] + at) for counter, at in self.draws]
-        handles = pipeline.compute_many(_CALL, b"".join(fields), _OUTPUT, len(self.results))
+        handles = pipeline.call_program(
+            _CALL, b"".join(fields), _OUTPUT, len(self.results), self.uses
+        )
         if self.waits:
             pipeline.call(ops_pb2.Op(synchronize=ops_pb2.SynchronizeOp()))
         for host, view in downloads:
@@ -132,7 +135,7 @@ class Routine:
     ) -> list[tuple[NDArray[Any], View]]:
         """Replaces the host arrays that are written by uploads, and gives the pairs."""
         pairs = []
-        for place in self.written:
+        for place in self.uses.written_parameters:
             argument = arguments[place]
             if isinstance(argument, View):
                 argument.check_writable("call")

@@ -56,9 +56,6 @@ class Trace:
     # What it returns. Each leaf is a Result, an ArgumentView, a Passed or a Fixed.
     nesting: Nesting
     returned: list[Any]
-    # The handles of the session's objects that it names, and of those that it writes to.
-    held: frozenset[int]
-    written_held: frozenset[int]
     # The places of the parameters for which a reshape's being a view or a copy shows.
     reshaped: list[int]
 
@@ -188,11 +185,11 @@ def trace(
             f"{name} is too long to compile: its {len(draft.program.ops)} ops take {size} bytes,"
             f" and a program at most {_MAX_PROGRAM_BYTES}; compile one step of its loop instead",
         )
+    routine = Routine.from_wire(*pipeline.create_program(op))
     held = frozenset(draft.held)
-    written_held = held & recording.written
-    routine = Routine.from_wire(*pipeline.create_program(op, held, written_held))
+    routine.uses = routine.uses._replace(held=held, written_held=held & recording.written)
     counters = {c: Counter(repeats=True) if c in recording.seeded else c for c in recording.drawn}
     routine.draws = [(counters[counter], offset) for counter, offset in recording.draws]
     routine.drawn = [(counters[counter], count) for counter, count in recording.drawn.items()]
     routine.waits = recording.waits
-    return Trace(routine, draft.nesting, draft.returned, held, written_held, draft.reshaped)
+    return Trace(routine, draft.nesting, draft.returned, draft.reshaped)
