@@ -46,9 +46,10 @@ __device__ int ScaleExponent(Method method, uint32_t magnitude) {
   if (magnitude == 0 || magnitude == kNotFinite) return 0;
   const int exponent = static_cast<int>(magnitude) - kExponentBias;
   const int safe = sizeof(RealOf<T>) == 4 ? 30 : 300;
-  return exponent < -safe || (exponent > safe && (kHasParts<T> || method == Method::kQr))
-             ? -exponent
-             : 0;
+  if constexpr (kHasParts<T>) {
+    if (exponent > safe) return -exponent;
+  }
+  return exponent < -safe || (exponent > safe && method == Method::kQr) ? -exponent : 0;
 }
 
 template <typename T>

@@ -8,6 +8,7 @@ from linalgd import _dtypes, _rules
 from linalgd._array import Array
 from linalgd._errors import bad_value
 from linalgd._factorization import Factorization
+from linalgd._pipeline import this_thread
 from linalgd._tables import Method
 from linalgd.array_api._creation import eye
 from linalgd.array_api._data_types import finfo
@@ -196,6 +197,7 @@ def lstsq(a: Operand, b: Operand, rcond: float | None = None) -> tuple[Array, Ar
     f = matrix.device.factorize(matrix, "svd", tolerance=tolerance)
     x, values = _checked(f.solve(sides)), f.extract("S")
     rank = _significant(values, matrix, tolerance).sum(dtype=np.int32)
-    if rows > columns and int(rank) == columns:
+    # A recording cannot look at the rank.
+    if rows > columns and (this_thread.recording is not None or int(rank) == columns):
         return x, (sides - matrix @ x).norm(0).reshape(-1) ** 2, rank, values
     return x, matrix.device.zeros(0, _dtypes.real_part(matrix.dtype)), rank, values

@@ -51,6 +51,17 @@ TEST(CompilerTest, CompilesEighSvdAndRcondForTuringAndHopper) {
   }
 }
 
+TEST(CompilerTest, CompilesComplexLuAndCholeskyForTuringAndHopper) {
+  for (const auto& [dtype, architecture] : {std::pair{DType::kC64, 75}, {DType::kC128, 90}}) {
+    for (const Method method : {Method::kLu, Method::kCholesky}) {
+      const Factors factors{method, dtype, kMany, 7, 7};
+      ExpectCompiles(ChooseFactorKernel(factors), architecture);
+      EXPECT_FALSE(ChooseSolveKernel(factors, false, 1).has_value());
+      EXPECT_FALSE(ChooseRcondKernel(factors).has_value());
+    }
+  }
+}
+
 TEST(KernelTableTest, ServesLargeBatchesOfEverySizeWithABoundedNumberOfKernels) {
   std::set<std::string> names;
   for (const DType dtype : {DType::kF32, DType::kF64}) {
