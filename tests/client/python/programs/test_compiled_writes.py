@@ -103,7 +103,7 @@ VIEWS = [
     lambda x: x.T,
     lambda x: x[::-1],
     lambda x: x[:, ::-1],
-    lambda x: x.reshape(-1)[::-1].reshape(N, N),
+    lambda x: x[::-1].T,
 ]
 # Each makes something that broadcasts to N x N.
 PARTS = [*VIEWS, lambda x: x[1], lambda x: x[:, 2:3], lambda x: x.diagonal(), lambda x: x[3, 0]]
@@ -145,6 +145,7 @@ BROADCASTING = [
     lambda a, b, t: np.sqrt(abs(a)) * np.exp(-b * b),
     lambda a, b, t: np.where(a > b, a, t),
     lambda a, b, t: a.astype(np.float32),
+    lambda a, b, t: a.reshape(-1)[::-1].reshape(N, N),
     lambda a, b, t: a - whole(a * b).sum(0),
     lambda a, b, t: a * (a + b).max(1, keepdims=True),
     lambda a, b, t: a + whole(b).sum(),
@@ -164,28 +165,30 @@ STEPS = st.one_of(
 @given(
     steps=st.lists(STEPS, min_size=3, max_size=12),
     returned=st.lists(st.tuples(PLACES, st.sampled_from(PARTS)), min_size=1, max_size=3),
-    # The third buffer is also taken from around the function.
-    passed=st.tuples(
-        *[st.tuples(st.sampled_from(x), st.sampled_from(VIEWS)) for x in ([0], [1, 1, 1, 0, 2])]
-    ),
+    # The third buffer is also taken from around the function. Aliases are rare, since most of them
+    # make it run as plain Python.
+    second=st.sampled_from([1] * 10 + [0, 2]),
+    layouts=st.tuples(st.sampled_from(VIEWS), st.sampled_from(VIEWS)),
     seed=st.integers(0, 99),
 )
-def test_random_programs_give_the_same_bits_compiled_and_not(s, steps, returned, passed, seed):
+def test_random_programs_give_the_same_bits_compiled_and_not(
+    s, steps, returned, second, layouts, seed
+):
     def run(prepare):
         buffers = [s.asarray(x) for x in np.random.default_rng(seed).normal(size=(3, N, N))]
 
         @prepare
         def program(x, y, t):
             arrays = [x, y, buffers[2]]
-            for step, first, view, second, part in steps:
-                a, b = arrays[first % len(arrays)], arrays[second % len(arrays)]
+            for step, i, view, j, part in steps:
+                a, b = arrays[i % len(arrays)], arrays[j % len(arrays)]
                 if (result := step(view(a), part(b), t)) is not None:
                     arrays = [*arrays[:3], *arrays[3:][-3:], result]
             return [part(arrays[-1 - place % len(arrays)]) for place, part in returned]
 
         seen = []
         for t in (0.3, -1.25):
-            results = program(*(view(buffers[i]) for i, view in passed), t)
+            results = program(layouts[0](buffers[0]), layouts[1](buffers[second]), t)
             # Shows which of them share memory.
             for result in results:
                 result += 1
