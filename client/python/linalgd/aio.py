@@ -24,13 +24,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from linalgd import _dtypes, _rules
 from linalgd._connection import _TRANSIENT
-from linalgd._dtypes import DType
 from linalgd._endpoint import Endpoint, PathLike
 from linalgd._errors import Error, SessionLost, bad_type, bad_value, from_status, from_wire
 from linalgd._host import host_array
-from linalgd._ops._transfer import WEAK_TYPES, _inline
+from linalgd._ops._transfer import _inline
+from linalgd._programs import ObjectType
+from linalgd._programs._program import check_count, host_argument
 from linalgd._session import _check_seconds
-from linalgd._tables import METHODS, PARTS
+from linalgd._tables import PARTS
 from linalgd.v1 import ops_pb2, service_pb2, types_pb2
 from linalgd.v1.ops_pb2 import Op
 from linalgd.v1.types_pb2 import Object, Result
@@ -117,6 +118,7 @@ class Client:
         key: str = "",
         vectors: bool = False,
         transpose: bool = False,
+        adjoint: bool = False,
         factor: Literal["L", "U", "R"] | None = None,
         allow_failed: bool = False,
         timeout: float | None = None,
@@ -128,28 +130,28 @@ class Client:
             timeout: The seconds after which this raises DEADLINE_EXCEEDED, all tries included.
         """
         rhs = host_array(b)
-        vectors, transpose = bool(vectors) or rhs.ndim == 1, bool(transpose)
+        vectors, transpose, adjoint = bool(vectors) or rhs.ndim == 1, bool(transpose), bool(adjoint)
+        if transpose and adjoint:
+            raise bad_value("solve: set transpose or adjoint, not both")
+        if not isinstance(factor, str | None):
+            raise bad_value(f"solve: factor must be triangular (L, U or R), not {factor!r}")
 
         def make_op(held: Object) -> Op:
-            method = next((m for m, row in METHODS.items() if row.wire == held.method), None)
-            if method is None:
+            if held.method == types_pb2.METHOD_UNSPECIFIED:
                 raise bad_type(f"solve: {name!r} is {_kind(held)}, not a factorization")
-            dtype = _dtype(held)
+            dtype, a, method, _ = ObjectType.from_wire(held)
             shape = _rules.solve_shape(
-                method,
-                tuple(held.shape),
-                rhs.shape,
-                vectors=vectors,
-                transpose=transpose,
-                factor=factor,
+                method, a, rhs.shape, vectors=vectors, transpose=transpose or adjoint, factor=factor
             )
-            _check_size("solve: b", [(rhs.shape, dtype)])
-            _check_size("solve: the solution", [(shape, dtype)])
+            _check_size("solve: b", [ObjectType(dtype, rhs.shape)])
+            _check_size("solve: the solution", [ObjectType(dtype, shape)])
+            _dtypes.check_cast("solve", rhs.dtype, dtype)
             solve = ops_pb2.SolveOp(
                 factorization=_HANDLE,
-                b=_operand("solve", rhs, dtype),
+                b=_inline(rhs, dtype),
                 vectors=vectors,
                 transpose=transpose,
+                adjoint=adjoint,
                 factor=ops_pb2.PART_UNSPECIFIED if factor is None else PARTS[factor].wire,
                 allow_failed=bool(allow_failed),
                 output=_AS_BYTES,
@@ -171,7 +173,7 @@ class Client:
         def make_op(held: Object) -> Op:
             if not held.HasField("program"):
                 raise bad_type(f"call: {name!r} is {_kind(held)}, not a program")
-            return _call_op(name, held.program, arguments)
+            return _call_op(held.program, arguments)
 
         result = await self._request(name, key, make_op, timeout)
         values = tuple(_to_numpy(each.tensor) for each in result.results)
@@ -339,33 +341,25 @@ def _kind(held: Object) -> str:
     return "an array" if held.method == types_pb2.METHOD_UNSPECIFIED else "a factorization"
 
 
-def _call_op(name: str, signature: types_pb2.Signature, arguments: Sequence[object]) -> Op:
-    parameters = signature.parameters
-    if len(arguments) != len(parameters):
-        raise bad_type(f"call: {name!r} takes {len(parameters)} argument(s), not {len(arguments)}")
-    _check_size("call: the arguments", [(each.shape, _dtype(each)) for each in parameters])
-    _check_size("call: the results", [(each.shape, _dtype(each)) for each in signature.results])
-    call = ops_pb2.CallOp(program=_HANDLE, outputs=[_AS_BYTES] * len(signature.results))
-    for i, (argument, parameter) in enumerate(zip(arguments, parameters, strict=True)):
-        if parameter.method != types_pb2.METHOD_UNSPECIFIED or i in signature.written_parameters:
-            raise bad_type(
-                f"call: argument {i} of {name!r} is a factorization or is written to, so it must be"
-                " on the server: use a session of linalgd.connect"
-            )
-        dtype = _dtype(parameter)
-        if type(argument) in WEAK_TYPES:
-            argument = _dtypes.python_number(argument, dtype)
-        array = host_array(argument, dtype)
-        if list(array.shape) != parameter.shape:
-            raise bad_value(
-                f"call: argument {i} must have shape {parameter.shape}, not {list(array.shape)}"
-            )
-        call.arguments.add(array=_operand("call", array, dtype))
+def _call_op(program: types_pb2.Signature, arguments: Sequence[object]) -> Op:
+    parameters = list(map(ObjectType.from_wire, program.parameters))
+    if program.written_parameters or any(parameter.method for parameter in parameters):
+        raise bad_type(
+            "call: this program writes to an argument or takes a factorization, so it needs a"
+            " session of linalgd.connect"
+        )
+    check_count(len(arguments), parameters)
+    _check_size("call: the arguments", parameters)
+    _check_size("call: the results", map(ObjectType.from_wire, program.results))
+    call = ops_pb2.CallOp(program=_HANDLE, outputs=[_AS_BYTES] * len(program.results))
+    for place, parameter in enumerate(parameters):
+        array = host_argument(place, arguments[place], parameter)
+        call.arguments.add(array=_inline(array, parameter.dtype))
     return Op(call=call)
 
 
-def _check_size(what: str, arrays: Iterable[tuple[Sequence[int], DType]]) -> None:
-    size = sum(math.prod(shape) * dtype.itemsize for shape, dtype in arrays)
+def _check_size(what: str, arrays: Iterable[ObjectType]) -> None:
+    size = sum(math.prod(array.shape) * array.dtype.itemsize for array in arrays)
     if size > _MAX_BYTES:
         raise Error(
             grpc.StatusCode.RESOURCE_EXHAUSTED,
@@ -374,15 +368,6 @@ def _check_size(what: str, arrays: Iterable[tuple[Sequence[int], DType]]) -> Non
         )
 
 
-def _dtype(held: Object | types_pb2.Tensor) -> DType:
-    return _dtypes.from_wire(held.dtype, held.opaque_size_bytes)
-
-
-def _operand(op: str, array: NDArray[Any], dtype: DType) -> types_pb2.Operand:
-    _dtypes.check_cast(op, array.dtype, dtype)
-    _rules.check_shape(op, array.shape)
-    return _inline(array, dtype)
-
-
 def _to_numpy(tensor: types_pb2.Tensor) -> NDArray[Any]:
-    return np.ndarray(tuple(tensor.shape), _dtype(tensor), bytearray(tensor.data))
+    dtype = _dtypes.from_wire(tensor.dtype, tensor.opaque_size_bytes)
+    return np.ndarray(tuple(tensor.shape), dtype, bytearray(tensor.data))

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -34,7 +35,7 @@ def outcome(function):
 @settings(max_examples=60)
 @given(
     method=st.sampled_from(["lu", "cholesky", "qr", "svd"]),
-    dtype=st.sampled_from(["f4", "f8"]),
+    dtype=st.sampled_from(["f4", "f8", "c8"]),
     batch=st.sampled_from([(), (2,)]),
     shape=st.sampled_from([(3,), (3, 1), (3, 0), (2, 3), (2, 3, 2), (4,), ()]),
     given_as=st.sampled_from(["f2", "f4", ">f8", "i8", "?", "c16", "list", "fortran"]),
@@ -43,6 +44,7 @@ def outcome(function):
         optional={
             "vectors": st.booleans(),
             "transpose": st.booleans(),
+            "adjoint": st.booleans(),
             "factor": st.sampled_from(["L", "U", "R", "P"]),
         },
     ),
@@ -59,9 +61,8 @@ def test_a_solve_gives_the_bits_or_the_refusal_of_a_session(
             return await client.solve("aio", b, **options)
 
     with linalgd.connect(server.address) as s:
-        s.publish(
-            "aio", s.factorize(np.broadcast_to(A @ A.T, (*batch, 3, 3)).astype(dtype), method)
-        )
+        a = A @ A.T + (1j * (A - A.T) if dtype == "c8" else 0)
+        s.publish("aio", s.factorize(np.broadcast_to(a, (*batch, 3, 3)).astype(dtype), method))
         expected = outcome(lambda: s.attach("aio").solve(b, **options).numpy())
     actual = outcome(lambda: asyncio.run(solve()))
     if isinstance(expected, tuple):
@@ -148,6 +149,63 @@ async def test_what_one_message_cannot_hold_is_refused_with_its_size(s, client):
     s.publish("aio", s.factorize(np.broadcast_to(np.eye(2), (100, 2, 2)), "lu"))
     with refused("RESOURCE_EXHAUSTED", "the solution would take 16000000 bytes"):
         await client.solve("aio", np.ones((2, 10_000)))
+
+
+@linalgd.compile
+def scale(x, by):
+    return x * by, x.sum()
+
+
+@in_event_loop
+async def test_a_call_gives_the_bits_or_the_refusal_of_a_session(s, client):
+    values = [B / 3, B.astype(">f4"), [1, 2, 300], [True] * 3, 1j * B, B[:2], "abc", None]
+    for dtype in ("f4", "f8", "i1", "c16"):
+        s.publish("aio", scale.record(s.zeros(3, dtype), 0.5))
+        program = s.attach("aio")
+        for arguments in [*itertools.product(values, [0.1, 2, [1.0]]), (), (B, 1, 2)]:
+            try:
+                expected = [x.numpy() for x in program(*arguments)]
+            except linalgd.Error as error:
+                with pytest.raises(type(error), match=re.escape(str(error))):
+                    await client.call("aio", *arguments)
+            else:
+                for x, y in zip(await client.call("aio", *arguments), expected, strict=True):
+                    assert_array_equal(x, y, strict=True)
+
+
+@in_event_loop
+async def test_a_call_follows_a_name_to_other_programs(s, client):
+    good, singular, random = s.factorize(A, "lu"), s.factorize(0 * A, "lu"), s.rng(0)
+    b = s.asarray(B)
+    s.publish("aio", linalgd.compile(lambda x: good.solve(x)).record(b))
+    assert_allclose(await client.call("aio", B), X)
+    s.publish("aio", linalgd.compile(lambda x: (x + 1, x + 2)).record(b))
+    assert_array_equal(await client.call("aio", B), (B + 1, B + 2))
+    s.publish("aio", {"draw": linalgd.compile(lambda: random.random(4)).record()})
+    assert (await client.call("aio", key="draw") != await client.call("aio", key="draw")).all()
+    s.publish("aio", linalgd.compile(lambda x: singular.solve(x)).record(b))
+    with pytest.raises(linalgd.LinAlgError):
+        await client.call("aio", B)
+    with refused("INVALID_ARGUMENT", "is a program, not a factorization"):
+        await client.solve("aio", B)
+
+
+@in_event_loop
+async def test_a_program_that_needs_a_session_is_refused(s, client):
+    def double(x):
+        x *= 2
+        return x.sum()
+
+    b, wide = s.asarray(B), s.zeros(500_001)
+    for function, example, code, text in [
+        (double, b, "INVALID_ARGUMENT", "writes to an argument"),
+        (lambda f: f.solve(b), s.factorize(A, "lu"), "INVALID_ARGUMENT", "takes a factorization"),
+        (lambda x: x.sum(), wide, "RESOURCE_EXHAUSTED", "the arguments would take 4000008 bytes"),
+        (lambda x: x[0] + wide, b, "RESOURCE_EXHAUSTED", "the results would take 4000008 bytes"),
+    ]:
+        s.publish("aio", linalgd.compile(function).record(example))
+        with refused(code, text):
+            await client.call("aio", B)
 
 
 def test_a_client_refuses_another_event_loop_and_requests_after_its_end(s, client):
