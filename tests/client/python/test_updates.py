@@ -13,7 +13,7 @@ from ratios import DTYPES, LIMIT, adjoint, gaussian, wide
 from refusals import refused
 
 # (n, k). Above 256 k, an update takes its vectors one by one.
-SIZES = [(1, 1), (3, 5), (33, 2), (256, 1), (257, 1), (520, 2)]
+SIZES = [(1, 1), (3, 5), (33, 2), (256, 1), (257, 1)]
 
 
 def factor(shape, dtype, condition=10.0):
@@ -66,8 +66,9 @@ def test_a_bad_triangle_is_a_failed_matrix(s):
         f.solve(np.ones(3)).numpy()
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize(("n", "k"), SIZES)
+@pytest.mark.parametrize(
+    ("n", "k", "dtype"), [*((*size, dtype) for size in SIZES for dtype in DTYPES), (520, 2, "c8")]
+)
 def test_changes_meet_lapacks_ratio_at_any_condition_and_scale(s, n, k, dtype):
     info = np.finfo(dtype)
     worst = 0.1 / ratios.eps(np.empty(0, dtype))

@@ -18,8 +18,8 @@ struct Piece {
   // Copies them to `matrices`, column-major and scaled.
   absl::Status Load(bool lower) const {
     LINALGD_RETURN_IF_ERROR(
-        stream.elementwise().Copy(a.With(a.layout.Sliced(0, first, count)), ColumnMajor(matrices)));
-    if (lower) LINALGD_RETURN_IF_ERROR(MakeDiagonalsReal(stream, ColumnMajor(matrices)));
+        stream.elementwise().Copy(a.With(a.layout.Sliced(0, first, count)), matrices_view()));
+    if (lower) LINALGD_RETURN_IF_ERROR(MakeDiagonalsReal(stream, matrices_view()));
     return CudaStatus(checks().Prepare(stream.queue(), matrices, lower), "scaling");
   }
   // Puts the values in order, which the vendor can miss by a rounding error, and gives a singular
@@ -37,22 +37,25 @@ struct Piece {
     if (f.values_only) return std::vector<double>(count);
     const bool lower = f.method == Method::kEigh;
     LINALGD_RETURN_IF_ERROR(Load(lower));
-    return Probe(stream,
-                 {ColumnMajor(matrices), lower, ColumnMajor(vectors(lower ? f.right : f.left)),
-                  values_view(), ColumnMajor(vectors(f.right))});
+    return Probe(stream, {matrices_view(), lower, vectors_view(lower ? f.right : f.left),
+                          values_view(), vectors_view(f.right)});
   }
   absl::Status Judge() const {
     return CudaStatus(checks().Judge(stream.queue(), values(), info()), "scaling");
   }
 
   Piece Only(int64_t index) const { return {stream, a, f, first + index, 1, matrices, magnitudes}; }
-  MutableView ColumnMajor(T* data) const {
+  // A view keeps the base of its buffer, since kernels take the alignment from its offset.
+  MutableView ColumnMajor(std::byte* base, int64_t skipped) const {
     const int64_t n = f.rows;
-    return {reinterpret_cast<std::byte*>(data), f.dtype, {0, {count, n, n}, {n * n, 1, n}}};
+    return {base, f.dtype, {skipped * n * n, {count, n, n}, {n * n, 1, n}}};
   }
+  MutableView matrices_view() const {
+    return ColumnMajor(reinterpret_cast<std::byte*>(matrices), 0);
+  }
+  MutableView vectors_view(const Memory& all) const { return ColumnMajor(all.data(), first); }
   MutableView values_view() const {
-    return {reinterpret_cast<std::byte*>(values()), f.dtype.real(),
-            Layout::Contiguous({count, f.rows})};
+    return f.values_view().With(Layout::Contiguous({count, f.rows}, first * f.rows));
   }
   kernels::ScaledBatch<T> checks() const { return {count, f.rows, magnitudes + first}; }
   RealOf<T>* values() const { return f.values.as<RealOf<T>>() + first * f.rows; }

@@ -77,7 +77,7 @@ absl::Status Eig(CudaStream& stream, const View& a, const Factors& f) {
   for (int64_t i = 0; i < f.count; ++i) LINALGD_RETURN_IF_ERROR(Geev(all, settings, i));
   if (!f.values_only) {
     LINALGD_RETURN_IF_ERROR(all.Load(false));
-    LINALGD_RETURN_IF_ERROR(CheckEigenvectors(stream, all.ColumnMajor(all.matrices), f));
+    LINALGD_RETURN_IF_ERROR(CheckEigenvectors(stream, all.matrices_view(), f));
   }
   const kernels::ScaledBatch<T> both_parts = {f.count, 2 * f.rows, all.magnitudes};
   return CudaStatus(both_parts.Judge(stream.queue(), all.values(), all.info()), "scaling");

@@ -54,8 +54,7 @@ absl::Status Decompose(const Piece<T>& p, Routine<T> quick, Routine<T> careful) 
     LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ratio, one.Check());
     if (ratio[0] <= kCarefulLimit) continue;
     LINALGD_RETURN_IF_ERROR(
-        Fill(p.stream,
-             {reinterpret_cast<std::byte*>(one.info()), DType::kI32, Layout::Contiguous({})}, 1));
+        Fill(p.stream, {p.f.info.data(), DType::kI32, Layout::Contiguous({}, one.first)}, 1));
   }
   return p.Judge();
 }
@@ -85,7 +84,7 @@ absl::Status InPieces(CudaStream& stream, const View& a, const Factors& f, int64
 template <typename T>
 absl::Status KeepEigenvectors(const Piece<T>& p) {
   if (p.f.values_only) return absl::OkStatus();
-  return Copy(p.stream, p.ColumnMajor(p.matrices), p.ColumnMajor(p.vectors(p.f.right)));
+  return Copy(p.stream, p.matrices_view(), p.vectors_view(p.f.right));
 }
 
 // By Jacobi's rotations, for one matrix, or with kTogether for a batch of small complex ones.
