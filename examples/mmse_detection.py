@@ -32,7 +32,8 @@ def make_data(count: int, noise_variance: float) -> tuple[Complexes, Complexes, 
     rng = np.random.default_rng(0)
 
     def gaussian(*shape: int) -> Complexes:
-        return (rng.standard_normal((*shape, 2), np.float32) * 0.5**0.5).view(np.complex64)[..., 0]
+        parts = rng.normal(scale=0.5**0.5, size=(2, *shape))
+        return np.asarray(parts[0] + 1j * parts[1], np.complex64)
 
     channels = gaussian(count, ANTENNAS, USERS)
     sent = np.exp(0.5j * np.pi * (rng.integers(4, size=(count, USERS)) + 0.5)).astype(np.complex64)
