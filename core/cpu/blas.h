@@ -52,14 +52,14 @@ constexpr auto Pick(auto for_float, auto for_double) {
 }
 
 template <typename T>
-using RealOf = decltype(std::abs(T{}));
+using PartOf = decltype(std::abs(T{}));
 template <typename T>
-inline constexpr bool kHasParts = !std::is_same_v<T, RealOf<T>>;
+inline constexpr bool kHasTwoParts = !std::is_same_v<T, PartOf<T>>;
 
 template <typename T>
 constexpr auto Pick(auto for_f32, auto for_f64, auto for_c64, auto for_c128) {
-  return std::get<kHasParts<T>>(
-      std::tuple(Pick<RealOf<T>>(for_f32, for_f64), Pick<RealOf<T>>(for_c64, for_c128)));
+  return std::get<kHasTwoParts<T>>(
+      std::tuple(Pick<PartOf<T>>(for_f32, for_f64), Pick<PartOf<T>>(for_c64, for_c128)));
 }
 
 // As WithBlas, also for c64 and c128.
@@ -73,7 +73,7 @@ absl::Status WithLapack(DType dtype, double flops, Body body) {
 // than `bound`.
 template <typename T>
 bool IsBounded(const T* a, int64_t m, int64_t n, bool lower,
-               RealOf<T> bound = std::numeric_limits<RealOf<T>>::max()) {
+               PartOf<T> bound = std::numeric_limits<PartOf<T>>::max()) {
   for (int64_t j = 0; j < n; ++j) {
     for (int64_t i = lower ? j : 0; i < m; ++i) {
       const T x = a[j * m + i];

@@ -20,7 +20,7 @@ template <typename T>
 int32_t Lu(T* a, int n, lapack_int* exchanges, int32_t* permutation) {
   std::iota(permutation, permutation + n, 0);
   // The reciprocal of a larger complex pivot can come out as zero.
-  const RealOf<T> bound = std::numeric_limits<RealOf<T>>::max() / (kHasParts<T> ? 4 : 1);
+  const PartOf<T> bound = std::numeric_limits<PartOf<T>>::max() / (kHasTwoParts<T> ? 4 : 1);
   if (!IsBounded(a, n, n, false)) return kInfoNotFinite;
   const int32_t info = Pick<T>(LAPACKE_sgetrf_work, LAPACKE_dgetrf_work, LAPACKE_cgetrf_work,
                                LAPACKE_zgetrf_work)(LAPACK_COL_MAJOR, n, n, a, n, exchanges);
@@ -47,7 +47,7 @@ int32_t Qr(T* a, int m, int n, double tolerance, T* tau, T* work, int work_size)
   const int steps = std::min(m, n);
   std::fill_n(tau, steps, T{0});
   // Where twice a column's norm overflows, geqrf makes a wrong reflector and says nothing.
-  using Real = RealOf<T>;
+  using Real = PartOf<T>;
   const Real bound = std::numeric_limits<Real>::max() / (4 * std::sqrt(static_cast<Real>(m)));
   if (!IsBounded(a, m, n, false, bound)) return kInfoNotFinite;
   Pick<T>(LAPACKE_sgeqrf_work, LAPACKE_dgeqrf_work, LAPACKE_cgeqrf_work, LAPACKE_zgeqrf_work)(

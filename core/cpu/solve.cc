@@ -87,7 +87,7 @@ absl::Status CpuLinalg::TriangularSolve(const Triangle& triangle, const MutableV
   return WithLapack(x.dtype, Flops(x, x.shape()[1]), [&]<typename T>(T) {
     // The complex routines take their factor by its address.
     const T one = 1;
-    const auto factor = std::get<kHasParts<T>>(std::pair(one, &one));
+    const auto factor = std::get<kHasTwoParts<T>>(std::pair(one, &one));
     for (int64_t i = 0; i < x.shape()[0]; ++i) {
       if (!HasNormalReciprocals<T>(triangle, i)) {
         Substitute(triangle, i, MatrixAt<T>(x, i), x.shape()[2]);

@@ -23,12 +23,12 @@ struct Call {
   bool asks() const { return work_size < 0; }
 
   T* a;               // Column-major.
-  RealOf<T>* values;  // Two for each complex one.
+  PartOf<T>* values;  // Two for each complex one.
   int64_t offset;     // Of the matrix's vectors.
   T* work;
   lapack_int work_size;  // -1 asks for it.
   lapack_int* integers;
-  RealOf<T>* reals;
+  PartOf<T>* reals;
 };
 
 // Calls `routine(call)`, which returns LAPACK's `info`, for each matrix. It may use 8 n + 8
@@ -36,7 +36,7 @@ struct Call {
 template <typename T>
 absl::Status ForEachMatrix(Stream& stream, const View& a, const Factors& f, int64_t real_count,
                            const auto& routine) {
-  using Real = RealOf<T>;
+  using Real = PartOf<T>;
   const int64_t n = f.rows;
   const bool lower = f.method == Method::kEigh;
   LINALGD_ASSIGN_OR_RETURN(const Memory integers,
@@ -47,7 +47,7 @@ absl::Status ForEachMatrix(Stream& stream, const View& a, const Factors& f, int6
   // The size came back as a float, perhaps rounded down.
   const auto work_size = static_cast<lapack_int>(std::real(wanted) * 1.001 + 1);
   // OpenBLAS's complex products can read one column past a matrix.
-  const int64_t spare = kHasParts<T> ? n : 0;
+  const int64_t spare = kHasTwoParts<T> ? n : 0;
   LINALGD_ASSIGN_OR_RETURN(const Memory work, stream.Allocate((work_size + spare) * sizeof(T)));
   LINALGD_ASSIGN_OR_RETURN(const Memory copy, stream.Allocate((n * n + spare) * sizeof(T)));
   const MutableView matrix = {copy.data(), f.dtype, {0, {n, n}, {1, n}}};
@@ -81,7 +81,7 @@ absl::Status CpuEigh(Stream& stream, const View& a, const Factors& f) {
                                             rest..., call.integers, 8 * n + 8);
       };
       int32_t info = 0;
-      if constexpr (kHasParts<T>) {
+      if constexpr (kHasTwoParts<T>) {
         info = run(call.reals, reals);
       } else {
         info = run();
@@ -105,7 +105,7 @@ absl::Status CpuSvd(Stream& stream, const View& a, const Factors& f) {
                                             n, call.work, call.work_size, rest..., call.integers);
       };
       int32_t info = 0;
-      if constexpr (kHasParts<T>) {
+      if constexpr (kHasTwoParts<T>) {
         info = run(call.reals);
       } else {
         info = run();
@@ -128,7 +128,7 @@ absl::Status CpuEig(Stream& stream, const View& a, const Factors& f) {
           Pick<T>(LAPACKE_sgeev_work, LAPACKE_dgeev_work, LAPACKE_cgeev_work, LAPACKE_zgeev_work);
       T* const vectors = call.Vectors(f.right);
       int32_t info = 0;
-      if constexpr (kHasParts<T>) {
+      if constexpr (kHasTwoParts<T>) {
         info = geev(LAPACK_COL_MAJOR, 'N', job, n, call.a, n, reinterpret_cast<T*>(call.values),
                     nullptr, 1, vectors, n, call.work, call.work_size, call.reals);
       } else {
