@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "absl/cleanup/cleanup.h"
 #include "tests/server/support/caller.h"
 #include "tests/server/support/server_process.h"
 
@@ -163,7 +164,15 @@ class LeakTest : public testing::Test {
     ASSERT_TRUE(Eventually([&] { return caller.Status().sessions() == 0; }));
   }
 
-  ServerProcess server{{.flags = {"--lease", "500ms"}}};
+  // glibc gives all free memory back only in its first arena. Each of the others keeps up to 16
+  // MiB, by chance, which would hide a leak or pass for one.
+  static ServerProcess StartWithOneArena() {
+    setenv("MALLOC_ARENA_MAX", "1", 1);
+    const absl::Cleanup restore = [] { unsetenv("MALLOC_ARENA_MAX"); };
+    return ServerProcess({.flags = {"--lease", "500ms"}});
+  }
+
+  ServerProcess server = StartWithOneArena();
   Caller caller{{.address = server.address()}};
 
  private:
