@@ -26,11 +26,13 @@ absl::StatusOr<std::string> NewSecret() {
   return Hex(bytes);
 }
 
-std::string HashToken(absl::string_view token) {
+std::string Sha256(absl::string_view bytes) {
   unsigned char digest[SHA256_DIGEST_LENGTH];
-  SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), digest);
-  return kHashPrefix + Hex(digest);
+  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest);
+  return Hex(digest);
 }
+
+std::string HashToken(absl::string_view token) { return kHashPrefix + Sha256(token); }
 
 bool IsTokenHash(absl::string_view text) {
   return absl::ConsumePrefix(&text, kHashPrefix) && text.size() == 2 * SHA256_DIGEST_LENGTH &&

@@ -11,6 +11,9 @@ namespace linalgd::wire {
 // 128 random bits, in hexadecimal.
 absl::StatusOr<std::string> NewSecret();
 
+// In 64 hexadecimal digits.
+std::string Sha256(absl::string_view bytes);
+
 // "sha256:" and 64 hexadecimal digits. A token is random, so it needs no salt and no slow hash.
 std::string HashToken(absl::string_view token);
 bool IsTokenHash(absl::string_view text);

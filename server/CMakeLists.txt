@@ -14,7 +14,8 @@ target_link_libraries(linalgd_server_telemetry
 
 linalgd_folder_library(linalgd_server_objects objects)
 target_link_libraries(linalgd_server_objects
-  PUBLIC linalgd_core linalgd_messages)
+  PUBLIC linalgd_core linalgd_messages
+  PRIVATE linalgd_token nlohmann_json::nlohmann_json spdlog::spdlog ZLIB::ZLIB)
 
 linalgd_folder_library(linalgd_server_ops ops)
 target_link_libraries(linalgd_server_ops PUBLIC linalgd_server_objects linalgd_server_telemetry)
@@ -39,7 +40,9 @@ if(gRPC_VERSION VERSION_GREATER_EQUAL 1.65)
 endif()
 
 # All of the program but main(), so that tests can run it on a device of their own.
-add_library(linalgd_server_app app/devices.cc app/flags.cc app/lifecycle.cc app/process_tuning.cc)
+file(GLOB app_sources CONFIGURE_DEPENDS app/*.cc)
+list(FILTER app_sources EXCLUDE REGEX "/main.cc$")
+add_library(linalgd_server_app ${app_sources})
 target_link_libraries(linalgd_server_app
   PUBLIC linalgd_server_rpc
   PRIVATE linalgd_cpu absl::synchronization CLI11::CLI11)

@@ -1,6 +1,6 @@
 add_executable(linalg
   admin_commands.cc array_commands.cc connection.cc console.cc diagnosis.cc factorize_command.cc
-  interruption.cc main.cc operands.cc solve_command.cc status_command.cc
+  interruption.cc main.cc operands.cc published_command.cc solve_command.cc status_command.cc
   solve/accuracy.cc solve/checked_solve.cc solve/embedding.cc solve/published.cc solve/residual.cc
   solve/scaled_matrix.cc solve/scaling.cc)
 target_link_libraries(linalg PRIVATE

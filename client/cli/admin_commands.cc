@@ -5,7 +5,6 @@
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
 #include "client/cli/console.h"
-#include "client/io/output_file.h"
 #include "proto/token.h"
 
 namespace linalgd::cli {
@@ -35,11 +34,6 @@ std::string AsText(const std::vector<SessionSummary>& sessions) {
   return text;
 }
 
-absl::Status Print(const std::string& text) {
-  LINALGD_ASSIGN_OR_RETURN(const auto output, io::OutputFile::Create(kStandardOutput));
-  return output->Write(text);
-}
-
 }  // namespace
 
 absl::Status Run(const Context& context, const SessionsArguments& arguments) {
@@ -47,7 +41,7 @@ absl::Status Run(const Context& context, const SessionsArguments& arguments) {
   if (arguments.close) return WithConnectionHint(EvictSession(*arguments.close, target.options));
   const absl::StatusOr<std::vector<SessionSummary>> sessions = ListSessions(target.options);
   LINALGD_RETURN_IF_ERROR(WithConnectionHint(sessions.status()));
-  return Print(arguments.json ? AsJson(*sessions) : AsText(*sessions));
+  return PrintResult(arguments.json ? AsJson(*sessions) : AsText(*sessions));
 }
 
 absl::Status Run(const Context& /*context*/, const TokenArguments& /*arguments*/) {
@@ -55,7 +49,7 @@ absl::Status Run(const Context& /*context*/, const TokenArguments& /*arguments*/
   const std::string token = "linalgd_" + secret;
   PrintMessage(
       "give the token to its tenant, and put the hash into that tenant's \"tokens\" in the config");
-  return Print(absl::StrCat("token ", token, "\nhash  ", wire::HashToken(token), "\n"));
+  return PrintResult(absl::StrCat("token ", token, "\nhash  ", wire::HashToken(token), "\n"));
 }
 
 }  // namespace linalgd::cli

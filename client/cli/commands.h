@@ -32,6 +32,11 @@ struct SessionsArguments {
   std::optional<uint64_t> close;
 };
 
+struct PublishedArguments {
+  bool json = false;
+  std::optional<std::string> remove;
+};
+
 struct TokenArguments {};
 
 struct SolveArguments {
@@ -77,6 +82,7 @@ struct ScalArguments {
 
 absl::Status Run(const Context& context, const StatusArguments& arguments);
 absl::Status Run(const Context& context, const SessionsArguments& arguments);
+absl::Status Run(const Context& context, const PublishedArguments& arguments);
 absl::Status Run(const Context& context, const TokenArguments& arguments);
 absl::Status Run(const Context& context, const SolveArguments& arguments);
 absl::Status Run(const Context& context, const FactorizeArguments& arguments);

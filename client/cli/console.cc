@@ -7,6 +7,7 @@
 #include <iterator>
 
 #include "absl/strings/str_format.h"
+#include "client/io/output_file.h"
 
 namespace linalgd::cli {
 namespace {
@@ -25,6 +26,11 @@ void EraseProgress() {
 void PrintMessage(absl::string_view message) {
   EraseProgress();
   absl::FPrintF(stderr, "linalg: %s\n", message);
+}
+
+absl::Status PrintResult(absl::string_view text) {
+  const auto output = io::OutputFile::Create("-");
+  return output.ok() ? (*output)->Write(text) : output.status();
 }
 
 std::string FormatBytes(int64_t bytes) {

@@ -5,12 +5,16 @@
 #include <cstdint>
 #include <string>
 
+#include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 
 namespace linalgd::cli {
 
 // Writes a line to standard error, in place of the progress line if one shows.
 void PrintMessage(absl::string_view message);
+
+// Writes to standard output.
+absl::Status PrintResult(absl::string_view text);
 
 // "512 B", "1.5 GiB".
 std::string FormatBytes(int64_t bytes);

@@ -175,6 +175,15 @@ void Define(CLI::App& app, SessionsArguments& arguments) {
       ->excludes(json);
 }
 
+void Define(CLI::App& app, PublishedArguments& arguments) {
+  app.description("List the names that your tenant has published");
+  CLI::Option* json = app.add_flag("--json", arguments.json, "Print one JSON list");
+  AddParsed(app, "--remove", arguments.remove, ParseName, "a name",
+            "Unpublish this name, and delete it from the server's store")
+      ->type_name("NAME")
+      ->excludes(json);
+}
+
 void Define(CLI::App& app, TokenArguments& /*arguments*/) {
   app.description("Make a token for a tenant, and its hash for the server's config");
 }
@@ -226,6 +235,7 @@ void Define(CLI::App& app, FactorizeArguments& arguments) {
 }
 
 struct EighArguments : FactorizeArguments {};
+struct EigArguments : FactorizeArguments {};
 struct SvdArguments : FactorizeArguments {};
 
 void Define(CLI::App& app, EighArguments& arguments) {
@@ -233,6 +243,13 @@ void Define(CLI::App& app, EighArguments& arguments) {
   arguments.method = Method::kEigh;
   DefineFactorizing(app, arguments, "W.npy and V.npy");
   app.footer("Example:\n  linalg eigh covariance.csv -o components");
+}
+
+void Define(CLI::App& app, EigArguments& arguments) {
+  app.description("The complex eigenvalues W and eigenvectors V of any square matrices");
+  arguments.method = Method::kEig;
+  DefineFactorizing(app, arguments, "W.npy and V.npy");
+  app.footer("Example:\n  linalg eig A.mtx -o modes");
 }
 
 void Define(CLI::App& app, SvdArguments& arguments) {
@@ -301,10 +318,12 @@ int Main(int argc, char** argv) {
   AddCommand<SolveArguments>(app, "solve", action);
   AddCommand<FactorizeArguments>(app, "factorize", action);
   AddCommand<EighArguments>(app, "eigh", action);
+  AddCommand<EigArguments>(app, "eig", action);
   AddCommand<SvdArguments>(app, "svd", action);
   AddCommand<MeanArguments>(app, "mean", action);
   AddCommand<FillArguments>(app, "fill", action);
   AddCommand<ScalArguments>(app, "scal", action);
+  AddCommand<PublishedArguments>(app, "published", action);
   AddCommand<SessionsArguments>(app, "sessions", action);
   AddCommand<TokenArguments>(app, "token", action);
   // Last, or the commands would inherit it.

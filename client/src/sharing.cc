@@ -92,7 +92,7 @@ absl::StatusOr<std::vector<PublishedName>> Session::ListPublished() {
                            Call(pipeline_, [](v1::Op& op) { op.mutable_list_published(); }));
   std::vector<PublishedName> names;
   for (const v1::PublishedName& entry : result.names())
-    names.push_back({entry.name(), entry.generation()});
+    names.push_back({entry.name(), entry.generation(), entry.stored_bytes()});
   return names;
 }
 

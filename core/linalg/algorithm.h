@@ -80,6 +80,9 @@ inline const Algorithm& AlgorithmOf(Method method) {
   std::abort();
 }
 
+// The method's arrays, and `info`.
+FactorArrays ArraysOf(const Factors& factors);
+
 // For a part that the method's row lists, but its Algorithm does not know.
 inline absl::Status NoSuchPart(const Factors& f, Part part) {
   return absl::InternalError(std::string(Name(f.method)) + " cannot give " + Name(part));

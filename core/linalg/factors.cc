@@ -8,15 +8,12 @@
 #include "core/runtime/bridge.h"
 
 namespace linalgd::core {
-namespace {
 
 FactorArrays ArraysOf(const Factors& factors) {
   FactorArrays arrays = AlgorithmOf(factors.method).Arrays(factors);
   arrays.push_back({"info", &Factors::info, {DType::kI32, {factors.count}}});
   return arrays;
 }
-
-}  // namespace
 
 Factors Factors::For(const FactorizationType& type) {
   Factors factors{type.method, type.input.dtype, ElementCount(type.batch()), type.rows(),

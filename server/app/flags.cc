@@ -56,6 +56,10 @@ std::variant<Flags, int> ParseFlags(int argc, const char* const* argv) {
   app.add_option("--config", flags.config,
                  "TLS, tenants and limits, in JSON; reloaded when it changes")
       ->type_name("FILE");
+  app.add_option("--store", flags.store,
+                 "Keep what is published in this folder, which replicas may share")
+      ->type_name("DIR")
+      ->check([](const std::string& path) { return path.empty() ? "the folder is missing" : ""; });
   app.add_flag("--allow-insecure", flags.allow_insecure,
                "Listen beyond loopback without both TLS and authentication");
   app.add_option("--metrics", flags.metrics, "Serve Prometheus metrics here, at /metrics")

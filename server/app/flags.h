@@ -18,6 +18,7 @@ struct Flags {
   std::string log_level = "info";
   std::string log_format = "text";
   std::string config;
+  std::string store;
   bool allow_insecure = false;
   std::chrono::milliseconds drain{5000};
   bool stop_with_stdin = false;

@@ -24,6 +24,7 @@
 #include "core/array/status_macros.h"
 #include "server/app/flags.h"
 #include "server/app/process_tuning.h"
+#include "server/app/store_upkeep.h"
 #include "server/config/config_file.h"
 #include "server/rpc/acceptor.h"
 #include "server/rpc/grpc_log.h"
@@ -60,7 +61,8 @@ absl::Status CatchSignals() {
     return absl::ErrnoToStatus(errno, "cannot make a pipe");
   }
   for (const int number : {SIGTERM, SIGINT, SIGHUP}) std::signal(number, ForwardSignal);
-  std::signal(SIGPIPE, SIG_IGN);
+  // The write that would raise these fails instead.
+  for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
   return absl::OkStatus();
 }
 
@@ -198,6 +200,7 @@ absl::Status Serve(const Flags& flags, const DeviceOpener& open) {
     LINALGD_ASSIGN_OR_RETURN(metrics, Metrics::Serve(metrics_socket->descriptor()));
     spdlog::info("metrics on {}", metrics_socket->address());
   }
+  if (!flags.store.empty()) LINALGD_RETURN_IF_ERROR(TenantStore::MakeRoot(flags.store));
   RaiseDescriptorLimit();
   LINALGD_RETURN_IF_ERROR(CatchSignals());
 
@@ -212,7 +215,8 @@ absl::Status Serve(const Flags& flags, const DeviceOpener& open) {
     options.memory_limit = devices[0]->usable_memory() / std::ssize(devices);
   }
   Meter plain_meter;
-  Tenants tenants(config);
+  Tenants tenants(config, StoreSetup(flags.store));
+  const std::jthread tidying = flags.store.empty() ? std::jthread() : KeepStoreTidy(tenants);
   Registry registry(devices, metrics ? *metrics : plain_meter, options);
   const std::shared_ptr<void> reporting =
       metrics ? metrics->ReportUsage([&] { return UsageOf(registry, tenants); }) : nullptr;

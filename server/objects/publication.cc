@@ -7,26 +7,53 @@
 #include "core/runtime/bridge.h"
 
 namespace linalgd::server {
+namespace {
 
-absl::StatusOr<const Publication::Members*> Publication::On(const core::Device& device,
-                                                            core::Stream& stream) {
-  if (&device == &home_) return &members_;
+std::set<std::string> KeysOf(const Publication::Members& members) {
+  std::set<std::string> keys;
+  for (const auto& [key, object] : members) keys.insert(key);
+  return keys;
+}
+
+}  // namespace
+
+Publication::Publication(core::Device& home, Members members)
+    : keys_(KeysOf(members)), home_(&home) {
+  copies_[&home] = std::move(members);
+}
+
+Publication::Publication(std::set<std::string> keys, Loader load)
+    : keys_(std::move(keys)), load_(std::move(load)) {}
+
+const Publication::Members* Publication::FindOn(core::Device& device) const {
   const MutexLock lock(mutex_);
-  if (const auto found = copies_.find(&device); found != copies_.end()) return &found->second;
+  const auto found = copies_.find(&device);
+  return found == copies_.end() ? nullptr : &found->second;
+}
 
-  LINALGD_ASSIGN_OR_RETURN(const auto source, home_.NewStream({}));
+absl::StatusOr<const Publication::Members*> Publication::On(core::Device& device,
+                                                            core::Stream& stream) {
+  if (const Members* const members = FindOn(device)) return members;
+  const MutexLock bringing(bringing_);
+  if (const Members* const members = FindOn(device)) return members;
+  LINALGD_ASSIGN_OR_RETURN(Members members, Bring(stream));
+  LINALGD_RETURN_IF_ERROR(stream.Synchronize());
+  const MutexLock lock(mutex_);
+  const Members& kept = copies_[&device] = std::move(members);
+  if (home_ == nullptr) home_ = &device;
+  load_ = nullptr;
+  return &kept;
+}
+
+absl::StatusOr<Publication::Members> Publication::Bring(core::Stream& stream) {
+  if (home_ == nullptr) return load_(stream);
+  LINALGD_ASSIGN_OR_RETURN(const auto source, home_->NewStream({}));
   const core::Bridge bridge(*source, stream);
   Members copy;
-  for (const auto& [key, object] : members_) {
-    if (object.buffer) {
-      LINALGD_ASSIGN_OR_RETURN(core::Buffer buffer, object.buffer->CopyOver(bridge));
-      copy[key].buffer = std::make_shared<core::Buffer>(std::move(buffer));
-    } else {
-      LINALGD_ASSIGN_OR_RETURN(copy[key].factorization, object.factorization->CopyOver(bridge));
-    }
+  for (const auto& [key, object] : *FindOn(*home_)) {
+    LINALGD_ASSIGN_OR_RETURN(copy[key], CopyOver(object, bridge));
   }
-  LINALGD_RETURN_IF_ERROR(stream.Synchronize());
-  return &(copies_[&device] = std::move(copy));
+  return copy;
 }
 
 }  // namespace linalgd::server

@@ -90,9 +90,9 @@ absl::Status Run(RunContext& context, const BoundPublish& op, v1::Result& result
     LINALGD_ASSIGN_OR_RETURN(members[key], Snapshot(*context.stream, *program, snapshots));
   }
   LINALGD_RETURN_IF_ERROR(context.Synchronize());
-  auto publication = std::make_shared<Publication>(context.device, std::move(members));
-  LINALGD_ASSIGN_OR_RETURN(const uint64_t generation,
-                           context.catalog.Publish(op.name, std::move(publication)));
+  LINALGD_ASSIGN_OR_RETURN(
+      const uint64_t generation,
+      context.catalog.Publish(op.name, members, context.device, *context.stream));
   result.set_generation(generation);
   return absl::OkStatus();
 }
@@ -101,10 +101,10 @@ absl::StatusOr<BoundAttach> Bind(const BindContext& context, const v1::AttachOp&
   LINALGD_RETURN_IF_ERROR(wire::CheckMemberCount(op.members_size()));
   BoundAttach bound;
   LINALGD_ASSIGN_OR_RETURN(bound.generation, context.catalog.Find(op.name()));
-  const Publication::Members& members = bound.generation.publication->members();
+  const std::set<std::string>& keys = bound.generation.publication->keys();
   for (const v1::AttachOp::Member& member : op.members()) {
     LINALGD_RETURN_IF_ERROR(wire::CheckNameLength("key", member.key()));
-    if (!members.contains(member.key())) {
+    if (!keys.contains(member.key())) {
       return wire::WithReason(v1::REASON_UNKNOWN_NAME,
                               NotFound("'", absl::Utf8SafeCEscape(op.name()), "' has no key '",
                                        absl::Utf8SafeCEscape(member.key()), "'"));
@@ -113,7 +113,7 @@ absl::StatusOr<BoundAttach> Bind(const BindContext& context, const v1::AttachOp&
     bound.new_handles.push_back(member.new_handle());
   }
   if (op.members().empty()) {
-    for (const auto& [key, object] : members) bound.keys.push_back(key);
+    bound.keys.assign(keys.begin(), keys.end());
     bound.new_handles.resize(bound.keys.size());
   }
   LINALGD_RETURN_IF_ERROR(context.handles.CheckNew(bound.new_handles));
@@ -123,7 +123,7 @@ absl::StatusOr<BoundAttach> Bind(const BindContext& context, const v1::AttachOp&
 absl::Status Run(RunContext& context, const BoundAttach& op, v1::Result& result) {
   LINALGD_ASSIGN_OR_RETURN(const Publication::Members* members,
                            op.generation.publication->On(context.device, *context.stream));
-  // Check again: during a copy between devices, other sessions may have used up the handles.
+  // Check again: during a load or a copy, other sessions may have used up the handles.
   LINALGD_RETURN_IF_ERROR(context.handles.CheckNew(op.new_handles));
   for (size_t i = 0; i < op.keys.size(); ++i) {
     v1::Object& description = *result.add_objects();
@@ -131,7 +131,7 @@ absl::Status Run(RunContext& context, const BoundAttach& op, v1::Result& result)
     context.handles.Insert(op.new_handles[i], members->at(op.keys[i]), /*shared=*/true,
                            description);
   }
-  result.set_generation(op.generation.number);
+  result.set_generation(op.generation.head.generation);
   return absl::OkStatus();
 }
 
@@ -149,10 +149,12 @@ absl::StatusOr<BoundListPublished> Bind(const BindContext& /*context*/,
 }
 
 absl::Status Run(RunContext& context, const BoundListPublished& /*op*/, v1::Result& result) {
-  for (const auto& [name, generation] : context.catalog.List()) {
+  LINALGD_ASSIGN_OR_RETURN(const auto heads, context.catalog.List());
+  for (const auto& [name, head] : heads) {
     v1::PublishedName& entry = *result.add_names();
     entry.set_name(name);
-    entry.set_generation(generation);
+    entry.set_generation(head.generation);
+    entry.set_stored_bytes(head.file_size);
   }
   return absl::OkStatus();
 }

@@ -11,7 +11,7 @@
 #include "core/runtime/device.h"
 #include "core/runtime/view.h"
 #include "core/sync/mutex.h"
-#include "server/ops/transfer_staging.h"
+#include "server/objects/transfer_staging.h"
 
 namespace linalgd::server {
 

@@ -5,3 +5,7 @@ linalgd_test(core_test
 linalgd_test(host_memory_test
   SOURCES cpu/host_memory_test.cc
   LIBRARIES linalgd_cpu linalgd_test_files)
+
+linalgd_test(reflectors_test
+  SOURCES linalg/reflectors_test.cc
+  LIBRARIES linalgd_cpu linalgd_test_checks linalgd_test_support)

@@ -69,6 +69,7 @@ SETTINGS = {
         *chart.SECURE,
         *(
             "replicas=16",
+            "store.claimName=models",
             "gpu.count=2",
             "tls.requireClientCertificate=true",
             "extraArgs={--lease,60s}",
@@ -112,6 +113,16 @@ def test_a_replica_asks_for_its_gpus_and_has_time_to_drain():
     assert chart.container(server)["resources"]["limits"] == {"nvidia.com/gpu": 2}
     assert {"--device=cuda:0,cuda:1", "--drain=600s"} <= set(chart.container(server)["args"])
     assert server["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] > 600
+
+
+def test_a_claim_becomes_the_store_of_every_replica():
+    server = chart.render(*chart.SECURE, "store.claimName=models")["StatefulSet", "linalgd"]
+    container = chart.container(server)
+    assert "--store=/var/lib/linalgd" in container["args"]
+    assert {"name": "store", "mountPath": "/var/lib/linalgd"} in container["volumeMounts"]
+    volumes = server["spec"]["template"]["spec"]["volumes"]
+    assert {"name": "store", "persistentVolumeClaim": {"claimName": "models"}} in volumes
+    assert "store" not in json.dumps(chart.render(*chart.SECURE)["StatefulSet", "linalgd"])
 
 
 def test_an_empty_list_of_clients_lets_nobody_in():

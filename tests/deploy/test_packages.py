@@ -88,6 +88,9 @@ def test_compose_reserves_a_gpu_unless_told_not_to():
     assert gpu["linalgd"]["deploy"]["resources"]["reservations"]["devices"][0]["driver"] == "nvidia"
     assert "deploy" not in cpu["linalgd"]
     assert cpu["linalgd"]["build"]["target"] == "cpu"
+    stored = services("-f", DEPLOY / "compose/store.yaml")["linalgd"]
+    assert stored["command"] == [*gpu["linalgd"]["command"], "--store", "/var/tmp/store"]
+    assert {volume["target"] for volume in stored["volumes"]} == {"/tmp", "/var/tmp"}
     assert {port["host_ip"] for service in gpu.values() for port in service["ports"]} == {
         "127.0.0.1"
     }

@@ -17,3 +17,4 @@ foreach(format npy matrix_market table gzip)
 endforeach()
 linalgd_fuzzer(ops
   SOURCES message_maker.cc ops_fuzzer.cc LIBRARIES linalgd_faulty_device linalgd_server_session)
+linalgd_fuzzer(store SOURCES store_fuzzer.cc LIBRARIES linalgd_cpu linalgd_server_ops)

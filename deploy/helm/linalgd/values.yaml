@@ -29,6 +29,11 @@ tls:
 # Allows leaving out either Secret.
 allowInsecure: false
 
+store:
+  # A PersistentVolumeClaim in which what is published outlives the pods. Replicas on several nodes
+  # need one that is ReadWriteMany. Empty means no store.
+  claimName: ""
+
 resources:
   requests: {cpu: "2", memory: 4Gi}
 runtimeClassName: ""

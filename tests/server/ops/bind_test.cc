@@ -17,8 +17,8 @@
 namespace linalgd::test {
 namespace {
 
-// A valid request for each op, by its field in Op. Handle 1 is a 2 x 2 matrix, 2 is its LU, and
-// "kept" is published.
+// A valid request for each op, by its field in Op. Handle 1 is a 2 x 2 matrix, 2 is its LU, 3 its
+// Cholesky and 4 a program, and "kept" is published.
 const std::map<std::string, std::string> kExamples = {
     {"create_buffer", "dtype: DATA_TYPE_I32 shape: 3"},
     {"free", "handles: 1"},
@@ -44,6 +44,13 @@ const std::map<std::string, std::string> kExamples = {
     {"extract", "factorization: 2 part: PART_P"},
     {"logdet", "factorization: 2"},
     {"rcond", "factorization: 2"},
+    {"update", "factorization: 3 v { tensor { shape: 2 values: [1, 2] } }"},
+    {"append",
+     "factorization: 3 columns { tensor { shape: [2, 1] values: [1, 0] } } corner { tensor { "
+     "shape: [1, 1] values: 9 } }"},
+    {"create_program",
+     "ops { rcond { factorization: 2 output { new_handle: 9 } } } results { handle: 9 }"},
+    {"call", "program: 4 arguments { array { tensor { shape: 2 values: [1, 2] } } }"},
     {"begin_write", "destination { handle: 1 layout { shape: 2 strides: 3 } }"},
     {"begin_read", "source { handle: 1 layout { shape: 2 strides: 3 } }"},
     {"end_transfer", ""},
@@ -86,6 +93,10 @@ class BindTest : public testing::Test {
         Execute("copy { source { tensor { shape: [2, 2] values: [4, 1, 2, 3] } } output { "
                 "new_handle: 1 } }"));
     Must(Execute("factorize { method: METHOD_LU a { view { handle: 1 } } new_handle: 2 }"));
+    Must(Execute("factorize { method: METHOD_CHOLESKY a { view { handle: 1 } } new_handle: 3 }"));
+    Must(
+        Execute("create_program { parameters { handle: 9 shape: 2 } results { handle: 9 } "
+                "new_handle: 4 }"));
     Must(Execute("publish { name: 'kept' members { array { view { handle: 1 } } } }"));
   }
 
@@ -129,7 +140,7 @@ TEST_P(EachOpTest, BindsWithoutTheDeviceAndRunsToTheBoundType) {
   const v1::Result result = Must(Execute(op));
   std::optional<ArrayType> type;
   if (result.has_tensor()) type = Must(wire::TypeOf(result.tensor()));
-  if (result.objects_size() == 1 && GetParam() != "attach") {
+  if (result.objects_size() == 1 && GetParam() != "attach" && GetParam() != "create_program") {
     type = Must(wire::TypeOf(result.objects(0)));
   }
   ASSERT_EQ(bound_type.has_value(), type.has_value());
@@ -146,7 +157,7 @@ TEST_F(BindTest, BindingAloneRefusesHandlesShapesLimitsAndOutputs) {
   EXPECT_TRUE(Refused(BindOnly("info { factorization: 9 }"), kNotFound, {"handle 9"}));
   EXPECT_TRUE(Refused(BindOnly("mean { " + x + " axis: 2 }"), kInvalidArgument, {"axis 2"}));
   EXPECT_TRUE(Refused(BindOnly("mean { " + x + " output { new_handle: 2 } }"), kInvalidArgument,
-                      {"above 2"}));
+                      {"above 4"}));
   EXPECT_TRUE(Refused(BindOnly("mean { " + x + " output { view { handle: 1 } } }"),
                       kInvalidArgument, {"the result's shape"}));
   EXPECT_TRUE(Refused(

@@ -23,13 +23,14 @@ constexpr char kReflection[] = "/grpc.reflection.v1alpha.ServerReflection/Server
 // A ServerReflectionRequest with `list_services`.
 constexpr char kListServices[] = "\x3a\x01*";
 
-// Ada has a matrix as handle 1 and its LU as handle 2, and has published that as "model".
+// Ada has a matrix, its LU and a program as handles 1 to 3, and has published the LU as "model".
 class TenantsTest : public testing::Test {
  protected:
   void SetUp() override {
     ada.OpenSession();
     ada.Do("copy { source { tensor { shape: [1, 1] values: 42 } } output { new_handle: 1 } }");
     ada.Do("factorize { method: METHOD_LU a { view { handle: 1 } } new_handle: 2 }");
+    ada.Do("create_program { results { handle: 1 } new_handle: 3 }");
     ada.Do("publish { name: 'model' members { factorization: 2 } }");
   }
   void ExpectAdaUnharmed() {
@@ -141,6 +142,10 @@ TEST_F(TenantsTest, AnotherTenantsHandlesAndNamesAreNotFoundByAnyOp) {
       {"extract", "factorization: 2 part: PART_U"},
       {"logdet", "factorization: 2"},
       {"rcond", "factorization: 2"},
+      {"update", "factorization: 2 v { tensor { shape: 1 values: 1 } }"},
+      {"append", "factorization: 2 columns { view { handle: 1 } } corner { view { handle: 1 } }"},
+      {"create_program", "ops { rcond { factorization: 2 output { new_handle: 9 } } }"},
+      {"call", "program: 3"},
       {"begin_write", "destination { handle: 1 }"},
       {"begin_read", "source { handle: 1 }"},
       {"publish", "name: 'stolen' members { factorization: 2 }"},

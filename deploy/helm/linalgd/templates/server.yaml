@@ -1,5 +1,6 @@
 {{- $name := include "linalgd.name" . }}
 {{- $labels := include "linalgd.labels" (list . "server") }}
+{{- $claim := (.Values.store | default dict).claimName }}
 {{- $gpus := int .Values.gpu.count }}
 {{- if not (or .Values.allowInsecure (and .Values.tls.secretName .Values.config.secretName)) }}
 {{- fail "set tls.secretName and config.secretName, or else allowInsecure=true" }}
@@ -65,6 +66,9 @@ spec:
             {{- if .Values.allowInsecure }}
             - --allow-insecure
             {{- end }}
+            {{- if $claim }}
+            - --store=/var/lib/linalgd
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -82,11 +86,17 @@ spec:
           resources: {{ toJson $resources }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            {{- if $claim }}
+            - {name: store, mountPath: /var/lib/linalgd}
+            {{- end }}
             {{- if .Values.config.secretName }}
             - {name: config, mountPath: /etc/linalgd, readOnly: true}
             {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
+        {{- if $claim }}
+        - {name: store, persistentVolumeClaim: {claimName: {{ quote $claim }}}}
+        {{- end }}
         {{- with .Values.config.secretName }}
         - name: config
           projected:

@@ -1,4 +1,4 @@
-#include "server/ops/transfer_staging.h"
+#include "server/objects/transfer_staging.h"
 
 #include <algorithm>
 
