@@ -18,18 +18,21 @@ std::string AsJson(const std::vector<SessionSummary>& sessions) {
                     {"peer", session.peer},
                     {"device", session.device},
                     {"memory_used_bytes", session.memory_used_bytes},
+                    {"device_seconds", session.device_seconds},
+                    {"queued_seconds", session.queued_seconds},
                     {"age_ms", session.age.count()}});
   }
   return list.dump() + "\n";
 }
 
 std::string AsText(const std::vector<SessionSummary>& sessions) {
-  std::string text = absl::StrFormat("%7s  %-16s %-7s %10s %9s  %s\n", "number", "tenant", "device",
-                                     "memory", "age", "from");
+  std::string text = absl::StrFormat("%7s  %-16s %-7s %10s %9s %11s %11s  %s\n", "number", "tenant",
+                                     "device", "memory", "age", "device time", "queued", "from");
   for (const SessionSummary& session : sessions) {
-    absl::StrAppendFormat(&text, "%7d  %-16s %-7s %10s %7d s  %s\n", session.number, session.tenant,
-                          session.device, FormatBytes(session.memory_used_bytes),
-                          session.age.count() / 1000, session.peer);
+    absl::StrAppendFormat(&text, "%7d  %-16s %-7s %10s %7d s %9.3f s %9.3f s  %s\n", session.number,
+                          session.tenant, session.device, FormatBytes(session.memory_used_bytes),
+                          session.age.count() / 1000, session.device_seconds,
+                          session.queued_seconds, session.peer);
   }
   return text;
 }

@@ -37,6 +37,9 @@ bool TakesRotatedRows(Method method) {
       return true;
     case Method::kCholesky:
     case Method::kEigh:
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
       return false;
   }
   std::abort();

@@ -32,6 +32,10 @@ const char* Title(Method method) {
       return "Eigh";
     case Method::kSvd:
       return "SVD";
+    case Method::kEig:
+    case Method::kLower:
+    case Method::kUpper:
+      return Name(method);
   }
   std::abort();
 }

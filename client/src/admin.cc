@@ -29,7 +29,7 @@ absl::StatusOr<std::vector<SessionSummary>> ListSessions(const ConnectOptions& o
   for (const v1::SessionSummary& session : response.sessions()) {
     sessions.push_back({session.number(), session.tenant(), session.peer(),
                         session.memory_used_bytes(), std::chrono::milliseconds(session.age_ms()),
-                        session.device()});
+                        session.device(), session.device_seconds(), session.queued_seconds()});
   }
   return sessions;
 }

@@ -2,14 +2,17 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "core/runtime/buffer.h"
 #include "core/runtime/device.h"
 #include "server/objects/catalog.h"
 #include "server/objects/handle_table.h"
+#include "server/ops/sharing/device_queue.h"
 #include "server/ops/transfer_window.h"
 #include "server/telemetry/meter.h"
 
@@ -27,8 +30,28 @@ struct OpenTransfer {
   uint64_t handle = 0;
 };
 
+class SolveMerger;
+
+// How a session shares its device with the others.
+struct Sharing {
+  DeviceQueue& queue;
+  std::shared_ptr<TenantShare> tenant;
+  SolveMerger& solves;                                                // The tenant's.
+  std::shared_ptr<DeviceTime> time = std::make_shared<DeviceTime>();  // The session's.
+};
+
 // The state of one session that running an op changes. Not thread-safe.
 struct RunContext {
+  // Work that a device has been given cannot be cancelled or made to give way, so beyond either of
+  // these the next op waits for it. CUDA would block at about twice as many launches, and the flops
+  // take the fastest GPUs a millisecond.
+  static constexpr int kMaxQueuedOps = 512;
+  static constexpr double kMaxQueuedFlops = 6e10;
+
+  // Calls `run`, which queues work of that cost, once the device's queue allows it. Waits for the
+  // work if it is long. Calls do not nest.
+  absl::Status Admit(Cost cost, absl::FunctionRef<absl::Status()> run);
+
   absl::Status Synchronize() {
     queued_ops = 0;
     queued_flops = 0;
@@ -40,6 +63,10 @@ struct RunContext {
   Catalog& catalog;
   TransferWindow& window;
   Meter& meter;
+  // Without it every op starts at once.
+  std::optional<Sharing> sharing = std::nullopt;
+  // Fails once nobody wants the running op any more. An op that waits polls it.
+  std::function<absl::Status()> check_wanted = absl::OkStatus;
   HandleTable handles{catalog.handles_held()};
   std::optional<OpenTransfer> transfer;
   // Since the last Synchronize.

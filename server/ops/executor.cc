@@ -1,9 +1,11 @@
 #include "server/ops/executor.h"
 
 #include <new>
+#include <type_traits>
 
 #include "core/array/status_macros.h"
 #include "server/ops/bind.h"
+#include "server/ops/sharing/merged_solve.h"
 #include "server/ops/transfer_ops.h"
 #include "server/ops/work.h"
 
@@ -35,14 +37,21 @@ absl::Status Executor::BindAndRun(const v1::Op& op, v1::Result& result) {
   try {
     // An upload that this cuts short is reported when its buffer is used.
     if (context_.transfer && !op.has_end_transfer()) EndTransfer(context_).IgnoreError();
-    if ((++context_.queued_ops > kMaxQueuedOps || context_.queued_flops > kMaxQueuedFlops) &&
-        !op.has_free()) {
-      LINALGD_RETURN_IF_ERROR(Synchronize());
-    }
-    return BindAndVisit({context_.handles, context_.catalog}, op, [&](const auto& bound) {
-      context_.queued_flops += Work(bound);
-      return Run(context_, bound, result);
-    });
+    return BindAndVisit(
+        {context_.handles, context_.catalog}, op, [&]<typename Bound>(const Bound& bound) {
+          const auto run = [&] { return Run(context_, bound, result); };
+          if constexpr (std::is_same_v<Bound, BoundSolve>) {
+            if (context_.sharing && context_.handles.IsShared(op.solve().factorization())) {
+              return RunPublishedSolve(context_, bound, result);
+            }
+          }
+          // Nothing may keep a Free from running, and a Call admits each of its steps.
+          if constexpr (std::is_same_v<Bound, BoundFree> || std::is_same_v<Bound, BoundCall>) {
+            return run();
+          } else {
+            return context_.Admit(CostOf(bound), run);
+          }
+        });
   } catch (const std::bad_alloc&) {
     return HostOutOfMemory();
   }

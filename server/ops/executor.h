@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -18,16 +19,19 @@ absl::Status HostOutOfMemory();
 // Not thread-safe: Session uses it from one thread at a time.
 class Executor {
  public:
-  // Work that a device has been given cannot be cancelled, so beyond either of these the next op
-  // waits for it. CUDA would block at about twice as many launches, and the flops take the fastest
-  // GPUs some tens of milliseconds.
-  static constexpr int kMaxQueuedOps = 512;
-  static constexpr double kMaxQueuedFlops = 2e12;
+  static constexpr int kMaxQueuedOps = RunContext::kMaxQueuedOps;
 
   // `stream` is one of `device`. The arguments passed by reference must outlive it.
   Executor(core::Device& device, std::unique_ptr<core::Stream> stream, Catalog& catalog,
-           TransferWindow& window, Meter& meter)
-      : context_{device, std::move(stream), catalog, window, meter} {}
+           TransferWindow& window, Meter& meter, std::optional<Sharing> sharing,
+           std::function<absl::Status()> check_wanted)
+      : context_{device,
+                 std::move(stream),
+                 catalog,
+                 window,
+                 meter,
+                 std::move(sharing),
+                 std::move(check_wanted)} {}
   // Waits for the queued work, and frees what the session holds.
   ~Executor();
 

@@ -1,5 +1,6 @@
-// About how long a bound op keeps a device busy, in flops. It only decides how much a session may
-// queue, so a factor of a few does not matter.
+// About how long a bound op keeps a device busy, in the flops that a fast GPU's products do in that
+// time. It decides whether the op is long. Long ops are then timed, so for them a factor of a few
+// does not matter. The figures are fitted to docs/performance.md, in f64.
 #pragma once
 
 #include <algorithm>
@@ -9,11 +10,14 @@
 #include "server/ops/array_ops.h"
 #include "server/ops/factorization_ops.h"
 #include "server/ops/index_ops.h"
+#include "server/ops/sharing/device_profile.h"
+#include "server/ops/transfer_ops.h"
+#include "server/ops/update_ops.h"
 
 namespace linalgd::server {
 
 // What a GPU computes in the time that it takes to move one element.
-inline constexpr double kFlopsPerElement = 200;
+inline constexpr double kFlopsPerElement = 100;
 // Of a sort or a search in a large array.
 inline constexpr double kBisectionSteps = 20;
 
@@ -56,20 +60,19 @@ template <typename Bound>
 double Work(const Bound& op) {
   return Traffic(op);
 }
-inline double Work(const BoundMatmul& op) {
-  const auto inner = static_cast<double>(ShapeOf(op.a).back());
-  return Traffic(op) + 2 * inner * Elements(op.output.type.shape);
-}
-inline double Work(const BoundFactorize& op) {
-  return Traffic(op) + FlopsPerEntry(op.type) * Elements(op.type.input.shape);
-}
-inline double Work(const BoundSolve& op) {
-  const double elements = std::max(Elements(ShapeOf(op.b)), Elements(op.output.type.shape));
-  return Traffic(op) + FlopsPerEntry(op.factorization->type()) * elements;
-}
-inline double Work(const BoundExtract& op) {
-  return Traffic(op) + FlopsPerEntry(op.factorization->type()) * Elements(op.output.type.shape);
-}
+double Work(const BoundMatmul& op);
+double Work(const BoundFactorize& op);
+double Work(const BoundUpdate& op);
+double Work(const BoundAppend& op);
+double Work(const BoundSolve& op);
+// Of a solve with `sides` right-hand sides for each matrix.
+double SolveWork(const FactorizationType& type, int64_t sides);
+double Work(const BoundExtract& op);
+double Work(const BoundLogdet& op);
+double Work(const BoundRcond& op);
+inline double Work(const BoundInfo& op) { return kFlopsPerElement * Elements(ShapeOf(op.output)); }
+// It only opens a window.
+inline double Work(const BoundBeginRead& /*op*/) { return 0; }
 inline double Work(const BoundSort& op) { return kBisectionSteps * Traffic(op); }
 inline double Work(const BoundSearch& op) { return kBisectionSteps * Traffic(op); }
 inline double Work(const BoundTake& op) { return kFlopsPerElement * Elements(ShapeOf(op.output)); }
@@ -80,6 +83,23 @@ inline double Work(const BoundPut& op) {
   const Shape& shape = op.x.shape();
   for (size_t axis = op.indices.size(); axis < shape.size(); ++axis) picked *= shape[axis];
   return kFlopsPerElement * picked;
+}
+
+// An op that is no pass over its arrays has an overload.
+template <typename Bound>
+OpKind KindOf(const Bound& /*op*/) {
+  return OpKind::kPass;
+}
+inline OpKind KindOf(const BoundMatmul& /*op*/) { return OpKind::kProduct; }
+inline OpKind KindOf(const BoundSolve& /*op*/) { return OpKind::kProduct; }
+inline OpKind KindOf(const BoundExtract& /*op*/) { return OpKind::kProduct; }
+inline OpKind KindOf(const BoundUpdate& /*op*/) { return OpKind::kSteps; }
+OpKind KindOf(const BoundFactorize& op);
+OpKind KindOf(const BoundRcond& op);
+
+template <typename Bound>
+Cost CostOf(const Bound& op) {
+  return {Work(op), KindOf(op)};
 }
 
 }  // namespace linalgd::server

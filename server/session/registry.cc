@@ -32,7 +32,8 @@ Registry::Registry(const std::vector<core::Device*>& devices, Meter& meter, cons
     const int64_t limit = options.memory_limit > 0 ? options.memory_limit : device->usable_memory();
     const std::string name =
         devices.size() > 1 ? "the limit of " + device->id() : "the server's limit";
-    devices_.push_back({device, std::make_shared<core::Quota>(name, limit)});
+    devices_.push_back({device, std::make_shared<core::Quota>(name, limit),
+                        std::make_unique<DeviceQueue>(DeviceProfile::Of(*device))});
   }
   reaper_ = std::jthread([this] { Reap(); });
 }
@@ -88,7 +89,8 @@ absl::StatusOr<v1::OpenSessionResponse> Registry::Open(const std::shared_ptr<Ten
   LINALGD_ASSIGN_OR_RETURN(auto stream,
                            state.device->NewStream({entry.memory, state.memory, tenant->memory}));
   entry.session =
-      std::make_shared<Session>(*state.device, std::move(stream), tenant->catalog, meter_);
+      std::make_shared<Session>(*state.device, std::move(stream), tenant->catalog, meter_,
+                                Sharing{*state.queue, tenant->share, tenant->solves});
   entry.opened = Clock::now();
   entry.expiry = entry.opened + entry.lease;
   v1::OpenSessionResponse response;
@@ -173,6 +175,8 @@ v1::ListSessionsResponse Registry::List(const Tenant& tenant) const {
     summary.set_peer(entry.peer);
     summary.set_device(entry.device_state->device->id());
     summary.set_memory_used_bytes(entry.memory->used());
+    summary.set_device_seconds(entry.session->device_time().device_seconds);
+    summary.set_queued_seconds(entry.session->device_time().queued_seconds);
     summary.set_age_ms((Clock::now() - entry.opened) / std::chrono::milliseconds(1));
   }
   std::sort(response.mutable_sessions()->pointer_begin(),

@@ -70,6 +70,7 @@ class Registry {
   struct DeviceState {
     core::Device* device;
     std::shared_ptr<core::Quota> memory;
+    std::unique_ptr<DeviceQueue> queue;
     int64_t sessions = 0;  // Guarded by the registry's `mutex_`.
   };
   // The holder of a SessionRef.

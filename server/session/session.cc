@@ -2,6 +2,7 @@
 
 #include <google/protobuf/arena.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -28,9 +29,13 @@ absl::Status MarkIfLost(absl::Status status) {
 }  // namespace
 
 Session::Session(core::Device& device, std::unique_ptr<core::Stream> stream, Catalog& catalog,
-                 Meter& meter)
+                 Meter& meter, const std::optional<Sharing>& sharing)
     : meter_(meter),
-      executor_(std::make_unique<Executor>(device, std::move(stream), catalog, window_, meter)) {}
+      device_time_(sharing ? sharing->time : std::make_shared<DeviceTime>()),
+      executor_(std::make_unique<Executor>(
+          device, std::move(stream), catalog, window_, meter, sharing,
+          // An op of a stream has been accepted, so it runs even if its peer leaves.
+          [this] { return check_run_ != nullptr ? (*check_run_)() : CheckOpen(); })) {}
 
 absl::Status Session::WithTurn(absl::FunctionRef<absl::Status()> check,
                                absl::FunctionRef<absl::Status()> work) {
@@ -85,6 +90,8 @@ Session::Answer Session::Run(const v1::RunRequest& request, absl::FunctionRef<bo
 
 void Session::RunOps(const v1::RunRequest& request, absl::FunctionRef<absl::Status()> check,
                      Answer& answer) {
+  check_run_ = &check;
+  const absl::Cleanup forget = [&] { check_run_ = nullptr; };
   int64_t size = 0;
   for (int i = 0; i < request.ops_size(); ++i) {
     v1::Result& result = *answer.response.add_results();
@@ -187,7 +194,9 @@ bool Session::RunStreamed(const v1::Op& op) {
   if (failed_ != 0 && !op.has_free()) return false;
   scratch_.Clear();
   absl::Status status = executor_->Execute(op, scratch_);
-  if (failed_ != 0 || (status.ok() && !op.reply() && !scratch_.has_tensor())) return false;
+  const bool has_tensor =
+      scratch_.has_tensor() || std::ranges::any_of(scratch_.results(), &v1::Result::has_tensor);
+  if (failed_ != 0 || (status.ok() && !op.reply() && !has_tensor)) return false;
   if (!status.ok()) failed_ = accepted_;
   unreported_ = std::move(status);
   KeepReply(&op);

@@ -53,9 +53,9 @@ class Session {
     virtual void Disconnect() = 0;
   };
 
-  // `stream` is one of `device`. The arguments passed by reference must live until Close returns.
+  // `stream` is one of `device`. What the arguments refer to must live until Close returns.
   Session(core::Device& device, std::unique_ptr<core::Stream> stream, Catalog& catalog,
-          Meter& meter);
+          Meter& meter, const std::optional<Sharing>& sharing = std::nullopt);
 
   // Runs the request's ops and waits for their work. Ops that have not started are dropped once
   // `abandoned` returns true.
@@ -72,6 +72,8 @@ class Session {
 
   // When the call that has the turn got it, or the end of time if none has.
   Meter::Clock::time_point busy_since() const { return busy_since_; }
+
+  const DeviceTime& device_time() const { return *device_time_; }
 
   // Fails once Close has been called, with its reason.
   absl::Status CheckOpen() const { return closed_ ? why_closed_ : absl::OkStatus(); }
@@ -107,6 +109,7 @@ class Session {
 
   Meter& meter_;
   TurnQueue turns_;
+  const std::shared_ptr<DeviceTime> device_time_;
   TransferWindow window_;
   std::atomic<bool> closed_ = false;
   absl::Status why_closed_;  // Set before `closed_`.
@@ -118,6 +121,8 @@ class Session {
 
   // Only the caller that has the turn in `turns_` may use the rest.
   std::unique_ptr<Executor> executor_;
+  // Set while a Run has the turn. Fails once its ops are to be dropped.
+  const absl::FunctionRef<absl::Status()>* check_run_ = nullptr;
   v1::Result scratch_;
   // The outcome of op `accepted_`, whose result is in `scratch_`, until it is in `replies_`.
   std::optional<absl::Status> unreported_;

@@ -22,6 +22,7 @@ void SetLimits(Tenant& tenant, const TenantConfig& settings) {
   const int64_t calls = std::min(settings.limits.max_calls, kNoLimit);
   tenant.admin = settings.admin;
   tenant.memory->set_limit(settings.limits.memory_limit);
+  tenant.share->share = settings.limits.share;
   tenant.sessions.set_limit(sessions);
   tenant.calls.set_limit(calls);
   // A session's last try may have lost its connection before its first message.
@@ -50,6 +51,17 @@ Tenant::Tenant(std::string tenant_name)
       calls("calls of tenant " + name, "max_calls"),
       possible_resumes("op streams of tenant " + name, "max_sessions"),
       chunk_calls("Write and Read calls of tenant " + name, "max_calls, and those that may wait") {}
+
+Usage::OfTenant Tenant::usage() const {
+  return {.name = name,
+          .sessions = sessions.open(),
+          .memory_used = memory->used(),
+          .memory_limit = memory->limit(),
+          .share = share->share,
+          .device_seconds = share->time.device_seconds,
+          .queued_seconds = share->time.queued_seconds,
+          .merged_solves = solves.merged()};
+}
 
 void Tenants::Configure(const Config& config) {
   const std::map<std::string, TenantConfig> anonymous = {

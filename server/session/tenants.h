@@ -15,7 +15,10 @@
 #include "core/sync/mutex.h"
 #include "server/config/config.h"
 #include "server/objects/catalog.h"
+#include "server/ops/sharing/fair_schedule.h"
+#include "server/ops/sharing/solve_merger.h"
 #include "server/session/turn_queue.h"
+#include "server/telemetry/metrics.h"
 
 namespace linalgd::server {
 
@@ -47,6 +50,8 @@ class ConcurrencyLimit {
 struct Tenant {
   explicit Tenant(std::string tenant_name);
 
+  Usage::OfTenant usage() const;
+
   const std::string name;
   const std::shared_ptr<core::Quota> memory;
   std::atomic<bool> admin = false;
@@ -60,6 +65,8 @@ struct Tenant {
   // that are open take turns in `transfers`, as many at once as `calls` allows.
   ConcurrencyLimit chunk_calls;
   TurnQueue transfers;
+  const std::shared_ptr<TenantShare> share = std::make_shared<TenantShare>();
+  SolveMerger solves;
   Catalog catalog;
 };
 

@@ -36,8 +36,9 @@ std::vector<prometheus::MetricFamily> Collect(const Usage& usage) {
                          int64_t value) {
     Declare(prometheus::BuildGauge(), set, name, help).Add(labels).Set(value);
   };
-  const auto counter = [&](const char* name, const char* help, double value) {
-    Declare(prometheus::BuildCounter(), set, name, help).Add({}).Increment(value);
+  const auto counter = [&](const char* name, const char* help, double value,
+                           const prometheus::Labels& labels = {}) {
+    Declare(prometheus::BuildCounter(), set, name, help).Add(labels).Increment(value);
   };
   const v1::GetStatusResponse& status = usage.status;
   gauge("build_info", "Always 1.", {{"version", status.version()}}, 1);
@@ -56,6 +57,13 @@ std::vector<prometheus::MetricFamily> Collect(const Usage& usage) {
     const prometheus::Labels labels = {{"tenant", tenant.name}};
     gauge("sessions", "Open sessions.", labels, tenant.sessions);
     gauge("tenant_memory_used_bytes", "Memory in use, on all devices.", labels, tenant.memory_used);
+    gauge("tenant_share", "The tenant's share.", labels, tenant.share);
+    counter("tenant_device_seconds_total", "Device time: measured for long ops, else estimated.",
+            tenant.device_seconds, labels);
+    counter("tenant_queued_seconds_total", "Time that ops waited in a device's queue.",
+            tenant.queued_seconds, labels);
+    counter("tenant_merged_solves_total", "Solves that shared a pass with another.",
+            static_cast<double>(tenant.merged_solves), labels);
     if (tenant.memory_limit < INT64_MAX) {
       gauge("tenant_memory_limit_bytes", "The tenant's memory_limit.", labels, tenant.memory_limit);
     }

@@ -19,6 +19,10 @@ struct Usage {
     int64_t sessions = 0;
     int64_t memory_used = 0;
     int64_t memory_limit = 0;  // INT64_MAX for none.
+    int64_t share = 1;
+    double device_seconds = 0;
+    double queued_seconds = 0;
+    int64_t merged_solves = 0;
   };
 
   v1::GetStatusResponse status;

@@ -29,7 +29,7 @@ endif()
 add_dependencies(safety_test doomed_clients faulty_linalgd linalg linalgd)
 
 linalgd_test(session_threads_test
-  SOURCES session/session_threads_test.cc
+  SOURCES session/session_threads_test.cc session/waiting_test.cc
   LIBRARIES linalgd_faulty_device linalgd_server_session linalgd_test_checks)
 
 # A sanitizer has an operator new of its own.
@@ -43,8 +43,12 @@ linalgd_test(bind_test
   SOURCES ops/bind_test.cc
   LIBRARIES linalgd_faulty_device linalgd_server_ops linalgd_test_checks)
 
+linalgd_test(fair_schedule_test
+  SOURCES ops/fair_schedule_test.cc
+  LIBRARIES linalgd_server_ops linalgd_test_checks)
+
 linalgd_test(operator_test
-  SOURCES rpc/health_test.cc telemetry/monitoring_test.cc session/placement_test.cc
+  SOURCES rpc/health_test.cc telemetry/monitoring_test.cc session/placement_test.cc session/shares_test.cc
   LIBRARIES linalgd_server_app linalgd_server_process linalgd_test_support
             nlohmann_json::nlohmann_json ZLIB::ZLIB)
 add_dependencies(operator_test linalg linalgd)

@@ -107,8 +107,7 @@ TEST_F(LeaseTest, LittleWorkLiesInTheDevicesQueueWhereNothingCancelsIt) {
     Must(ada.Try("Run", ops));
     return server.faults().most_queued_products.exchange(0);
   };
-  // Each has 1.4e11 flops.
-  EXPECT_THAT(most_queued(4096, 1, 32), testing::AllOf(testing::Ge(10), testing::Le(15)));
+  EXPECT_EQ(most_queued(4096, 1, 32), 1);
   EXPECT_EQ(most_queued(64, 3, 500), 500);
 }
 

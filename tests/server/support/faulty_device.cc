@@ -98,10 +98,7 @@ class FaultyStream final : public core::Stream,
     LINALGD_FORWARD(real_.elementwise(), Fill, x, element);
   }
   absl::Status Scal(const MutableView& x, double alpha) override {
-    ++faults_.stalled;
-    while (faults_.stall && !faults_.lost)
-      std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    --faults_.stalled;
+    StallWhile(faults_.stall);
     LINALGD_FORWARD(real_.elementwise(), Scal, x, alpha);
   }
   absl::Status Copy(const View& source, const MutableView& destination) override {
@@ -173,12 +170,19 @@ class FaultyStream final : public core::Stream,
   }
   absl::StatusOr<bool> FusedSolve(const Factors& factors, bool transpose, const View& b,
                                   const MutableView& x) override {
+    StallWhile(faults_.stall_solves);
     LINALGD_FORWARD(real_.linalg(), FusedSolve, factors, transpose, b, x);
   }
 
 #undef LINALGD_FORWARD
 
  private:
+  void StallWhile(const std::atomic<bool>& flag) {
+    ++faults_.stalled;
+    while (flag && !faults_.lost) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    --faults_.stalled;
+  }
+
   Faults& faults_;
   core::CpuStream real_;
   int64_t queued_products_ = 0;

@@ -23,6 +23,8 @@ struct Faults {
   std::atomic<bool> lost = false;
   // While this is set, each Scal waits, like a kernel that takes long.
   std::atomic<bool> stall = false;
+  // The same for each solve.
+  std::atomic<bool> stall_solves = false;
   // Every byte of a new block, as if another tenant had left it there.
   std::atomic<uint8_t> litter = 0;
 

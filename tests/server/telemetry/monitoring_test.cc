@@ -92,6 +92,10 @@ TEST(MetricsTest, CountCallsOpsErrorsAndBytesAndTellWhoHoldsWhat) {
       {R"(sessions{tenant="bob"})", 0},
       {R"(tenant_memory_used_bytes{tenant="ada"})", kSize},
       {R"(tenant_memory_limit_bytes{tenant="ada"})", 64 << 20},
+      {R"(tenant_share{tenant="ada"})", 1},
+      {R"(tenant_device_seconds_total{tenant="bob"})", 0},
+      {R"(tenant_queued_seconds_total{tenant="bob"})", 0},
+      {R"(tenant_merged_solves_total{tenant="ada"})", 0},
       {"serving", 1}};
   const std::map<std::string, double> series = Scrape(server);
   EXPECT_THAT(series, testing::IsSupersetOf(expected));

@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "core/cuda/linalg/complex/complex_solve.h"
 #include "core/cuda/linalg/cuda_linalg.h"
 #include "core/cuda/ops/matrix_batch.h"
 #include "core/cuda/vendor/gemm.h"
@@ -21,6 +22,8 @@ constexpr int64_t kLargestTiny = 24;
 // Strips take this order in one launch.
 constexpr int kLargestStrip = 256;
 // The chain reads the factor once for every four right-hand sides. Products read it once for all.
+// The server merges solves up to this width, since the chain gives a column the same bits in any
+// company.
 constexpr int64_t kMostChainedSides = 64;
 // From here on the inverses are within a quarter of the factors.
 constexpr int64_t kSmallestPrepared = 288;
@@ -167,6 +170,7 @@ absl::StatusOr<bool> SolvePrepared(CudaStream& stream, const Factors& factors, b
 }
 
 absl::Status CudaLinalg::TriangularSolve(const Triangle& triangle, const MutableView& x) {
+  if (x.dtype.is_complex()) return SolveComplexTriangle(stream_, triangle, x);
   return stream_.RunAtPriorityFor({x.layout.count(), x.shape()[1] / 2}, [&] {
     return VisitReal(x.dtype, [&]<typename T>(T) { return Solve<T>(stream_, triangle, x); });
   });
