@@ -145,12 +145,12 @@ void Harness::Report(const Measurement& measurement) {
     absl::PrintF("%s\n", line.dump());
   } else {
     if (!std::exchange(header_printed_, true)) {
-      absl::PrintF("%s\n%-24s %-5s %-26s %10s %11s %8s  %s\n", device_->name(), "case", "dtype",
+      absl::PrintF("%s\n%-25s %-5s %-26s %10s %11s %8s  %s\n", device_->name(), "case", "dtype",
                    "size", "ms", "baseline ms", "speed-up", "baseline");
     }
     std::string sizes;
     for (const auto& [key, size] : m.sizes) absl::StrAppend(&sizes, key, "=", size, " ");
-    absl::PrintF("%-24s %-5s %-26s %10.4f %11.4f %8.2f  %s\n", m.name, m.dtype.name(), sizes, m.ms,
+    absl::PrintF("%-25s %-5s %-26s %10.4f %11.4f %8.2f  %s\n", m.name, m.dtype.name(), sizes, m.ms,
                  m.baseline_ms, m.baseline_ms / m.ms, m.baseline);
   }
   std::fflush(stdout);

@@ -1,12 +1,15 @@
 // linalg-bench: times each GPU operation beside the vendor's call for the same job.
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <iostream>
+#include <iterator>
 
 #include "core/bench/array_cases.h"
 #include "core/bench/batched_cases.h"
 #include "core/bench/harness.h"
 #include "core/bench/large_cases.h"
+#include "core/bench/product_cases.h"
 #include "core/bench/sharing_case.h"
 #include "core/bench/spectral_cases.h"
 #include "core/bench/streaming_cases.h"
@@ -71,7 +74,7 @@ int Run(const Options& options) {
   note(harness.status());
   if (harness.ok()) {
     for (const auto family : {RunSharingCase, RunStreamingCases, RunArrayCases, RunBatchedCases,
-                              RunLargeCases, RunSpectralCases})
+                              RunProductCases, RunLargeCases, RunSpectralCases})
       note(family(**harness));
   }
   return failed ? 1 : 0;
@@ -86,9 +89,11 @@ int main(int argc, char** argv) {
                "linalg-bench");
   app.set_version_flag("--version", "linalg-bench " LINALGD_BENCH_VERSION);
   app.add_flag("--json", options.json, "Write one JSON object per line, not a table");
+  std::vector<std::string> cases = linalgd::bench::kCases;
+  std::ranges::copy(linalgd::bench::kProductCases, std::back_inserter(cases));
   app.add_option("--case", options.cases, "Run only these cases")
       ->delimiter(',')
-      ->check(CLI::IsMember(linalgd::bench::kCases));
+      ->check(CLI::IsMember(cases));
   std::vector<std::string> dtypes;
   for (const linalgd::DType dtype : linalgd::bench::MeasuredDTypes())
     dtypes.push_back(dtype.name());

@@ -30,11 +30,11 @@ target_sources(linalgd_cuda_jit PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_sou
 target_link_libraries(linalgd_cuda_jit
   PUBLIC linalgd_cuda_runtime absl::hash PRIVATE CUDA::nvrtc ZLIB::ZLIB)
 
-linalgd_folder_library(linalgd_cuda_ops ops)
-target_link_libraries(linalgd_cuda_ops PUBLIC linalgd_cuda_jit linalgd_cuda_vendor linalgd_ops)
-
 linalgd_folder_library(linalgd_cuda_batched batched)
 target_link_libraries(linalgd_cuda_batched PUBLIC linalgd_cuda_jit linalgd_linalg)
+
+linalgd_folder_library(linalgd_cuda_ops ops)
+target_link_libraries(linalgd_cuda_ops PUBLIC linalgd_cuda_batched linalgd_cuda_vendor linalgd_ops)
 
 linalgd_folder_library(linalgd_cuda_linalg linalg)
 target_link_libraries(linalgd_cuda_linalg PUBLIC linalgd_cuda_batched linalgd_cuda_ops)

@@ -1,9 +1,16 @@
+#include "core/cuda/batched/product/product.h"
 #include "core/cuda/ops/cuda_ops.h"
 #include "core/cuda/ops/matrix_batch.h"
 #include "core/cuda/vendor/gemm.h"
 
 namespace linalgd::core {
 namespace {
+
+// The kernels of batched/product have not run on a GPU. Turn this on once ProductTest passes there,
+// and linalg-bench shows them to be faster.
+constexpr bool kUsesProductKernels = false;
+// Fewer multiply-adds take hardly longer than a launch, and are not worth a compile.
+constexpr int64_t kFewestForProductKernels = 1 << 20;
 
 // cuBLAS gives each matrix a tile of at least 32 x 32, of which one this small would waste most.
 constexpr int64_t kLargestTinyResult = 144;
@@ -13,6 +20,12 @@ template <typename T>
 absl::Status Multiply(CudaStream& stream, const View& a, const View& b, const MutableView& c) {
   const kernels::BatchShape shape = BatchShapeOf(c);
   const int64_t depth = a.shape()[2];
+  if constexpr (kUsesProductKernels) {
+    if (c.layout.count() >= kFewestForProductKernels / depth) {
+      LINALGD_ASSIGN_OR_RETURN(const bool done, batched::Multiply(stream, a, b, c));
+      if (done) return absl::OkStatus();
+    }
+  }
   const auto left = MatricesOf<const T>(a);
   const auto right = MatricesOf<const T>(b);
   T* const out = MatricesOf<T>(c).data;
