@@ -21,6 +21,14 @@ if(LINALGD_HAS_CUDA)
   set(cuda ${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR})
   set(CPACK_DEBIAN_SERVER_PACKAGE_RECOMMENDS
       "cuda-nvrtc-${cuda}, libcublas-${cuda}, libcusolver-${cuda}, libcusparse-${cuda}, libnvjitlink-${cuda}")
+  if(NOT LINALGD_ALL_GPUS)
+    # cpack runs this file.
+    set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_BINARY_DIR}/CPackWarning.cmake)
+    file(CONFIGURE OUTPUT ${CPACK_PROJECT_CONFIG_FILE} CONTENT [[
+message(WARNING "This package has code only for the CUDA architectures ${CMAKE_CUDA_ARCHITECTURES}. "
+                "For one that suits every GPU, build after `cmake --preset packages`.")
+]])
+  endif()
 else()
   set(CPACK_DEBIAN_SERVER_PACKAGE_NAME linalgd)
   set(CPACK_DEBIAN_SERVER_DESCRIPTION "The linalgd server and its commands, for the CPU alone.")

@@ -44,8 +44,7 @@ endif()
 
 if(LINALGD_HAS_CUDA)
   set(CMAKE_CUDA_COMPILER ${LINALGD_NVCC})
-  # Machine code for Hopper, and PTX from which the driver serves every other GPU of CUDA 13.
-  set(CMAKE_CUDA_ARCHITECTURES "75-virtual;90-real" CACHE STRING "CUDA architectures")
+  include(GpuCode)
   set(CMAKE_CUDA_STANDARD 20)
   enable_language(CUDA)
 endif()
