@@ -3,7 +3,9 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <fstream>
 #include <optional>
+#include <system_error>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
@@ -29,6 +31,30 @@ absl::StatusOr<std::unique_ptr<core::Device>> OpenGpu([[maybe_unused]] int ordin
 #else
   return FailedPrecondition("this linalgd was built without CUDA");
 #endif
+}
+
+std::string FirstWord(const std::filesystem::path& file) {
+  std::string word;
+  std::ifstream(file) >> word;
+  return word;
+}
+
+// CUDA cannot tell: without a working driver, or in a build without CUDA, there is no one to ask.
+bool HasNvidiaGpu(const std::filesystem::path& root) {
+  std::error_code error;
+  // The driver's own file, and what WSL has in its place.
+  for (const char* const file : {"dev/nvidiactl", "usr/lib/wsl/lib/libcuda.so.1"}) {
+    if (std::filesystem::exists(root / file, error)) return true;
+  }
+  std::filesystem::directory_iterator card(root / "sys/bus/pci/devices", error);
+  for (; card != std::filesystem::directory_iterator(); card.increment(error)) {
+    // NVIDIA's number, and the class of display controllers.
+    if (FirstWord(card->path() / "vendor") == "0x10de" &&
+        FirstWord(card->path() / "class").starts_with("0x03")) {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -61,8 +87,20 @@ absl::StatusOr<std::unique_ptr<core::Device>> OpenDevice(const std::string& name
   absl::StatusOr<std::unique_ptr<core::Device>> gpu = OpenGpu(*GpuOrdinal(name));
   if (gpu.ok()) return gpu;
   if (name != "auto") return WithContext(absl::StrCat("cannot use ", name), gpu.status());
-  spdlog::info("falling back to the CPU: {}", std::string(gpu.status().message()));
+  LogCpuFallback(gpu.status());
   return core::NewCpuDevice();
+}
+
+void LogCpuFallback(const absl::Status& cause, const std::filesystem::path& root) {
+  const std::string why(cause.message());
+  if (!HasNvidiaGpu(root)) {
+    spdlog::info("falling back to the CPU: {}", why);
+    return;
+  }
+  spdlog::warn(
+      "THIS MACHINE'S GPU CANNOT BE USED, so all work runs on the CPU: {}. Pass --device cuda to "
+      "make this an error, or --device cpu to accept it",
+      why);
 }
 
 }  // namespace linalgd::server
