@@ -16,6 +16,8 @@
 #include "core/cuda/ops/cuda_ops.h"
 #include "core/cuda/ops/staging.h"
 #include "core/cuda/runtime/cuda_status.h"
+#include "core/cuda/runtime/gpu_model.h"
+#include "core/cuda/runtime/open_failure.h"
 #include "core/cuda/runtime/registry.h"
 #include "core/cuda/vendor/handle_pool.h"
 #include "core/cuda/warm_up.h"
@@ -45,6 +47,15 @@ void DropPrecisionOverrides() {
     }
   }
   for (const std::string& name : names) unsetenv(name.c_str());
+}
+
+// The current GPU's own model, unless a test asks for an older one.
+absl::StatusOr<GpuModel> ChooseModel(const cudaDeviceProp& gpu) {
+  const char* const emulated = std::getenv(kEmulatedGpuVariable);
+  if (emulated == nullptr || *emulated == '\0') return GpuModel::Of(gpu);
+  int built_architecture = 0;
+  LINALGD_RETURN_IF_CUDA_ERROR(kernels::BuiltArchitecture(&built_architecture));
+  return Emulate(emulated, GpuModel::Of(gpu), built_architecture);
 }
 
 // Puts the families of primitives together.
@@ -96,7 +107,13 @@ class CudaDevice final : public Device {
   absl::Status Open(bool warm_up) {
     LINALGD_RETURN_IF_CUDA_ERROR(cudaSetDevice(ordinal_));
     LINALGD_RETURN_IF_CUDA_ERROR(cudaGetDeviceProperties(&gpu_.properties, ordinal_));
-    LINALGD_RETURN_IF_CUDA_ERROR(kernels::LoadKernels());
+    if (const cudaError_t error = kernels::LoadKernels(); error != cudaSuccess) {
+      return KernelsFailure(error, gpu_.properties);
+    }
+    LINALGD_ASSIGN_OR_RETURN(const GpuModel model, ChooseModel(gpu_.properties));
+    gpu_.properties.sharedMemPerBlockOptin = model.shared_bytes;
+    name_ = gpu_.properties.name;
+    if (model.emulated) absl::StrAppend(&name_, " as ", std::getenv(kEmulatedGpuVariable));
     gpu_.largest_cluster = kernels::LargestPanelCluster();
     LINALGD_ASSIGN_OR_RETURN(probe_, NewCudaStream(false));
     LINALGD_ASSIGN_OR_RETURN(wait_flags_, WaitFlags::Create());
@@ -104,7 +121,7 @@ class CudaDevice final : public Device {
     LINALGD_ASSIGN_OR_RETURN(vendor_.blas, BlasPool::Create(HandleCount(gpu_.properties)));
     LINALGD_ASSIGN_OR_RETURN(vendor_.solvers, SolverPool::Create(HandleCount(gpu_.properties)));
     gpu_.vendor = &vendor_;
-    gpu_.jit = &jit_.emplace(gpu_.properties);
+    gpu_.jit = &jit_.emplace(model);
 
     size_t free = 0;
     size_t total = 0;
@@ -118,7 +135,7 @@ class CudaDevice final : public Device {
   }
 
   std::string id() const override { return absl::StrCat("cuda:", ordinal_); }
-  std::string name() const override { return gpu_.properties.name; }
+  std::string name() const override { return name_; }
   int64_t usable_memory() const override { return usable_memory_; }
 
   // A fault in any stream makes every call fail from then on, also this one about an idle stream.
@@ -141,6 +158,7 @@ class CudaDevice final : public Device {
 
  private:
   const int ordinal_;
+  std::string name_;
   std::unique_ptr<Staging> staging_;
   WaitFlags wait_flags_;
   VendorHandles vendor_;
@@ -161,17 +179,20 @@ absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int ordinal, bool warm_up
   int count = 0;
   if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess) {
     cudaGetLastError();
-    return FailedPrecondition("no usable GPU: ",
-                              error == cudaErrorInsufficientDriver
-                                  ? "the NVIDIA driver is missing, or too old for CUDA 13"
-                                  : cudaGetErrorString(error));
+    int driver_version = 0;
+    cudaDriverGetVersion(&driver_version);
+    return DriverFailure(error, driver_version);
   }
   if (ordinal < 0 || ordinal >= count) {
     return NotFound("there is no cuda:", ordinal, "; the number of GPUs is ", count);
   }
   auto device = std::make_unique<CudaDevice>(ordinal);
-  LINALGD_RETURN_IF_ERROR(WithContext(device->id(), device->Open(warm_up)));
-  return device;
+  absl::Status status = device->Open(warm_up);
+  if (status.ok()) return device;
+  if (cudaDeviceProp gpu = {}; cudaGetDeviceProperties(&gpu, ordinal) == cudaSuccess) {
+    status = WithMissingFeature(status, gpu);
+  }
+  return WithContext(device->id(), status);
 }
 
 }  // namespace linalgd::core

@@ -16,8 +16,9 @@ namespace linalgd::core {
 namespace {
 
 // Subnormals, division and square roots keep NVRTC's defaults, which are IEEE's.
-std::vector<std::string> Options(int architecture) {
-  return {absl::StrCat("--gpu-architecture=sm_", architecture), "--std=c++20",
+std::vector<std::string> Options(int architecture, CodeFormat format) {
+  const char* const kind = format == CodeFormat::kPtx ? "compute_" : "sm_";
+  return {absl::StrCat("--gpu-architecture=", kind, architecture), "--std=c++20",
           "--device-as-default-execution-space", "--minimal", "--no-cache"};
 }
 
@@ -61,9 +62,10 @@ bool CanCompileFor(int architecture) {
          std::ranges::find(supported, architecture) != supported.end();
 }
 
-absl::StatusOr<std::string> Compile(const KernelSource& source, int architecture) {
+absl::StatusOr<std::string> Compile(const KernelSource& source, int architecture,
+                                    CodeFormat format) {
   LINALGD_ASSIGN_OR_RETURN(const Program program, NewProgram(source));
-  std::vector<std::string> options = Options(architecture);
+  std::vector<std::string> options = Options(architecture, format);
   if (!source.contracts) options.emplace_back("--fmad=false");
   std::vector<const char*> words(options.size());
   std::ranges::transform(options, words.begin(), &std::string::c_str);
@@ -72,19 +74,22 @@ absl::StatusOr<std::string> Compile(const KernelSource& source, int architecture
     return absl::InternalError(absl::StrCat("compiling ", source.name, ": ",
                                             nvrtcGetErrorString(result), "\n", Log(program.get())));
   }
+  const auto get_size = format == CodeFormat::kPtx ? nvrtcGetPTXSize : nvrtcGetCUBINSize;
+  const auto get_code = format == CodeFormat::kPtx ? nvrtcGetPTX : nvrtcGetCUBIN;
   size_t size = 0;
-  LINALGD_RETURN_IF_ERROR(NvrtcStatus(nvrtcGetCUBINSize(program.get(), &size)));
+  LINALGD_RETURN_IF_ERROR(NvrtcStatus(get_size(program.get(), &size)));
   std::string code(size, '\0');
-  LINALGD_RETURN_IF_ERROR(NvrtcStatus(nvrtcGetCUBIN(program.get(), code.data())));
+  LINALGD_RETURN_IF_ERROR(NvrtcStatus(get_code(program.get(), code.data())));
   return code;
 }
 
-std::string CompilerVersion(int architecture) {
+std::string CompilerVersion(int architecture, CodeFormat format) {
   int major = 0;
   int minor = 0;
   nvrtcVersion(&major, &minor);
-  return absl::StrCat("NVRTC ", major, ".", minor, " ", absl::StrJoin(Options(architecture), " "),
-                      " ", EmbeddedSourcesDigest());
+  return absl::StrCat("NVRTC ", major, ".", minor, " ",
+                      absl::StrJoin(Options(architecture, format), " "), " ",
+                      EmbeddedSourcesDigest());
 }
 
 }  // namespace linalgd::core

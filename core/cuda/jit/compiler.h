@@ -11,10 +11,14 @@ namespace linalgd::core {
 // `architecture` is a compute capability without its dot, such as 90.
 bool CanCompileFor(int architecture);
 
-// Machine code. A failure carries the compiler's log.
-absl::StatusOr<std::string> Compile(const KernelSource& source, int architecture);
+// PTX also runs on later GPUs. It ends with a zero byte, as the driver wants.
+enum class CodeFormat { kMachine, kPtx };
+
+// A failure carries the compiler's log.
+absl::StatusOr<std::string> Compile(const KernelSource& source, int architecture,
+                                    CodeFormat format = CodeFormat::kMachine);
 
 // Everything besides the source that Compile's result depends on.
-std::string CompilerVersion(int architecture);
+std::string CompilerVersion(int architecture, CodeFormat format = CodeFormat::kMachine);
 
 }  // namespace linalgd::core

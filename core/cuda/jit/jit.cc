@@ -1,6 +1,7 @@
 #include "core/cuda/jit/jit.h"
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <thread>
 
@@ -9,9 +10,6 @@
 
 namespace linalgd::core {
 namespace {
-
-// Above what any kernel with dynamic shared memory declares besides.
-constexpr int kStaticSharedBytes = 12 << 10;
 
 // Of code and source. A batched kernel has 10 to 200 KiB.
 constexpr int64_t kLoadedBytes = 128 << 20;
@@ -38,26 +36,46 @@ absl::StatusOr<KernelCache::Kernel> Load(const KernelSource& source, const std::
   return KernelCache::Kernel(owner, kernel);
 }
 
+// Refuses a kernel that the emulated GPU would, since the real one does not.
+absl::StatusOr<KernelCache::Kernel> LoadFor(const GpuModel& gpu, const KernelSource& source,
+                                            const std::string& code) {
+  LINALGD_ASSIGN_OR_RETURN(KernelCache::Kernel kernel, Load(source, code));
+  if (!gpu.emulated) return kernel;
+  cudaFuncAttributes attributes = {};
+  LINALGD_RETURN_IF_CUDA_ERROR(cudaFuncGetAttributes(&attributes, kernel.get()));
+  const int bytes = static_cast<int>(attributes.sharedSizeBytes) + source.dynamic_shared_bytes;
+  if (bytes <= gpu.shared_bytes) return kernel;
+  return absl::InternalError(absl::StrCat(source.name, " needs ", bytes,
+                                          " bytes of shared memory, but the emulated GPU has ",
+                                          gpu.shared_bytes));
+}
+
+CodeFormat FormatFor(const GpuModel& gpu) {
+  return gpu.emulated ? CodeFormat::kPtx : CodeFormat::kMachine;
+}
+
 }  // namespace
 
-Jit::Jit(const cudaDeviceProp& gpu)
-    : architecture_(10 * gpu.major + gpu.minor),
-      compiles_(CanCompileFor(architecture_)),
-      shared_bytes_(gpu.sharedMemPerBlockOptin),
-      cache_(DiskCache(DiskCache::DefaultDirectory(), CompilerVersion(architecture_), kStoredBytes),
-             [this](const KernelSource& source) { return Compile(source, architecture_); }, Load,
-             {.compiles = MaxCompiles(), .bytes = kLoadedBytes}) {}
+Jit::Jit(const GpuModel& gpu)
+    : gpu_(gpu),
+      compiles_(CanCompileFor(gpu.architecture)),
+      cache_(DiskCache(DiskCache::DefaultDirectory(),
+                       CompilerVersion(gpu.architecture, FormatFor(gpu)), kStoredBytes),
+             [gpu](const KernelSource& source) {
+               return Compile(source, gpu.architecture, FormatFor(gpu));
+             },
+             std::bind_front(LoadFor, gpu), {.compiles = MaxCompiles(), .bytes = kLoadedBytes}) {}
 
 bool Jit::CanRun(int dynamic_shared_bytes) const {
-  return compiles_ && dynamic_shared_bytes + kStaticSharedBytes <= shared_bytes_;
+  return compiles_ && dynamic_shared_bytes + kStaticSharedBytes <= gpu_.shared_bytes;
 }
 
 absl::Status Jit::Launch(const KernelSource& source, dim3 grid, int threads, void* argument,
                          cudaStream_t queue) {
   if (!compiles_) {
-    return absl::UnimplementedError(absl::StrCat("this needs a kernel for compute capability ",
-                                                 architecture_ / 10, ".", architecture_ % 10,
-                                                 ", which the server's NVRTC is too old for"));
+    return absl::UnimplementedError(
+        absl::StrCat("this needs a kernel for compute capability ", gpu_.architecture / 10, ".",
+                     gpu_.architecture % 10, ", which the server's NVRTC is too old for"));
   }
   LINALGD_ASSIGN_OR_RETURN(const KernelCache::Kernel kernel, cache_.Get(source));
   return CudaStatus(

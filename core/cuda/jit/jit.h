@@ -5,6 +5,7 @@
 #include "absl/status/status.h"
 #include "core/cuda/jit/kernel_cache.h"
 #include "core/cuda/jit/kernel_source.h"
+#include "core/cuda/runtime/gpu_model.h"
 
 namespace linalgd::core {
 
@@ -15,7 +16,10 @@ namespace linalgd::core {
 // on a machine without one.
 class Jit {
  public:
-  explicit Jit(const cudaDeviceProp& gpu);
+  // Above what any kernel with dynamic shared memory declares besides.
+  static constexpr int kStaticSharedBytes = 12 << 10;
+
+  explicit Jit(const GpuModel& gpu);
 
   // Whether NVRTC knows this GPU, and a block can have that much dynamic shared memory.
   bool CanRun(int dynamic_shared_bytes) const;
@@ -25,9 +29,8 @@ class Jit {
                       cudaStream_t queue);
 
  private:
-  const int architecture_;
+  const GpuModel gpu_;
   const bool compiles_;
-  const int64_t shared_bytes_;
   KernelCache cache_;
 };
 

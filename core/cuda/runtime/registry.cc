@@ -1,5 +1,7 @@
 #include "core/cuda/runtime/registry.h"
 
+#include <algorithm>
+#include <climits>
 #include <vector>
 
 namespace linalgd::core::kernels {
@@ -22,6 +24,17 @@ cudaError_t LoadKernels() {
     cudaFuncAttributes attributes;
     const cudaError_t error = cudaFuncGetAttributes(&attributes, kernel);
     if (error != cudaSuccess) return error;
+  }
+  return cudaSuccess;
+}
+
+cudaError_t BuiltArchitecture(int* architecture) {
+  *architecture = INT_MAX;
+  for (const void* kernel : Registered()) {
+    cudaFuncAttributes attributes;
+    const cudaError_t error = cudaFuncGetAttributes(&attributes, kernel);
+    if (error != cudaSuccess) return error;
+    *architecture = std::min(*architecture, attributes.ptxVersion);
   }
   return cudaSuccess;
 }

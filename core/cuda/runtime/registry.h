@@ -12,4 +12,8 @@ bool RegisterKernel(const void* kernel);
 // Loads every registered kernel on the current GPU.
 cudaError_t LoadKernels();
 
+// The lowest compute capability, without its dot, for which the code that this GPU runs was
+// compiled.
+cudaError_t BuiltArchitecture(int* architecture);
+
 }  // namespace linalgd::core::kernels

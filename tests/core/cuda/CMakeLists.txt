@@ -9,9 +9,10 @@ linalgd_test(cuda_test SEPARATE host CudaStatusTest.*:OpenCudaDeviceTest.*
   LIBRARIES linalgd_cuda linalgd_cpu linalgd_test_checks linalgd_test_support)
 
 linalgd_test(batched_kernels_test
-  SOURCES batched/factor_test.cc batched/solve_test.cc
+  SOURCES batched/factor_test.cc batched/product_test.cc batched/solve_test.cc
   LIBRARIES linalgd_cuda linalgd_test_checks linalgd_test_support)
 
 linalgd_test(jit_test
-  SOURCES batched/compile_test.cc jit/cache_test.cc jit/compiler_test.cc ops/sources_test.cc
+  SOURCES batched/compile_test.cc batched/older_gpus_test.cc batched/product_table_test.cc
+          jit/cache_test.cc jit/compiler_test.cc ops/sources_test.cc runtime/opening_test.cc
   LIBRARIES linalgd_cuda_batched linalgd_cuda_ops linalgd_test_checks)
