@@ -6,10 +6,8 @@ endif()
 # Debian 12's CMake does not know that nvcc speaks C++20.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 
-add_executable(linalg-bench
-  array_cases.cc batched_cases.cc cub_calls.cu device_code.cu harness.cc large_cases.cc main.cc
-  product_cases.cc sharing_case.cc spectral_cases.cc streaming_cases.cc vendor_solver.cc
-  vendor_spectral.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc *.cu)
+add_executable(linalg-bench ${sources})
 # Nothing on the host is timed here but calls into the libraries, so it is built for quick compiles.
 target_compile_options(linalg-bench PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
 target_compile_definitions(linalg-bench PRIVATE LINALGD_BENCH_VERSION="${PROJECT_VERSION}")

@@ -7,12 +7,14 @@
 
 #include "core/bench/array_cases.h"
 #include "core/bench/batched_cases.h"
+#include "core/bench/complex_cases.h"
 #include "core/bench/harness.h"
 #include "core/bench/large_cases.h"
 #include "core/bench/product_cases.h"
 #include "core/bench/sharing_case.h"
 #include "core/bench/spectral_cases.h"
 #include "core/bench/streaming_cases.h"
+#include "core/bench/update_cases.h"
 
 namespace linalgd::bench {
 namespace {
@@ -60,6 +62,9 @@ const std::vector<std::string> kCases = {"fill",
                                          "cholesky_and_solve",
                                          "qr_and_solve",
                                          "least_squares",
+                                         "cholesky_update",
+                                         "cholesky_downdate",
+                                         "cholesky_append",
                                          "means_during_lu",
                                          "mean_p99_during_lu"};
 
@@ -73,8 +78,9 @@ int Run(const Options& options) {
   };
   note(harness.status());
   if (harness.ok()) {
-    for (const auto family : {RunSharingCase, RunStreamingCases, RunArrayCases, RunBatchedCases,
-                              RunProductCases, RunLargeCases, RunSpectralCases})
+    for (const auto family :
+         {RunSharingCase, RunStreamingCases, RunArrayCases, RunBatchedCases, RunProductCases,
+          RunLargeCases, RunSpectralCases, RunComplexCases, RunUpdateCases})
       note(family(**harness));
   }
   return failed ? 1 : 0;
@@ -94,7 +100,7 @@ int main(int argc, char** argv) {
   app.add_option("--case", options.cases, "Run only these cases")
       ->delimiter(',')
       ->check(CLI::IsMember(cases));
-  std::vector<std::string> dtypes;
+  std::vector<std::string> dtypes = {"c64", "c128"};
   for (const linalgd::DType dtype : linalgd::bench::MeasuredDTypes())
     dtypes.push_back(dtype.name());
   app.add_option("--dtype", options.dtypes, "Run only these dtypes")
