@@ -140,14 +140,13 @@ def test_replicas_share_one_catalog_and_free_what_the_other_removes(folder):
 
 
 def test_tenants_have_their_own_names_and_limits(folder, tmp_path):
-    def tenant(name, **more):
-        return {
-            "name": name,
-            "tokens": ["sha256:" + hashlib.sha256(name.encode()).hexdigest()],
-        } | more
-
+    tenants = {
+        name: {"tokens": ["sha256:" + hashlib.sha256(name.encode()).hexdigest()]}
+        for name in ("..", "bob")
+    }
+    tenants[".."]["store_limit"] = "64KiB"
     config = tmp_path / "config.json"
-    config.write_text(json.dumps({"tenants": [tenant("..", store_limit="64KiB"), tenant("bob")]}))
+    config.write_text(json.dumps({"tenants": tenants}))
     for restarted in (False, True):
         with (
             Server("--store", folder, "--config", config) as server,
