@@ -24,7 +24,8 @@ TITLES = {
     "batched_cholesky_solve": "Cholesky solve",
 }
 # Key, label, colour and line style.
-SERIES = [
+Series = tuple[str, str, str, str]
+SERIES: list[Series] = [
     ("pytorch_ms", "PyTorch", "#e69f00", "-"),
     ("baseline_ms", "cuBLAS, cuSOLVER", "#009e73", "-"),
     ("ms", "linalgd", "#0050a0", "-"),
@@ -149,44 +150,55 @@ def print_losses(lines: list[Line]) -> None:
     print_table(["case", "dtype", "problem", "ms", "by", "ms"], rows)
 
 
-def plot(lines: list[Line], picture: Path) -> None:
+def plot(
+    lines: list[Line], picture: Path, titles: dict[str, str], series: list[Series], count: str
+) -> None:
     pyplot = importlib.import_module("matplotlib.pyplot")
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "linalgd", "font.size": 10})
     figure, grid = pyplot.subplots(
-        2, len(TITLES), figsize=(13, 6.4), sharex=True, sharey=True, layout="constrained"
+        2,
+        len(titles),
+        figsize=(max(8, 2.6 * len(titles)), 6.4),
+        sharex=True,
+        sharey=True,
+        layout="constrained",
     )
     for row, dtype in zip(grid, DTYPES, strict=True):
-        for axes, (case, title) in zip(row, TITLES.items(), strict=True):
+        for axes, (case, title) in zip(row, titles.items(), strict=True):
             points = [line for line in lines if (line["case"], line["dtype"]) == (case, dtype)]
             sizes = [point["n"] for point in points]
-            for key, label, colour, style in SERIES:
+            for key, label, colour, style in series:
                 times = [point[key] for point in points]
                 axes.loglog(sizes, times, style, color=colour, label=label, marker=".")
             axes.set_title(f"{title}, {dtype}")
-            axes.set_xticks([4, 8, 16, 32, 64, 128, 512])
+            axes.set_xticks([n for n in (4, 8, 16, 32, 64, 128, 512) if n <= max(sizes)])
             axes.xaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_major_formatter("{x:g}")
             axes.minorticks_off()
             axes.grid(alpha=0.3)
         row[0].set_ylabel("ms per batch (lower is better)")
-    figure.supxlabel(f"n, in batches of min(2²⁰, 2²⁶ / n²) matrices, on one {lines[0]['device']}")
-    figure.legend(*grid[0][0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    figure.supxlabel(f"n, in batches of {count} matrices, on one {lines[0]['device']}")
+    figure.legend(
+        *grid[0][0].get_legend_handles_labels(), loc="outside upper center", ncols=len(series)
+    )
     figure.savefig(picture, metadata={"Date": None})
 
 
 def report(measured: Path, picture: Path) -> None:
     lines = list(map(json.loads, measured.read_text().splitlines()))
     plotted = list(filter(is_plotted, lines))
-    plot(plotted, picture)
+    plot(plotted, picture, TITLES, SERIES, "min(2²⁰, 2²⁶ / n²)")
     print_means(plotted)
     for dtype in DTYPES:
         print_times(plotted, dtype)
     print_losses(lines)
 
 
-def main() -> None:
+def main(
+    usage: str | None, measure: Callable[[str], None], report: Callable[[Path, Path], None]
+) -> None:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=usage, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("measure").add_argument("bench")
@@ -201,4 +213,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, measure, report)
