@@ -26,12 +26,21 @@ class Cluster:
     def add(self, name):
         """Starts a replica on a new address. If there is a proxy, waits until that uses it."""
         self.hosts[name] = new_host()
-        self.servers[name] = self.processes.start_server(
-            self.hosts[name], *self.server_flags, f"--replica={name}"
-        )
+        self.start_server(name)
         self.announce()
         if self.proxy:
             wait_until(lambda: name in self.up("sessions") & self.up(f"replica.{name}"))
+
+    def start_server(self, name):
+        self.servers[name] = self.processes.start_server(
+            self.hosts[name], *self.server_flags, f"--replica={name}"
+        )
+
+    def restart(self, name, stop_signal):
+        """Starts a replica again at its address, once it has ended."""
+        self.servers[name].send_signal(stop_signal)
+        self.servers[name].wait(120)
+        self.start_server(name)
 
     def start_proxy(self, *more):
         where = {"LINALGD_PROXY_LISTEN": self.address, "LINALGD_PROXY_STATUS": f"{self.host}:8405"}

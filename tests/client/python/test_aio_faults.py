@@ -130,6 +130,22 @@ async def test_without_a_server_the_error_gives_the_cause(own_server, client, mo
         assert f"no linalgd at {own_server.address} without TLS" in error.message
 
 
+def test_requests_outlast_a_restart_of_a_server_with_a_store(tmp_path):
+    async def test(server):
+        async with linalgd.aio.connect(server.address, timeout=60) as client:
+            await check_solve(client)
+            with server.frozen():
+                requests = asyncio.gather(*(check_solve(client, i) for i in range(20)))
+                await asyncio.sleep(0.05)
+                server.kill()
+            with await asyncio.to_thread(Server, "--store", tmp_path, listen=server.address):
+                await requests
+
+    with Server("--store", tmp_path) as server:
+        publish(server.address)
+        asyncio.run(test(server))
+
+
 def test_requests_outlast_connections_that_are_cut_at_random(own_server):
     async def test(address):
         async with linalgd.aio.connect(address, timeout=60) as client:
