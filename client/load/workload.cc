@@ -35,7 +35,7 @@ const char* Title(Method method) {
     case Method::kEig:
     case Method::kLower:
     case Method::kUpper:
-      return Name(method);
+      return RowOf(method).name;
   }
   std::abort();
 }
