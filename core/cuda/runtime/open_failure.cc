@@ -26,7 +26,7 @@ std::string DriverCause(cudaError_t error, int driver_version) {
     return absl::StrCat("the NVIDIA driver is too old: it supports ", CudaRelease(driver_version),
                         ", but CUDA 13 needs driver 580 or later");
   }
-  const std::string text = cudaGetErrorString(error);
+  std::string text = cudaGetErrorString(error);
   if (error == cudaErrorSystemDriverMismatch) {
     return text + "; if the driver was upgraded, restart the machine";
   }

@@ -61,7 +61,7 @@ class ProductTest : public GpuTest, public testing::WithParamInterface<DType> {
   int64_t Below(int64_t limit) { return static_cast<int64_t>(random_() % limit); }
 
  private:
-  std::mt19937 random_{1};
+  std::mt19937_64 random_{static_cast<uint64_t>(GetParam().size())};
   std::vector<Buffer> held_;
 };
 
