@@ -101,6 +101,20 @@ absl::StatusOr<Catalog::Generation> Catalog::Unloaded(TenantStore::Entry entry) 
   return Generation{std::move(entry.head), std::make_shared<Publication>(std::move(keys), load)};
 }
 
+absl::StatusOr<const Publication::Members*> Catalog::MembersOn(const Generation& generation,
+                                                               core::Device& device,
+                                                               core::Stream& stream) {
+  absl::StatusOr<const Publication::Members*> members = generation.publication->On(device, stream);
+  if (!store_ || !absl::IsResourceExhausted(members.status())) return members;
+  bool has_freed = false;
+  for (const auto& [name, known] : AllInMemory()) {
+    if (known.publication == generation.publication || !known.publication->IsIdle()) continue;
+    Drop(name, known);
+    has_freed = true;
+  }
+  return has_freed ? generation.publication->On(device, stream) : members;
+}
+
 absl::Status Catalog::Unpublish(const std::string& name) {
   LINALGD_RETURN_IF_ERROR(wire::CheckNameLength("name", name));
   const absl::StatusOr<bool> stored = store_ ? store_->Remove(name) : false;
@@ -125,13 +139,15 @@ absl::StatusOr<std::map<std::string, Head>> Catalog::List() const {
 
 void Catalog::DropOutdated() {
   if (!store_) return;
-  MutexLock lock(mutex_);
-  const std::map<std::string, Generation> names = names_;
-  lock.unlock();
-  for (const auto& [name, known] : names) {
+  for (const auto& [name, known] : AllInMemory()) {
     const absl::StatusOr<std::optional<TenantStore::Entry>> entry = store_->Open(name);
     if (entry.ok() && (!*entry || (*entry)->head != known.head)) Drop(name, known);
   }
+}
+
+std::map<std::string, Catalog::Generation> Catalog::AllInMemory() const {
+  const MutexLock lock(mutex_);
+  return names_;
 }
 
 Catalog::Generation Catalog::InMemory(const std::string& name) const {

@@ -42,6 +42,9 @@ class Catalog {
   absl::StatusOr<uint64_t> Publish(const std::string& name, const Publication::Members& members,
                                    core::Device& device, core::Stream& stream);
   absl::StatusOr<Generation> Find(const std::string& name) const;
+  // As Publication::On. If memory is short, lets go of the stored names that nobody holds.
+  absl::StatusOr<const Publication::Members*> MembersOn(const Generation& generation,
+                                                        core::Device& device, core::Stream& stream);
   absl::Status Unpublish(const std::string& name);
   absl::StatusOr<std::map<std::string, Head>> List() const;
 
@@ -61,6 +64,7 @@ class Catalog {
   // one is freed by the caller, after the lock is released.
   void Exchange(const std::string& name, Generation& generation) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::map<std::string, Generation> AllInMemory() const;
   // Unless it has been replaced meanwhile.
   void Drop(const std::string& name, const Generation& generation) const;
   absl::StatusOr<Generation> FindStored(const std::string& name) const;

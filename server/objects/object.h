@@ -20,6 +20,12 @@ struct Object {
     if (buffer) return Kind::kBuffer;
     return factorization ? Kind::kFactorization : Kind::kProgram;
   }
+  // The one that is set.
+  std::shared_ptr<const void> owner() const {
+    if (buffer) return buffer;
+    if (factorization) return factorization;
+    return program;
+  }
 
   std::shared_ptr<const core::Buffer> buffer;
   std::shared_ptr<const core::Factorization> factorization;

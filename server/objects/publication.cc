@@ -1,10 +1,12 @@
 #include "server/objects/publication.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
 #include "core/array/status_macros.h"
 #include "core/runtime/bridge.h"
+#include "server/objects/program.h"
 
 namespace linalgd::server {
 namespace {
@@ -43,6 +45,26 @@ absl::StatusOr<const Publication::Members*> Publication::On(core::Device& device
   if (home_ == nullptr) home_ = &device;
   load_ = nullptr;
   return &kept;
+}
+
+bool Publication::IsIdle() const {
+  // For each object, its owners that are not of this publication.
+  std::map<const void*, int64_t> others;
+  const auto own = [&](const Object& object) {
+    const std::shared_ptr<const void> owner = object.owner();
+    --others.try_emplace(owner.get(), owner.use_count() - 1).first->second;
+  };
+  const MutexLock lock(mutex_);
+  for (const auto& [device, members] : copies_) {
+    for (const auto& [key, object] : members) {
+      if (object.program && !others.contains(object.program.get())) {
+        for (const auto& [handle, held] : object.program->held) own(held);
+      }
+      own(object);
+    }
+  }
+  return !copies_.empty() &&
+         std::ranges::all_of(others, [](const auto& o) { return o.second <= 0; });
 }
 
 absl::StatusOr<Publication::Members> Publication::Bring(core::Stream& stream) {

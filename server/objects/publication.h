@@ -28,6 +28,8 @@ class Publication {
 
   // The members on `device`. The first caller there loads or copies them with its `stream`.
   absl::StatusOr<const Members*> On(core::Device& device, core::Stream& stream);
+  // Whether it is on a device, and nothing else holds any of its members there.
+  bool IsIdle() const;
 
  private:
   const Members* FindOn(core::Device& device) const;

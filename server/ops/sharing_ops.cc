@@ -121,8 +121,9 @@ absl::StatusOr<BoundAttach> Bind(const BindContext& context, const v1::AttachOp&
 }
 
 absl::Status Run(RunContext& context, const BoundAttach& op, v1::Result& result) {
-  LINALGD_ASSIGN_OR_RETURN(const Publication::Members* members,
-                           op.generation.publication->On(context.device, *context.stream));
+  LINALGD_ASSIGN_OR_RETURN(
+      const Publication::Members* members,
+      context.catalog.MembersOn(op.generation, context.device, *context.stream));
   // Check again: during a load or a copy, other sessions may have used up the handles.
   LINALGD_RETURN_IF_ERROR(context.handles.CheckNew(op.new_handles));
   for (size_t i = 0; i < op.keys.size(); ++i) {

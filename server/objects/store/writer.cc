@@ -23,8 +23,7 @@ constexpr int64_t kArrayAlignment = 64;
 class ObjectList {
  public:
   size_t Add(const Object& object) {
-    const auto key =
-        std::tuple(object.buffer.get(), object.factorization.get(), object.program.get());
+    const void* const key = object.owner().get();
     if (const auto found = places_.find(key); found != places_.end()) return found->second;
     Item item{object};
     if (object.program) {
@@ -41,7 +40,7 @@ class ObjectList {
   std::vector<Item> items;
 
  private:
-  std::map<std::tuple<const void*, const void*, const void*>, size_t> places_;
+  std::map<const void*, size_t> places_;
 };
 
 int64_t ArrayBytes(const Object& object) {

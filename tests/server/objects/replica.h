@@ -37,7 +37,7 @@ class Replica {
   }
   absl::StatusOr<Publication::Members> Attach(const std::string& name) {
     LINALGD_ASSIGN_OR_RETURN(const Catalog::Generation found, catalog.Find(name));
-    LINALGD_ASSIGN_OR_RETURN(const auto* members, found.publication->On(*device, *stream));
+    LINALGD_ASSIGN_OR_RETURN(const auto* members, catalog.MembersOn(found, *device, *stream));
     return *members;
   }
 

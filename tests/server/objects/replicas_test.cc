@@ -101,5 +101,17 @@ TEST_F(StoreTest, ALoadCountsAgainstTheMemoryOfWhoeverAttaches) {
   EXPECT_EQ(Must(replica.ValueOf("model")), 1);
 }
 
+TEST_F(StoreTest, ALoadMakesRoomByDroppingWhatNobodyHolds) {
+  Replica publisher(root);
+  for (const char* name : {"held", "idle", "new"}) Must(publisher.PublishAll(name, 1, 1000));
+  Replica replica(root);
+  replica.memory->set_limit(40'000);
+  const Object held = Must(replica.Attach("held"))["b"];
+  Must(replica.Attach("idle"));
+  const Object fresh = Must(replica.Attach("new"))["a"];
+  EXPECT_EQ(Must(replica.Attach("held"))["b"].buffer, held.buffer);
+  EXPECT_TRUE(Refused(replica.Attach("idle"), kResourceExhausted));
+}
+
 }  // namespace
 }  // namespace linalgd::server
