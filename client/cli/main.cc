@@ -137,7 +137,7 @@ std::string DescribeNumberTypes() {
 
 void AddPrecision(CLI::App& app, std::optional<DType>& dtype) {
   AddChoice(app, "--dtype", dtype, ByWord<std::optional<DType>>(PrecisionChoices()),
-            "The precision to compute in (default: f64, unless the input is f32)");
+            "The precision to compute in (default: that of the input, and f64 for integers)");
 }
 
 void Define(CLI::App& app, Context& context) {

@@ -83,10 +83,7 @@ void RaiseDescriptorLimit() {
 Usage UsageOf(const Registry& registry, const Tenants& tenants) {
   Usage usage{.status = registry.Status(), .serving = registry.is_serving()};
   for (const std::shared_ptr<Tenant>& tenant : tenants.All()) {
-    usage.tenants.push_back({.name = tenant->name,
-                             .sessions = tenant->sessions.open(),
-                             .memory_used = tenant->memory->used(),
-                             .memory_limit = tenant->memory->limit()});
+    usage.tenants.push_back(tenant->usage());
   }
   return usage;
 }

@@ -48,7 +48,7 @@ linalgd_test(fair_schedule_test
   LIBRARIES linalgd_server_ops linalgd_test_checks)
 
 linalgd_test(operator_test
-  SOURCES rpc/health_test.cc telemetry/monitoring_test.cc session/placement_test.cc session/shares_test.cc
+  SOURCES app/devices_test.cc rpc/health_test.cc telemetry/monitoring_test.cc session/placement_test.cc session/shares_test.cc
   LIBRARIES linalgd_server_app linalgd_server_process linalgd_test_support
             nlohmann_json::nlohmann_json ZLIB::ZLIB)
 add_dependencies(operator_test linalg linalgd)
