@@ -110,7 +110,11 @@ struct Function<MapKind::kPower> {
     return static_cast<T>(power);
   }
   template <Float T>
-  static LINALGD_PORTABLE auto Apply(T a, T b) {
+  static LINALGD_PORTABLE T Apply(T a, T b) {
+    // These take a small part of the time of `pow`, and are off by less than 3 ulps.
+    if (b == 2) return a * a;
+    if (b == 3) return a * a * a;
+    if (b == 4) return (a * a) * (a * a);
     return pow(a, b);
   }
   template <typename T>
