@@ -9,6 +9,7 @@
 #include "core/array/type_rule.h"
 #include "core/cpu/cast.h"
 #include "core/cpu/cpu_primitives.h"
+#include "core/cpu/function_loops.h"
 #include "core/ops/computing_type.h"
 #include "core/ops/functions.h"
 
@@ -17,7 +18,6 @@ namespace {
 
 using Input = Line<const std::byte>;
 using Output = Line<std::byte>;
-using Loop = void (*)(const Input* in, Output out, int64_t count);
 
 constexpr int64_t kChunk = 256;
 
@@ -42,20 +42,13 @@ void Apply(const Input* in, Output out, int64_t count) {
 
 // For a `dtype` that the row takes. So a row without its functor does not compile.
 template <size_t kRow>
-Loop LoopOfRow(DType dtype) {
-  return VisitElement(dtype, []<typename T>(T) -> Loop {
+FunctionLoop LoopOfRow(DType dtype) {
+  return VisitElement(dtype, []<typename T>(T) -> FunctionLoop {
     if constexpr (Takes(kFunctions[kRow].rule, DType::Of<T>()))
       return Apply<kRow, Computing<T>>;
     else
       return nullptr;
   });
-}
-
-Loop LoopFor(MapKind kind, DType dtype) {
-  static constexpr auto kByRow = []<size_t... kRow>(std::index_sequence<kRow...>) {
-    return std::array{LoopOfRow<kRow>...};
-  }(std::make_index_sequence<std::size(kFunctions)>());
-  return kByRow[&RowOf(kind) - kFunctions](dtype);
 }
 
 // Up to two casts in a row, each into a buffer of its own.
@@ -81,9 +74,16 @@ class Casts {
 
 }  // namespace
 
+FunctionLoop FunctionLoopFor(MapKind kind, DType dtype) {
+  static constexpr auto kByRow = []<size_t... kRow>(std::index_sequence<kRow...>) {
+    return std::array{LoopOfRow<kRow>...};
+  }(std::make_index_sequence<std::size(kFunctions)>());
+  return kByRow[&RowOf(kind) - kFunctions](dtype);
+}
+
 absl::Status CpuElementwise::Map(const MapCall& call, const MutableView& out) {
   const size_t arity = call.operands.size();
-  const Loop loop = LoopFor(call.kind, call.dtype());
+  const FunctionLoop loop = FunctionLoopFor(call.kind, call.dtype());
   Casts casts[3];
   absl::InlinedVector<const Layout*, 4> layouts = {&out.layout};
   for (size_t i = 0; i < arity; ++i) {
@@ -92,8 +92,7 @@ absl::Status CpuElementwise::Map(const MapCall& call, const MutableView& out) {
     casts[i].Add(taken, ComputingDType(taken));
     layouts.push_back(&call.operands[i].layout);
   }
-  const DType computed =
-      RowOf(call.kind).rule.gives == TypeRule::kBool ? out.dtype : ComputingDType(out.dtype);
+  const DType computed = ComputedDType(call.kind, out.dtype);
   const CastLoop narrow = computed == out.dtype ? nullptr : CastLoopFor(computed, out.dtype);
   alignas(16) std::byte results[kChunk * 4];
 

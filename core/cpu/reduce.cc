@@ -9,6 +9,7 @@
 #include "core/array/loop_nest.h"
 #include "core/cpu/cast.h"
 #include "core/cpu/cpu_primitives.h"
+#include "core/cpu/evaluator.h"
 #include "core/ops/reducers.h"
 
 namespace linalgd::core {
@@ -44,23 +45,24 @@ class TreeSum {
   Wide sums_[64];
 };
 
-// Calls `visit(element)` for the elements that `nest` reaches from `x`.
+// Hands the elements of one reduction to its visitor, a line at a time.
+using Elements = absl::FunctionRef<void(Evaluator::BlockVisitor)>;
+
 template <typename T>
-void ForEachElement(const T* x, const LoopNest& nest, auto&& visit) {
-  const int64_t step = nest.strides[0][nest.rank - 1];
-  ForEachRun(nest, [&](const auto& at) {
-    for (int64_t i = 0; i < nest.extents[nest.rank - 1]; ++i) visit(x[at[0] + i * step]);
+void ForEachElement(Elements elements, auto&& visit) {
+  elements([&](Line<const std::byte> line, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) visit(line.at<T>(i));
   });
 }
 
-// Writes the reduction of the `count` elements that `nest` reaches from `x`.
-using ReduceOne = void (*)(const std::byte* x, const LoopNest& nest, int64_t count, std::byte* out);
+// Writes the reduction of `count` elements.
+using ReduceOne = void (*)(Elements elements, int64_t count, std::byte* out);
 
 template <ReduceKind kKind, typename T>
-void SumOfFloats(const std::byte* x, const LoopNest& nest, int64_t count, std::byte* out) {
+void SumOfFloats(Elements elements, int64_t count, std::byte* out) {
   using Wide = std::conditional_t<std::is_same_v<T, double>, long double, double>;
   TreeSum<Wide> sum;
-  ForEachElement(reinterpret_cast<const T*>(x), nest, [&](T element) {
+  ForEachElement<T>(elements, [&](T element) {
     const Wide value = static_cast<double>(element);
     sum.Add(kKind == ReduceKind::kNorm ? value * value : value);
   });
@@ -78,11 +80,11 @@ using ResultOf = std::conditional_t<RowOf(kKind).rule.gives == TypeRule::kIndex 
                                     int64_t, T>;
 
 template <ReduceKind kKind, typename T>
-void Fold(const std::byte* x, const LoopNest& nest, int64_t /*count*/, std::byte* out) {
+void Fold(Elements elements, int64_t /*count*/, std::byte* out) {
   using Reducer = functions::Reducer<kKind, Computing<T>>;
   auto state = Reducer::Empty();
   int64_t place = 0;
-  ForEachElement(reinterpret_cast<const T*>(x), nest, [&](T element) {
+  ForEachElement<T>(elements, [&](T element) {
     state = Reducer::Merge(state, Reducer::Of(Cast<Computing<T>>(element), place++));
   });
   *reinterpret_cast<ResultOf<kKind, T>*>(out) = Cast<ResultOf<kKind, T>>(Reducer::Result(state));
@@ -156,14 +158,38 @@ absl::Status CpuReductions::Reduce(ReduceKind kind, const View& x, int kept_rank
   const LoopNest outer = PlanLoops({&out.layout, &kept});
   const LoopNest inner = PlanLoops({&reduced});
   const int64_t count = reduced.count();
+  const int64_t size = x.dtype.size();
   const int last = outer.rank - 1;
   const ReduceOne reduce =
       VisitPortable(x.dtype, [&]<typename T>(T) { return ReductionOf<T>(kind); });
   ForEachRun(outer, [&](const auto& at) {
     for (int64_t i = 0; i < outer.extents[last]; ++i) {
-      reduce(x.base + (at[1] + i * outer.strides[1][last]) * x.dtype.size(), inner, count,
-             out.base + (at[0] + i) * out.dtype.size());
+      const int64_t start = at[1] + i * outer.strides[1][last];
+      const auto elements = [&](Evaluator::BlockVisitor visit) {
+        ForEachRun<1>(inner, [&](const auto& run) {
+          visit({x.base + (start + run[0]) * size, inner.strides[0][inner.rank - 1]},
+                inner.extents[inner.rank - 1]);
+        });
+      };
+      reduce(elements, count, out.base + (at[0] + i) * out.dtype.size());
     }
+  });
+  return absl::OkStatus();
+}
+
+absl::Status CpuReductions::ReduceExpression(const ExpressionReduction& reduction) {
+  const ReductionLoops loops(reduction);
+  const MutableView& out = reduction.out;
+  const size_t inputs = reduction.inputs.size();
+  const int64_t count = loops.reduced[0].count();
+  const ReduceOne reduce = VisitPortable(
+      reduction.expression.dtype(), [&]<typename T>(T) { return ReductionOf<T>(reduction.kind); });
+  Evaluator evaluator(reduction.expression, reduction.inputs, loops.reduced);
+  Evaluator::Positions start = {};
+  for (size_t i = 0; i < inputs; ++i) start[i] = reduction.inputs[i].layout.offset;
+  Evaluator::ForEachIndex(loops.kept, loops.kept[0].rank(), start, [&](const auto& at) {
+    reduce([&](Evaluator::BlockVisitor visit) { evaluator.Visit(at, visit); }, count,
+           out.data() + at[inputs] * out.dtype.size());
   });
   return absl::OkStatus();
 }

@@ -15,6 +15,8 @@
 
 namespace linalgd::core {
 
+struct Expression;
+
 absl::Status Fill(Stream& stream, const MutableView& x, const Scalar& value);
 absl::Status Scal(Stream& stream, const MutableView& x, double alpha);
 
@@ -69,6 +71,10 @@ class ElementwisePrimitives {
   // For operands of the shape of `out`, which may be exactly one of them. The function computes in
   // ComputingDType(call.dtype()).
   virtual absl::Status Map(const MapCall& call, const MutableView& out) = 0;
+
+  // As Evaluate of expression.h, for an expression that ends in a cast or a function.
+  virtual absl::Status Evaluate(const Expression& expression, absl::Span<const View> inputs,
+                                const MutableView& out) = 0;
 };
 
 }  // namespace linalgd::core

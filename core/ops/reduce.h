@@ -11,6 +11,8 @@
 
 namespace linalgd::core {
 
+struct ExpressionReduction;
+
 // Over one axis, or over all of `x`.
 absl::StatusOr<Buffer> Reduce(Stream& stream, ReduceKind kind, const View& x,
                               std::optional<int64_t> axis = {});
@@ -30,6 +32,9 @@ class ReducePrimitives {
   // come here. A kind that gives a place gets one axis to reduce, whose stride is not negative.
   virtual absl::Status Reduce(ReduceKind kind, const View& x, int kept_rank,
                               const MutableView& out) = 0;
+
+  // The same of an expression, whose values never reach memory. Its fixed tree may be another.
+  virtual absl::Status ReduceExpression(const ExpressionReduction& reduction) = 0;
 
   // Along the middle axis of `x` and `out`, which are contiguous [outer, length, inner].
   virtual absl::Status Scan(ReduceKind kind, const View& x, const MutableView& out) = 0;

@@ -26,6 +26,16 @@ void DropUnused(Graph& graph) {
 }
 
 void PlanLifetimes(Graph& graph) {
+  std::vector<bool> exists(graph.values.size());
+  for (Step& step : graph.steps) {
+    if (!step.fused) step.formula.reset();
+    if (step.target == kNoValue || exists[step.target]) continue;
+    exists[step.target] = true;
+    // An op allocates what it creates. But that op may be gone, or a formula may run in its place.
+    const Value& target = graph.values[step.target];
+    step.allocates = target.temporary && (step.fused || target.created_by != step.op);
+  }
+
   std::vector<bool> used_later(graph.values.size());
   for (const Access& result : graph.results) used_later[result.value] = true;
   for (auto step = graph.steps.rbegin(); step != graph.steps.rend(); ++step) {

@@ -1,4 +1,4 @@
-// The passes over a graph. Each takes time in proportion to its steps.
+// The passes over a graph, in their order. Each takes time in proportion to the ops.
 #pragma once
 
 #include "core/program/graph.h"
@@ -8,7 +8,12 @@ namespace linalgd::core {
 // Drops the steps that affect no result and nothing that outlives a call, unless they may fail.
 void DropUnused(Graph& graph);
 
-// Says when each value is released. The last pass.
+// Puts elementwise steps into the elementwise steps and the reductions that read them. That moves
+// reads to a later time, so it is done only where nothing writes in between, and where the program
+// then needs no more memory than its source.
+void Fuse(Graph& graph);
+
+// Says when each value gets its memory, and when it is released.
 void PlanLifetimes(Graph& graph);
 
 }  // namespace linalgd::core

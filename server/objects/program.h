@@ -11,30 +11,21 @@
 #include "core/program/graph.h"
 #include "linalgd/v1/ops.pb.h"
 #include "server/objects/object.h"
-#include "server/objects/program_budget.h"
 
 namespace linalgd::server {
 
 // The part of a program that depends on no device and on no array's contents.
 struct Recipe {
-  // Of an op of the source.
-  struct OpNotes {
-    double work = 0;
-    int random = -1;  // Its place among the RandomOps.
-  };
-
   v1::CreateProgramOp source;
   v1::Signature signature;
   // Its first values are the parameters.
   core::Graph graph;
   // The value that each handle of the source names.
   std::unordered_map<uint64_t, int> values;
-  std::vector<OpNotes> notes;
-  int random_ops = 0;
+  // The places of the RandomOps in the source, ascending.
+  std::vector<int> random_ops;
   // The handles of the held arrays that it writes to.
   std::set<uint64_t> written_held;
-  // Of one call, as ops/work.h counts it.
-  double work = 0;
 };
 
 // Immutable, so any number of sessions can call it at once.

@@ -42,4 +42,14 @@ bool ProgramBudget::TakeCompiles(const std::unordered_set<size_t>& kernels, Cloc
   return true;
 }
 
+HostMemoryCharge::~HostMemoryCharge() {
+  if (budget_) budget_->Refund(bytes_);
+}
+
+absl::Status HostMemoryCharge::Add(int64_t bytes) {
+  LINALGD_RETURN_IF_ERROR(budget_->Charge(bytes));
+  bytes_ += bytes;
+  return absl::OkStatus();
+}
+
 }  // namespace linalgd::server

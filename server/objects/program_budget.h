@@ -3,7 +3,9 @@
 #include <chrono>
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <unordered_set>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "core/sync/mutex.h"
@@ -15,7 +17,7 @@ class ProgramBudget {
  public:
   using Clock = std::chrono::steady_clock;
 
-  static constexpr int64_t kMaxHostBytes = int64_t{512} << 20;
+  static constexpr int64_t kMaxHostBytes = int64_t{1} << 30;
   // A compile takes a core for some tenths of a second. A tenant may cause this many at once, and
   // earns another every kTimePerCompile.
   static constexpr int kMaxCompiles = 1024;
@@ -36,6 +38,20 @@ class ProgramBudget {
   Clock::time_point paid_until_ ABSL_GUARDED_BY(mutex_);
   std::unordered_set<size_t> known_ ABSL_GUARDED_BY(mutex_);
   std::deque<size_t> known_in_order_ ABSL_GUARDED_BY(mutex_);
+};
+
+// Holds some of a budget's host memory for as long as it lives.
+class HostMemoryCharge {
+ public:
+  explicit HostMemoryCharge(std::shared_ptr<ProgramBudget> budget) : budget_(std::move(budget)) {}
+  HostMemoryCharge(HostMemoryCharge&&) noexcept = default;
+  ~HostMemoryCharge();
+
+  absl::Status Add(int64_t bytes);
+
+ private:
+  std::shared_ptr<ProgramBudget> budget_;
+  int64_t bytes_ = 0;
 };
 
 }  // namespace linalgd::server

@@ -19,8 +19,6 @@ absl::Status HostOutOfMemory();
 // Not thread-safe: Session uses it from one thread at a time.
 class Executor {
  public:
-  static constexpr int kMaxQueuedOps = RunContext::kMaxQueuedOps;
-
   // `stream` is one of `device`. The arguments passed by reference must outlive it.
   Executor(core::Device& device, std::unique_ptr<core::Stream> stream, Catalog& catalog,
            TransferWindow& window, Meter& meter, std::optional<Sharing> sharing,

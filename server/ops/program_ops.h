@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "linalgd/v1/ops.pb.h"
 #include "server/objects/program.h"
+#include "server/objects/program_budget.h"
 #include "server/ops/context.h"
 #include "server/ops/input.h"
 #include "server/ops/output.h"
@@ -17,6 +18,7 @@
 namespace linalgd::server {
 
 struct BoundCreateProgram {
+  HostMemoryCharge charge;
   Program checked;  // With one step for each op: the passes are yet to come.
   NewHandle target;
 };
@@ -37,8 +39,8 @@ struct BoundCall {
   absl::Span<const uint64_t> random_positions;
 };
 absl::StatusOr<BoundCall> Bind(const BindContext& context, const v1::CallOp& op);
+// Passes each step through RunContext::Admit, so the call as a whole must not be.
 absl::Status Run(RunContext& context, const BoundCall& op, v1::Result& result);
-inline double Work(const BoundCall& op) { return op.program->recipe->work; }
 
 // Refuses a program that holds an array whose upload was cut short.
 absl::Status CheckHeld(const BindContext& context, const Program& program);

@@ -40,7 +40,7 @@ if(NOT LINALGD_SANITIZE)
 endif()
 
 linalgd_test(bind_test
-  SOURCES ops/bind_test.cc
+  SOURCES objects/program_budget_test.cc ops/bind_test.cc
   LIBRARIES linalgd_faulty_device linalgd_server_ops linalgd_test_checks)
 
 linalgd_test(fair_schedule_test

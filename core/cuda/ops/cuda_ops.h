@@ -19,6 +19,8 @@ class CudaElementwise final : public ElementwisePrimitives {
   absl::Status Scal(const MutableView& x, double alpha) override;
   absl::Status Copy(const View& source, const MutableView& destination) override;
   absl::Status Map(const MapCall& call, const MutableView& out) override;
+  absl::Status Evaluate(const Expression& expression, absl::Span<const View> inputs,
+                        const MutableView& out) override;
 
  private:
   CudaStream& stream_;
@@ -30,6 +32,7 @@ class CudaReductions final : public ReducePrimitives {
 
   absl::Status Reduce(ReduceKind kind, const View& x, int kept_rank,
                       const MutableView& out) override;
+  absl::Status ReduceExpression(const ExpressionReduction& reduction) override;
   absl::Status Scan(ReduceKind kind, const View& x, const MutableView& out) override;
 
  private:

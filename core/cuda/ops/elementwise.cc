@@ -11,6 +11,8 @@
 #include "core/cuda/ops/compiled/sources.h"
 #include "core/cuda/ops/cuda_ops.h"
 #include "core/cuda/ops/fill.h"
+#include "core/cuda/ops/fused/plans.h"
+#include "core/cuda/ops/fused/sources.h"
 #include "core/cuda/ops/loops.h"
 #include "core/cuda/ops/transpose.h"
 #include "core/cuda/runtime/cuda_status.h"
@@ -191,6 +193,13 @@ absl::Status CudaElementwise::Map(const MapCall& call, const MutableView& out) {
       return kernels::LaunchMap<T>(stream_.queue(), plan, call.kind);
     });
   });
+}
+
+absl::Status CudaElementwise::Evaluate(const Expression& expression, absl::Span<const View> inputs,
+                                       const MutableView& out) {
+  FusedMapPlan plan = PlanFusedMap(expression, inputs, out);
+  return stream_.gpu().jit->Launch(FusedMapSource(expression, plan.pack), plan.blocks,
+                                   kernels::FusedMapArgs::kThreads, &plan.args, stream_.queue());
 }
 
 absl::Status CudaElementwise::Copy(const View& source, const MutableView& destination) {

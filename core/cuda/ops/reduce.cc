@@ -5,10 +5,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 
 #include "core/cuda/jit/jit.h"
 #include "core/cuda/ops/compiled/sources.h"
 #include "core/cuda/ops/cuda_ops.h"
+#include "core/cuda/ops/fused/plans.h"
+#include "core/cuda/ops/fused/sources.h"
 #include "core/cuda/ops/loops.h"
 #include "core/cuda/runtime/cuda_status.h"
 
@@ -114,6 +117,15 @@ absl::Status Fold(CudaStream& stream, ReduceKind kind, DType in, const ReducePas
   return first.splits == 1 ? absl::OkStatus() : launch(PlanSecondPass(first), FoldInput::kPartials);
 }
 
+// Lays the threads as for the largest input alone. It is shown with gaps, so as to get no packs.
+ReducePass PlanFusedPass(const ReductionLoops& loops) {
+  const Layout& kept = loops.kept[loops.leader];
+  const Layout& reduced = loops.reduced[loops.leader];
+  Layout layout = {0, Concat(kept.shape, reduced.shape), Concat(kept.strides, reduced.strides)};
+  for (int64_t& stride : layout.strides) stride = 2 * std::abs(stride);
+  return PlanFirstPass({nullptr, DType::kF64, layout}, kept.rank());
+}
+
 }  // namespace
 
 absl::Status CudaReductions::Reduce(ReduceKind kind, const View& x, int kept_rank,
@@ -135,6 +147,41 @@ absl::Status CudaReductions::Reduce(ReduceKind kind, const View& x, int kept_ran
   ReducePass second = PlanSecondPass(pass);
   second.early = stream_.gpu().largest_cluster > 0;
   return CudaStatus(kernels::LaunchReduce<Partial>(stream_.queue(), second, target), "reduce");
+}
+
+absl::Status CudaReductions::ReduceExpression(const ExpressionReduction& reduction) {
+  const ReductionLoops loops(reduction);
+  ReducePass pass = PlanFusedPass(loops);
+  const int64_t partial_count = pass.splits == 1 ? 0 : pass.outputs * pass.splits;
+  Memory held;
+  LINALGD_ASSIGN_OR_RETURN(std::byte* const work,
+                           stream_.Workspace(partial_count * sizeof(Partial), held));
+  pass.partials = reinterpret_cast<Partial*>(work);
+  kernels::FusedFoldArgs args = PlanFusedFold(reduction, loops);
+  args.lanes = pass.lanes;
+  args.splits = pass.splits;
+  args.lanes_adjacent = pass.lanes_adjacent;
+  args.partials = pass.partials;
+
+  const ReduceKind kind = reduction.kind;
+  const DType in = reduction.expression.dtype();
+  const MutableView& out = reduction.out;
+  const auto launch = [&](const KernelSource& source, const ReducePass& own, void* argument) {
+    const int64_t blocks = CeilDiv(own.outputs, ReducePass::kThreads / own.lanes) * own.splits;
+    return stream_.gpu().jit->Launch(source, blocks, ReducePass::kThreads, argument,
+                                     stream_.queue());
+  };
+  LINALGD_RETURN_IF_ERROR(
+      launch(FusedFoldSource(kind, reduction.expression, out.dtype), pass, &args));
+  if (pass.splits == 1) return absl::OkStatus();
+  kernels::FoldArgs second = {PlanSecondPass(pass), out.data()};
+  if (!IsFloatSum(kind, in)) {
+    return launch(FoldSource(kind, in, out.dtype, FoldInput::kPartials), second.pass, &second);
+  }
+  const kernels::ReduceTarget target = {
+      kind, out.data(), FormatOf(out.dtype),
+      kind == ReduceKind::kMean ? static_cast<double>(pass.length) : 1};
+  return CudaStatus(kernels::LaunchReduce<Partial>(stream_.queue(), second.pass, target), "reduce");
 }
 
 }  // namespace linalgd::core

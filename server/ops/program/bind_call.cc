@@ -158,7 +158,7 @@ absl::StatusOr<BoundCall> Bind(const BindContext& context, const v1::CallOp& op)
   }
   if (!op.random_positions().empty()) {
     LINALGD_RETURN_IF_ERROR(CheckCount("random_positions", op.random_positions_size(),
-                                       recipe.random_ops, "random ops"));
+                                       static_cast<int>(recipe.random_ops.size()), "random ops"));
   }
   call.arguments.resize(op.arguments_size());
   for (int place = 0; place < op.arguments_size(); ++place) {

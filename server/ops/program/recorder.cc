@@ -10,6 +10,7 @@
 #include "core/array/status_macros.h"
 #include "proto/convert.h"
 #include "server/ops/bind.h"
+#include "server/ops/program/formulas.h"
 #include "server/ops/work.h"
 
 namespace linalgd::server {
@@ -66,6 +67,7 @@ class Recorder final : public HandleScope {
     for (int place = 0; place < source_.parameters_size(); ++place) {
       if (stand_ins_[place].written) recipe_.signature.add_written_parameters(place);
     }
+    recipe_.graph.ops = source_.ops_size();
     recipe_.source = source_;
     return Program{std::make_shared<Recipe>(std::move(recipe_)), std::move(held_)};
   }
@@ -170,7 +172,6 @@ class Recorder final : public HandleScope {
   absl::Status AddOp(int place) {
     const v1::Op& op = source_.ops(place);
     step_ = {.op = place};
-    recipe_.notes.emplace_back();
     // Not even bound, since binding one of these may look at more than the scope.
     if (op.has_create_program() || op.has_call() || op.has_publish() || op.has_attach()) {
       return NotRecordable();
@@ -188,8 +189,7 @@ class Recorder final : public HandleScope {
       const auto found = recipe_.values.find(handle);
       if (found == recipe_.values.end() || held_.contains(handle)) continue;
       if (std::exchange(stand_ins_[found->second].freed, true)) continue;
-      recipe_.graph.values[found->second].freed_after =
-          static_cast<int>(recipe_.graph.steps.size());
+      recipe_.graph.values[found->second].freed_by = step_.op;
     }
     return absl::OkStatus();
   }
@@ -204,8 +204,9 @@ class Recorder final : public HandleScope {
     } else if constexpr (!requires { op.x; }) {
       return NotRecordable();
     }
-    if (std::same_as<Bound, BoundRandom>) recipe_.notes.back().random = recipe_.random_ops++;
+    if (std::same_as<Bound, BoundRandom>) recipe_.random_ops.push_back(step_.op);
     step_.may_fail = MayFail(op);
+    if constexpr (requires { AddFormula(op, step_); }) AddFormula(op, step_);
     return AddStep(Work(op));
   }
 
@@ -220,16 +221,16 @@ class Recorder final : public HandleScope {
   absl::Status Create(NewHandle target, const ArrayType& type,
                       std::shared_ptr<const core::Factorization> factorization) {
     LINALGD_ASSIGN_OR_RETURN(step_.target, Declare(target.handle, type, std::move(factorization)));
-    step_.creates = true;
-    recipe_.graph.values.back().temporary = true;
+    core::Value& value = recipe_.graph.values.back();
+    value.temporary = true;
+    value.created_by = step_.op;
     return absl::OkStatus();
   }
 
   absl::Status AddStep(double work) {
-    recipe_.notes.back().work = work;
-    recipe_.work += work;
-    if (recipe_.work > kMaxProgramWork) {
-      return ResourceExhausted("the ops up to this one take as long as ", recipe_.work,
+    work_ += work;
+    if (work_ > kMaxProgramWork) {
+      return ResourceExhausted("the ops up to this one take as long as ", work_,
                                " flops, but the limit of a program is ", kMaxProgramWork,
                                "; split it");
     }
@@ -252,6 +253,7 @@ class Recorder final : public HandleScope {
   std::atomic<int64_t> no_handles_ = 0;
   HandleTable handles_{no_handles_};
   Recipe recipe_;
+  double work_ = 0;
   std::map<uint64_t, Object> held_;
   std::deque<StandIn> stand_ins_;  // One for each value.
   core::Step step_;                // Of the op that is being bound.
@@ -259,10 +261,13 @@ class Recorder final : public HandleScope {
 
 }  // namespace
 
-absl::StatusOr<Program> Record(const BindContext& context, const v1::CreateProgramOp& source) {
+absl::Status CheckCounts(const v1::CreateProgramOp& source) {
   LINALGD_RETURN_IF_ERROR(CheckCount("ops", source.ops_size(), kMaxProgramOps));
   LINALGD_RETURN_IF_ERROR(CheckCount("parameters", source.parameters_size(), kMaxParameters));
-  LINALGD_RETURN_IF_ERROR(CheckCount("results", source.results_size(), kMaxResults));
+  return CheckCount("results", source.results_size(), kMaxResults);
+}
+
+absl::StatusOr<Program> Record(const BindContext& context, const v1::CreateProgramOp& source) {
   return Recorder(context, source).Record();
 }
 

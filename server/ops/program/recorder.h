@@ -14,8 +14,11 @@ inline constexpr int kMaxResults = 1024;
 // In the flops of work.h: ten times the limit of one op.
 inline constexpr double kMaxProgramWork = 10 * kMaxFlopsPerOp;
 
-// Checks a program by binding each of its ops, and notes what they read and write. So any op that
-// gives an array or a factorization, or writes to `x`, can be recorded with no code of its own.
+absl::Status CheckCounts(const v1::CreateProgramOp& source);
+
+// Checks a program of such counts by binding each of its ops, and notes what they read and write.
+// So any op that gives an array or a factorization, or writes to `x`, can be recorded with no code
+// of its own.
 absl::StatusOr<Program> Record(const BindContext& context, const v1::CreateProgramOp& source);
 
 // `status`, which is a failure of op `place` of `source`, with that said and its reason kept.

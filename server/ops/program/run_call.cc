@@ -11,10 +11,12 @@
 #include "absl/cleanup/cleanup.h"
 #include "core/array/status_macros.h"
 #include "core/ops/elementwise.h"
+#include "core/ops/expression.h"
+#include "core/ops/reduce.h"
 #include "server/ops/bind.h"
-#include "server/ops/executor.h"
 #include "server/ops/program/recorder.h"
 #include "server/ops/program_ops.h"
+#include "server/ops/work.h"
 
 namespace linalgd::server {
 namespace {
@@ -31,6 +33,18 @@ uint64_t NewRandomPosition() {
 
 Object ObjectOf(core::Buffer buffer) {
   return {.buffer = std::make_shared<core::Buffer>(std::move(buffer))};
+}
+
+Cost FusedCost(const core::Formula& formula) {
+  // A GPU computes about this many nodes in the time that it takes to move an element.
+  constexpr double kNodesPerElement = 4;
+  double moved = Elements(formula.output.layout.shape);
+  for (const core::Access& input : formula.inputs) {
+    moved += static_cast<double>(core::DistinctElements(input.layout));
+  }
+  const double computed = Elements(formula.shape) *
+                          static_cast<double>(formula.expression.nodes.size()) / kNodesPerElement;
+  return {kFlopsPerElement * std::max(moved, computed)};
 }
 
 // The values of one call. All that it allocates comes from the caller's stream, and goes with it.
@@ -100,8 +114,8 @@ class Frame final : public HandleScope {
       slot.base = const_cast<std::byte*>(input.view.base);
       slot.offset = input.view.layout.offset;
     } else {
-      LINALGD_ASSIGN_OR_RETURN(core::Buffer copy, core::Clone(*context_.stream, input.view));
-      slot.Set(ObjectOf(std::move(copy)));
+      LINALGD_ASSIGN_OR_RETURN(Object copy, CloneOf(input.view));
+      slot.Set(std::move(copy));
       if (argument.written.base != nullptr) {
         copies_to_return_.emplace_back(slot.owner.buffer, argument.written);
       }
@@ -113,10 +127,8 @@ class Frame final : public HandleScope {
     context_.handles.set_scope(this);
     const absl::Cleanup leave = [&] { context_.handles.set_scope(nullptr); };
     for (const core::Step& step : recipe_.graph.steps) {
-      if (++context_.queued_ops > Executor::kMaxQueuedOps) {
-        LINALGD_RETURN_IF_ERROR(context_.Synchronize());
-      }
-      if (const absl::Status status = RunOp(step.op); !status.ok()) {
+      LINALGD_RETURN_IF_ERROR(context_.check_wanted());
+      if (const absl::Status status = RunStep(step); !status.ok()) {
         return BlameOp(recipe_.source, step.op, status);
       }
       for (const int value : step.releases) slots_[value] = {};
@@ -124,19 +136,60 @@ class Frame final : public HandleScope {
     return absl::OkStatus();
   }
 
+  absl::Status RunStep(const core::Step& step) {
+    if (step.allocates) {
+      const ArrayType& type = recipe_.graph.values[step.target].type;
+      LINALGD_ASSIGN_OR_RETURN(core::Buffer buffer,
+                               core::Buffer::Uninitialized(*context_.stream, type));
+      slots_[step.target].Set(ObjectOf(std::move(buffer)));
+    }
+    if (!step.formula) return RunOp(step.op);
+    return context_.Admit(FusedCost(*step.formula), [&] { return RunFormula(*step.formula); });
+  }
+
+  absl::Status RunFormula(const core::Formula& formula) {
+    absl::InlinedVector<core::View, core::Expression::kMaxInputs> inputs;
+    for (const core::Access& input : formula.inputs) inputs.push_back(ViewOf(input));
+    const core::MutableView out = ViewOf(formula.output);
+    core::Stream& stream = *context_.stream;
+    if (!formula.reduction) return core::Evaluate(stream, formula.expression, inputs, out);
+    return stream.reductions().ReduceExpression(
+        {*formula.reduction, formula.expression, inputs, formula.shape, out});
+  }
+
   absl::Status RunOp(int place) {
     unused_result_.Clear();
     return BindAndVisit({context_.handles, context_.catalog}, recipe_.source.ops(place),
                         [&]<typename Bound>(Bound op) {
                           if constexpr (std::same_as<Bound, BoundRandom>) {
-                            op.options.position = RandomPosition(recipe_.notes[place].random);
+                            op.options.position = RandomPosition(place);
                           }
-                          return server::Run(context_, op, unused_result_);
+                          return context_.Admit(CostOf(op), [&] {
+                            return server::Run(context_, op, unused_result_);
+                          });
                         });
   }
 
-  uint64_t RandomPosition(int draw) const {
-    return call_.random_positions.empty() ? NewRandomPosition() : call_.random_positions[draw];
+  uint64_t RandomPosition(int place) const {
+    if (call_.random_positions.empty()) return NewRandomPosition();
+    const std::vector<int>& places = recipe_.random_ops;
+    return call_.random_positions[std::ranges::lower_bound(places, place) - places.begin()];
+  }
+
+  // For a pass over `view` that is no step.
+  absl::Status AdmitCopy(const core::View& view, absl::FunctionRef<absl::Status()> copy) {
+    LINALGD_RETURN_IF_ERROR(context_.check_wanted());
+    return context_.Admit({2 * kFlopsPerElement * Elements(view.shape())}, copy);
+  }
+
+  absl::StatusOr<Object> CloneOf(const core::View& view) {
+    Object clone;
+    LINALGD_RETURN_IF_ERROR(AdmitCopy(view, [&]() -> absl::Status {
+      LINALGD_ASSIGN_OR_RETURN(core::Buffer buffer, core::Clone(*context_.stream, view));
+      clone = ObjectOf(std::move(buffer));
+      return absl::OkStatus();
+    }));
+    return clone;
   }
 
   // Reads all results before it writes any, and gives out handles only once nothing can fail.
@@ -157,8 +210,7 @@ class Frame final : public HandleScope {
         staged[i] = slots_[access.value].owner;
         moved[access.value] = true;
       } else {
-        LINALGD_ASSIGN_OR_RETURN(core::Buffer copy, core::Clone(*context_.stream, ViewOf(access)));
-        staged[i] = ObjectOf(std::move(copy));
+        LINALGD_ASSIGN_OR_RETURN(staged[i], CloneOf(ViewOf(access)));
       }
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -167,7 +219,7 @@ class Frame final : public HandleScope {
       const core::View source =
           staged[i].buffer ? staged[i].buffer->view() : ViewOf(recipe_.graph.results[i]);
       LINALGD_RETURN_IF_ERROR(Overwrite(context_, *target, [&](const core::MutableView& view) {
-        return core::Copy(*context_.stream, source, view);
+        return AdmitCopy(source, [&] { return core::Copy(*context_.stream, source, view); });
       }));
     }
     for (size_t i = 0; i < outputs.size(); ++i) {

@@ -107,6 +107,13 @@ class FaultyStream final : public core::Stream,
   absl::Status Map(const core::MapCall& map, const MutableView& out) override {
     LINALGD_FORWARD(real_.elementwise(), Map, map, out);
   }
+  absl::Status Evaluate(const core::Expression& expression, absl::Span<const View> inputs,
+                        const MutableView& out) override {
+    LINALGD_FORWARD(real_.elementwise(), Evaluate, expression, inputs, out);
+  }
+  absl::Status ReduceExpression(const core::ExpressionReduction& reduction) override {
+    LINALGD_FORWARD(real_.reductions(), ReduceExpression, reduction);
+  }
   absl::Status Scan(ReduceKind kind, const View& x, const MutableView& out) override {
     LINALGD_FORWARD(real_.reductions(), Scan, kind, x, out);
   }

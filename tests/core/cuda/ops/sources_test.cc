@@ -8,6 +8,7 @@
 
 #include "core/array/type_rule.h"
 #include "core/cuda/jit/compiler.h"
+#include "core/cuda/ops/fused/sources.h"
 #include "tests/support/matchers.h"
 
 namespace linalgd::core {
@@ -56,6 +57,51 @@ TEST(SourcesTest, EveryReductionAndScanCompiles) {
       for (const int rounds : {0, 4}) ExpectToCompile(ScanSource(row.kind, dtype, out, rounds));
     }
   }
+}
+
+using Node = Expression::Node;
+
+// where(x < 0, -x, x * x) with a constant for the 0, cast to `dtype`.
+Expression ExpressionOf(DType input, DType dtype) {
+  Expression expression;
+  const int x = expression.AddCast(expression.Add({Node::kInput, input}), DType::kF16);
+  const int zero = expression.AddConstant(DType::kF16, {});
+  const int less = expression.Add({Node::kFunction, DType::kBool, {x, zero}, MapKind::kLess});
+  const int negated = expression.Add({Node::kFunction, DType::kF16, {x}, MapKind::kNegate});
+  const int square = expression.Add({Node::kFunction, DType::kF16, {x, x}, MapKind::kMultiply});
+  expression.AddCast(
+      expression.Add({Node::kFunction, DType::kF16, {less, negated, square}, MapKind::kWhere}),
+      dtype);
+  return expression;
+}
+
+TEST(SourcesTest, FusedMapsCompileWithAndWithoutPacksAndInputs) {
+  for (const DType dtype : kDTypes) {
+    ExpectToCompile(FusedMapSource(ExpressionOf(dtype.real(), dtype), dtype.size() == 8 ? 2 : 4));
+    Expression constant;
+    const int x = constant.AddConstant(dtype, {});
+    constant.Add({Node::kFunction, dtype, {x, x}, MapKind::kAdd});
+    ExpectToCompile(FusedMapSource(constant, 1));
+  }
+}
+
+TEST(SourcesTest, EveryFusedReductionCompiles) {
+  for (const ReductionRow& row : kReductions) {
+    for (const DType dtype : {DType::kBool, DType::kF16, DType::kF64}) {
+      if (!Takes(row.rule, dtype)) continue;
+      const DType out = test::Must(ResultDType(row.rule, "x", dtype));
+      ExpectToCompile(FusedFoldSource(row.kind, ExpressionOf(DType::kI8, dtype), out));
+    }
+  }
+}
+
+TEST(SourcesTest, AFusedKernelDoesNotDependOnItsConstantsAndDoesNotContract) {
+  const Expression first = ExpressionOf(DType::kF32, DType::kF32);
+  Expression second = first;
+  second.constants[0].bytes[0] = std::byte{7};
+  EXPECT_EQ(first.Form(), second.Form());
+  EXPECT_EQ(FusedMapSource(first, 1), FusedMapSource(second, 1));
+  EXPECT_FALSE(FusedMapSource(first, 1).contracts);
 }
 
 TEST(SourcesTest, CompressCompilesForTheSizesOfNumbers) {

@@ -1,0 +1,184 @@
+// The map and the reduction of an expression. Threads own what they own in map.cuh and fold.cuh,
+// except that a reduction reads no packs. Bound by memory, or for a long expression by arithmetic.
+//
+// fused/sources.cc writes each expression as a type F, which has:
+//   kInputs, and Result, an element type;
+//   Operands<kPack>, a pack of each input;
+//   Load(operands, inputs, at), where at[i] is in bytes from the start of input i;
+//   Apply(operands, i, inputs), the result for element i of the packs.
+#pragma once
+
+#include "core/cuda/ops/compiled/element.cuh"
+#include "core/cuda/ops/compiled/float_sums.cuh"
+#include "core/cuda/ops/compiled/fused_args.cuh"
+#include "core/cuda/runtime/indexer.cuh"
+#include "core/ops/reducers.h"
+
+namespace linalgd::core::kernels {
+
+using functions::Function;
+
+template <typename T, int kPack>
+__forceinline__ void Fetch(Pack<T, kPack>& pack, const FusedInputs& inputs, int input, int64_t at) {
+  const std::byte* const address = inputs.in[input] + at;
+  if (kPack > 1 && (inputs.repeats >> input & 1) != 0) {
+    for (T& x : pack.at) x = *reinterpret_cast<const T*>(address);
+  } else {
+    pack = *reinterpret_cast<const Pack<T, kPack>*>(address);
+  }
+}
+
+template <typename T>
+__forceinline__ T ConstantOf(const FusedInputs& inputs, int place) {
+  const FusedInputs::Constant constant = inputs.constants[place];
+  T x;
+  memcpy(&x, &constant, sizeof(T));
+  return x;
+}
+
+// `positions`, moved on to where the loops are at `index`.
+template <int kOperands>
+__forceinline__ Positions<kOperands> Advance(Positions<kOperands> positions,
+                                             const FusedLoops& loops, int64_t index) {
+  const int last = loops.rank - 1;
+#pragma unroll 1
+  for (int axis = 0; axis < last; ++axis) {
+    const int64_t step = Split(index, loops.extents[axis]);
+#pragma unroll
+    for (int i = 0; i < kOperands; ++i) positions.of[i] += step * loops.strides[i][axis];
+  }
+#pragma unroll
+  for (int i = 0; i < kOperands; ++i) positions.of[i] += index * loops.strides[i][last];
+  return positions;
+}
+
+template <typename F, int kPack, int kSteps>
+struct FusedMap {
+  using Args = FusedMapArgs;
+  using Result = typename F::Result;
+
+  static __forceinline__ void Run(const Args& args) {
+    const int64_t first = FirstIndex(kSteps);
+    typename F::template Operands<kPack> operands[kSteps];
+    int64_t places[kSteps];
+#pragma unroll
+    for (int s = 0; s < kSteps; ++s) {
+      if (first + s * Args::kThreads >= args.count) break;
+      const auto at = Advance<F::kInputs + 1>({}, args.loops, first + s * Args::kThreads);
+      F::Load(operands[s], args.inputs, at.of);
+      places[s] = at.of[F::kInputs];
+    }
+#pragma unroll
+    for (int s = 0; s < kSteps; ++s) {
+      if (first + s * Args::kThreads >= args.count) break;
+      Pack<Result, kPack> results;
+#pragma unroll
+      for (int i = 0; i < kPack; ++i) results.at[i] = F::Apply(operands[s], i, args.inputs);
+      *reinterpret_cast<Pack<Result, kPack>*>(reinterpret_cast<Result*>(args.out) + places[s]) =
+          results;
+    }
+  }
+};
+
+// A reduction of core/ops/reducers.h. Its states are those that fold.cuh merges.
+template <ReduceKind kKind, typename Computing, typename Out>
+struct PlainFolder {
+  using Reducer = functions::Reducer<kKind, Computing>;
+  using State = typename Reducer::State;
+
+  static __forceinline__ State Empty() { return Reducer::Empty(); }
+  template <typename T>
+  static __forceinline__ void Add(State& state, T x, int64_t place) {
+    state = Reducer::Merge(state, Reducer::Of(Cast<Computing>(x), place));
+  }
+  static __forceinline__ void Merge(State& state, State other) {
+    state = Reducer::Merge(state, other);
+  }
+  static __forceinline__ Out Result(State state, int64_t /*length*/) {
+    return Cast<Out>(Reducer::Result(state));
+  }
+};
+
+// A sum, a mean or a norm of floats. Its states are those that reduce.cu merges.
+template <typename Op, bool kDivides, typename Computing, typename Out>
+struct FloatFolder {
+  using State = Partial;
+  struct Target {
+    struct {
+      int bytes;
+    } format;
+    double divisor;
+  };
+
+  static __forceinline__ State Empty() { return Op().Empty(); }
+  template <typename T>
+  static __forceinline__ void Add(State& state, T x, int64_t /*place*/) {
+    Op().Add(state, Cast<Computing>(x));
+  }
+  static __forceinline__ void Merge(State& state, State other) { Op().Add(state, other); }
+  static __forceinline__ Out Result(State state, int64_t length) {
+    const Target target = {{sizeof(Out)}, kDivides ? static_cast<double>(length) : 1};
+    return Cast<Out>(Op().Result(state, target));
+  }
+};
+
+template <typename F, typename Folder, int kSteps>
+struct FusedFold {
+  using Args = FusedFoldArgs;
+  using State = typename Folder::State;
+  using At = Positions<F::kInputs + 1>;
+  static_assert(sizeof(State) <= sizeof(Partial));
+
+  static __forceinline__ void Run(const Args& args) {
+    constexpr int kThreads = ReducePass::kThreads;
+    const unsigned outputs_here = kThreads / args.lanes;
+    const unsigned tiles = gridDim.x / args.splits;
+    const unsigned split = blockIdx.x / tiles;
+    const int lane = args.lanes_adjacent ? threadIdx.x % args.lanes : threadIdx.x / outputs_here;
+    const int slot = args.lanes_adjacent ? threadIdx.x / args.lanes : threadIdx.x % outputs_here;
+    const int64_t output = static_cast<int64_t>(blockIdx.x % tiles) * outputs_here + slot;
+    const At at = Advance(At{}, args.kept, output);
+    State state = Folder::Empty();
+    if (output < args.outputs) {
+      AddShare(state, args, at, split * args.lanes + lane, args.splits * args.lanes);
+    }
+
+    __shared__ State tree[kThreads];
+    const int spacing = args.lanes_adjacent ? 1 : outputs_here;
+    for (int half = args.lanes / 2; half > 0; half /= 2) {
+      if (lane >= half && lane < 2 * half) tree[threadIdx.x] = state;
+      __syncthreads();
+      if (lane < half) Folder::Merge(state, tree[threadIdx.x + half * spacing]);
+    }
+    if (lane != 0 || output >= args.outputs) return;
+    const int64_t index = at.of[F::kInputs];
+    if (args.splits > 1) {
+      memcpy(&args.partials[index * args.splits + split], &state, sizeof(State));
+    } else {
+      auto result = Folder::Result(state, args.length);
+      reinterpret_cast<decltype(result)*>(args.out)[index] = result;
+    }
+  }
+
+  // Adds the elements `first`, first + step and so on, with kSteps of them in flight.
+  static __forceinline__ void AddShare(State& state, const Args& args, const At& start,
+                                       int64_t first, int64_t step) {
+#pragma unroll 1
+    for (int64_t i = first; i < args.length; i += kSteps * step) {
+      typename F::template Operands<1> operands[kSteps];
+#pragma unroll
+      for (int s = 0; s < kSteps; ++s) {
+        if (i + s * step >= args.length) break;
+        const At at = Advance(start, args.reduced, i + s * step);
+        F::Load(operands[s], args.inputs, at.of);
+      }
+#pragma unroll
+      for (int s = 0; s < kSteps; ++s) {
+        if (i + s * step >= args.length) break;
+        Folder::Add(state, F::Apply(operands[s], 0, args.inputs), i + s * step);
+      }
+    }
+  }
+};
+
+}  // namespace linalgd::core::kernels

@@ -1,0 +1,98 @@
+#include "core/cuda/ops/fused/plans.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "core/cuda/ops/fused/sources.h"
+
+namespace linalgd::core {
+namespace {
+
+using kernels::FusedInputs;
+using kernels::FusedLoops;
+
+static_assert(FusedInputs::kMaxInputs == Expression::kMaxInputs &&
+              FusedInputs::kMaxConstants == Expression::kMaxConstants &&
+              sizeof(FusedInputs::Constant) == sizeof(Expression::Constant) &&
+              FusedLoops::kMaxAxes == kMaxRank);
+
+// Each element of a pack has its own copy of the expression's code.
+constexpr int64_t kLargestPack = 4;
+
+FusedInputs InputsOf(const Expression& expression, absl::Span<const View> inputs) {
+  FusedInputs result;
+  for (size_t i = 0; i < inputs.size(); ++i) result.in[i] = inputs[i].data();
+  for (size_t i = 0; i < expression.constants.size(); ++i) {
+    std::memcpy(result.constants[i].words, expression.constants[i].bytes,
+                sizeof(FusedInputs::Constant));
+  }
+  return result;
+}
+
+// `layouts` are those of the inputs, and then the output's.
+FusedLoops LoopsOf(const std::vector<Layout>& layouts, absl::Span<const View> inputs) {
+  FusedLoops loops;
+  loops.rank = layouts[0].rank();
+  for (int axis = 0; axis < loops.rank; ++axis) {
+    const int own = loops.rank - 1 - axis;
+    loops.extents[axis] = kernels::Divisor(layouts[0].shape[own]);
+    for (size_t i = 0; i < layouts.size(); ++i) {
+      loops.strides[i][axis] =
+          layouts[i].strides[own] * (i < inputs.size() ? inputs[i].dtype.size() : 1);
+    }
+  }
+  return loops;
+}
+
+// Whether the innermost loop repeats one element, or goes through whole and aligned packs.
+bool CanPack(const Layout& layout, int64_t pack) {
+  if (layout.shape.back() % pack != 0) return false;
+  if (layout.strides.back() == 0) return true;
+  const auto is_aligned = [&](int64_t elements) { return elements % pack == 0; };
+  return layout.strides.back() == 1 && is_aligned(layout.offset) &&
+         std::all_of(layout.strides.begin(), layout.strides.end() - 1, is_aligned);
+}
+
+}  // namespace
+
+FusedMapPlan PlanFusedMap(const Expression& expression, absl::Span<const View> inputs,
+                          const MutableView& out) {
+  std::vector<Layout> layouts;
+  int64_t largest = out.dtype.size();
+  for (const View& input : inputs) {
+    layouts.push_back(input.layout);
+    largest = std::max(largest, input.dtype.size());
+  }
+  layouts.push_back(out.layout);
+  SortAxes(layouts, inputs.size());
+  MergeAxes(layouts);
+
+  FusedMapPlan plan = {.args = {.inputs = InputsOf(expression, inputs), .out = out.data()}};
+  const int64_t pack = std::min(kLargestPack, kernels::ElementwisePlan::kPackBytes / largest);
+  if (std::ranges::all_of(layouts, [&](const Layout& layout) { return CanPack(layout, pack); })) {
+    plan.pack = static_cast<int>(pack);
+    for (size_t i = 0; i < layouts.size(); ++i) {
+      if (layouts[i].strides.back() == 0) plan.args.inputs.repeats |= 1U << i;
+      layouts[i].shape.back() /= pack;
+      layouts[i].strides.back() *= pack;
+    }
+  }
+  plan.args.loops = LoopsOf(layouts, inputs);
+  plan.args.count = layouts[0].count();
+  plan.blocks = kernels::CeilDiv(plan.args.count, int64_t{kernels::FusedMapArgs::kThreads} *
+                                                      FusedSteps(expression, plan.pack));
+  return plan;
+}
+
+kernels::FusedFoldArgs PlanFusedFold(const ExpressionReduction& reduction,
+                                     const ReductionLoops& loops) {
+  return {.inputs = InputsOf(reduction.expression, reduction.inputs),
+          .kept = LoopsOf(loops.kept, reduction.inputs),
+          .reduced = LoopsOf(loops.reduced, reduction.inputs),
+          .out = reduction.out.data(),
+          .outputs = loops.kept[0].count(),
+          .length = loops.reduced[0].count()};
+}
+
+}  // namespace linalgd::core
