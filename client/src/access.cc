@@ -61,6 +61,16 @@ Factorization Access::AdoptFactorization(const std::shared_ptr<Pipeline>& pipeli
   return f;
 }
 
+Program Access::AdoptProgram(const std::shared_ptr<Pipeline>& pipeline, uint64_t handle,
+                             std::vector<ArrayType> results) {
+  Program program;
+  program.pipeline_ = pipeline;
+  program.handle_ = handle;
+  program.results_ = std::move(results);
+  program.owner_ = Owner(pipeline, handle);
+  return program;
+}
+
 absl::StatusOr<Array> Access::Create(const std::shared_ptr<Pipeline>& pipeline, const char* name,
                                      const absl::StatusOr<ArrayType>& type,
                                      absl::FunctionRef<void(v1::Op&, uint64_t)> build) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -8,6 +9,7 @@
 #include "core/array/op_rules.h"
 #include "linalgd/array.h"
 #include "linalgd/factorization.h"
+#include "linalgd/program.h"
 
 namespace linalgd::internal {
 
@@ -21,8 +23,12 @@ struct Access {
     return view.pipeline_;
   }
   static const std::shared_ptr<Pipeline>& PipelineOf(const Factorization& f) { return f.pipeline_; }
+  static const std::shared_ptr<Pipeline>& PipelineOf(const Program& program) {
+    return program.pipeline_;
+  }
   static const Layout& LayoutOf(const ArrayView& view) { return view.layout_; }
   static uint64_t HandleOf(const Factorization& f) { return f.handle_; }
+  static uint64_t HandleOf(const Program& program) { return program.handle_; }
 
   // Refuses the argument `name` unless it is an object of `pipeline`, where its handle has meaning.
   static absl::Status CheckSession(const char* name, const std::shared_ptr<Pipeline>& own,
@@ -36,6 +42,8 @@ struct Access {
                           const ArrayType& type);
   static Factorization AdoptFactorization(const std::shared_ptr<Pipeline>& pipeline,
                                           uint64_t handle, FactorizationType type);
+  static Program AdoptProgram(const std::shared_ptr<Pipeline>& pipeline, uint64_t handle,
+                              std::vector<ArrayType> results);
 
   // Queues the op `name` that `build` fills in, whose result of `type` goes to the handle it is
   // given.

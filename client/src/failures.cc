@@ -56,14 +56,20 @@ enum class Use : uint8_t { kCreates, kWrites, kReads };
 // What an op does with each handle that it names. It goes by the names of the fields.
 void ForEachHandle(const google::protobuf::Message& message,
                    absl::FunctionRef<void(Use, uint64_t)> visit, bool reads = false) {
+  // The ops in it do not run.
+  if (message.GetDescriptor() == v1::CreateProgramOp::descriptor()) {
+    return visit(Use::kCreates, static_cast<const v1::CreateProgramOp&>(message).new_handle());
+  }
   const google::protobuf::Reflection& reflection = *message.GetReflection();
   std::vector<const google::protobuf::FieldDescriptor*> fields;
   reflection.ListFields(message, &fields);
   for (const auto* field : fields) {
     const auto& name = field->name();
     if (field->message_type() != nullptr) {
-      const bool inside = reads || field->message_type() == v1::Operand::descriptor() ||
-                          name == "source" || name == "array";
+      // A program may write to any of its arguments.
+      const bool inside = message.GetDescriptor() != v1::CallOp::Argument::descriptor() &&
+                          (reads || field->message_type() == v1::Operand::descriptor() ||
+                           name == "source" || name == "array");
       if (!field->is_repeated()) {
         ForEachHandle(reflection.GetMessage(message, field), visit, inside);
         continue;
@@ -73,7 +79,7 @@ void ForEachHandle(const google::protobuf::Message& message,
       }
     } else if (name == "new_handle") {
       visit(Use::kCreates, reflection.GetUInt64(message, field));
-    } else if (name == "handle" || name == "factorization") {
+    } else if (name == "handle" || name == "factorization" || name == "program") {
       visit(reads || name == "factorization" ? Use::kReads : Use::kWrites,
             reflection.GetUInt64(message, field));
     }

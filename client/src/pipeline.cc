@@ -7,6 +7,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "client/src/bulk.h"
 #include "client/src/host_bytes.h"
+#include "client/src/recording.h"
 #include "core/array/status_macros.h"
 
 namespace linalgd::internal {
@@ -35,6 +36,12 @@ absl::Status CheckNotReporting(const Pipeline* pipeline) {
                             " end the transfer");
 }
 
+absl::Status CheckMayWait(const Pipeline* pipeline) {
+  if (Recording::Of(*pipeline) == nullptr) return CheckNotReporting(pipeline);
+  return FailedPrecondition("this call waits for the server, which it cannot while a program is",
+                            " recorded: nothing has a value yet");
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Pipeline>> Pipeline::Open(const ConnectOptions& options) {
@@ -51,7 +58,17 @@ Pipeline::Pipeline(std::unique_ptr<Connection> connection, v1::OpenSessionRespon
       log_(*connection_, session_),
       flusher_([this](const std::stop_token& stop) { RunFlusher(stop); }) {}
 
+uint64_t Pipeline::NewHandle() {
+  const uint64_t handle = ++last_handle_;
+  if (Recording* const recording = Recording::Of(*this)) recording->AddHandle(handle);
+  return handle;
+}
+
 absl::Status Pipeline::Enqueue(Build build) {
+  if (Recording* const recording = Recording::Of(*this)) {
+    build(*recording->source().add_ops());
+    return absl::OkStatus();
+  }
   LINALGD_RETURN_IF_ERROR(CheckNotReporting(this));
   const Deadline deadline = connection_->NewDeadline();
   const MutexLock lock(mutex_);
@@ -62,7 +79,7 @@ absl::Status Pipeline::Enqueue(Build build) {
 }
 
 absl::StatusOr<v1::Result> Pipeline::Call(Build build) {
-  LINALGD_RETURN_IF_ERROR(CheckNotReporting(this));
+  LINALGD_RETURN_IF_ERROR(CheckMayWait(this));
   const Deadline deadline = connection_->NewDeadline();
   const MutexLock lock(mutex_);
   QueueFrees();
@@ -78,6 +95,7 @@ absl::StatusOr<v1::Result> Pipeline::CallLocked(Build build, Deadline deadline) 
 }
 
 void Pipeline::Free(uint64_t handle) {
+  if (Recording* const recording = Recording::Of(*this)) return recording->Free(handle);
   const MutexLock lock(flusher_mutex_);
   freed_.push_back(handle);
   ScheduleFlush();
@@ -112,7 +130,7 @@ absl::Status Pipeline::Download(const v1::View& source, const MutableHostView& d
 }
 
 absl::Status Pipeline::Transfer(Build begin, int64_t size, Move move) {
-  LINALGD_RETURN_IF_ERROR(CheckNotReporting(this));
+  LINALGD_RETURN_IF_ERROR(CheckMayWait(this));
   const Deadline deadline = connection_->NewDeadline();
   // Held throughout, since any other op would end the transfer.
   const MutexLock lock(mutex_);

@@ -20,6 +20,8 @@ namespace linalgd::internal {
 // An open session, as its arrays and factorizations share it. Callers send and receive in their own
 // thread. A background thread sends the batches that no caller fills, and renews the lease.
 //
+// While a thread has a Recording of it, that thread's ops go there, and its waits are refused.
+//
 // Thread-safe.
 class Pipeline {
  public:
@@ -33,7 +35,7 @@ class Pipeline {
   const v1::Device& device() const { return session_.device(); }
   const std::string& replica() const { return session_.replica(); }
   const std::string& session_id() const { return session_.session_id(); }
-  uint64_t NewHandle() { return ++last_handle_; }
+  uint64_t NewHandle();
 
   // Queues the op that `build` fills in.
   absl::Status Enqueue(Build build) ABSL_LOCKS_EXCLUDED(mutex_);

@@ -37,10 +37,15 @@ absl::StatusOr<uint64_t> Session::Publish(const std::string& name,
     LINALGD_RETURN_IF_ERROR(CheckText("key", key));
     v1::PublishOp::Member& member = *publish.add_members();
     member.set_key(key);
-    static_assert(std::variant_size_v<Publishable> == 2, "each alternative needs a branch");
+    static_assert(std::variant_size_v<Publishable> == 3, "each alternative needs a branch");
     if (const auto* view = std::get_if<ArrayView>(&object)) {
       LINALGD_RETURN_IF_ERROR(Access::CheckSession("array", Access::PipelineOf(*view), pipeline_));
       Access::Describe(*view, *member.mutable_array());
+    } else if (const auto* program = std::get_if<const Program*>(&object)) {
+      if (*program == nullptr) return InvalidArgument("program is null");
+      LINALGD_RETURN_IF_ERROR(
+          Access::CheckSession("program", Access::PipelineOf(**program), pipeline_));
+      member.set_program(Access::HandleOf(**program));
     } else if (const Factorization* f = std::get<const Factorization*>(object)) {
       LINALGD_RETURN_IF_ERROR(
           Access::CheckSession("factorization", Access::PipelineOf(*f), pipeline_));
@@ -60,13 +65,23 @@ absl::StatusOr<Attachment> Session::Attach(const std::string& name) {
                            }));
   Attachment attachment{result.generation()};
   for (const v1::Object& object : result.objects()) {
+    if (object.has_program()) {
+      std::vector<ArrayType> results;
+      for (const v1::Object& each : object.program().results()) {
+        LINALGD_ASSIGN_OR_RETURN(results.emplace_back(), wire::TypeOf(each));
+      }
+      attachment.programs.emplace(
+          object.key(), Access::AdoptProgram(pipeline_, object.handle(), std::move(results)));
+      continue;
+    }
     LINALGD_ASSIGN_OR_RETURN(const ArrayType type, wire::TypeOf(object));
     if (object.method() == v1::METHOD_UNSPECIFIED) {
       attachment.arrays.emplace(object.key(), Access::AdoptArray(pipeline_, object.handle(), type));
     } else {
       LINALGD_ASSIGN_OR_RETURN(const Method method, wire::FromWire(object.method()));
       attachment.factorizations.emplace(
-          object.key(), Access::AdoptFactorization(pipeline_, object.handle(), {method, type}));
+          object.key(), Access::AdoptFactorization(pipeline_, object.handle(),
+                                                   {method, type, object.values_only()}));
     }
   }
   return attachment;

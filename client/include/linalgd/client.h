@@ -16,6 +16,7 @@
 #include "linalgd/array.h"
 #include "linalgd/factorization.h"
 #include "linalgd/local_server.h"
+#include "linalgd/program.h"
 
 namespace linalgd {
 
@@ -91,14 +92,16 @@ absl::StatusOr<std::vector<SessionSummary>> ListSessions(const ConnectOptions& o
 // Closes the session of that number. Only for an admin.
 absl::Status EvictSession(uint64_t number, const ConnectOptions& options = {});
 
-// What can be published: a snapshot of a view, or a factorization. A lone object has the key "".
-using Publishable = std::variant<ArrayView, const Factorization*>;
+// What can be published: a snapshot of a view, a factorization, or a program with snapshots of the
+// arrays that it holds. A lone object has the key "".
+using Publishable = std::variant<ArrayView, const Factorization*, const Program*>;
 
 // One generation of a published name, by key. Read-only.
 struct Attachment {
   uint64_t generation = 0;
   std::map<std::string, Array> arrays;
   std::map<std::string, Factorization> factorizations;
+  std::map<std::string, Program> programs;
 };
 
 struct PublishedName {
@@ -148,6 +151,12 @@ class Session {
   absl::StatusOr<Factorization> FromTriangle(const ArrayView& triangle, Method method) {
     return Factorize(triangle, method, {.from_triangle = true});
   }
+
+  // Calls `body` once. What it asks of this session, in this thread, is not run but becomes a
+  // program, so any call that waits fails in it. The program holds the session's arrays and
+  // factorizations that it uses, and sees later writes to them. What `body` creates has no meaning
+  // outside it. Waits.
+  absl::StatusOr<Program> Record(const std::function<absl::Status(Recorder&)>& body);
 
   // Shares `objects` under `name`, in place of what it held, and returns the new generation. They
   // outlive this session, and the server too if it has a store. These calls wait.
