@@ -24,6 +24,8 @@ bool IsOftenAbsent(const FieldDescriptor& field) {
   const std::string_view name = field.name();
   if (field.containing_type() == v1::MapOp::descriptor())
     return name == "b" || name == "c" || name == "dtype";
+  if (field.containing_type() == v1::Object::descriptor())
+    return name == "program" || name == "method" || name == "opaque_size_bytes";
   return name == "layout" || name == "axis" || name == "low" || name == "high" ||
          name == "opaque_size_bytes";
 }
@@ -48,7 +50,8 @@ int64_t MessageMaker::Integer(std::string_view field) {
         byte);
   }
   if (field == "new_handle") return static_cast<int64_t>(++last_handle_);
-  if (field.starts_with("handle") || field == "factorization") return 1 + byte % last_handle_;
+  if (field.starts_with("handle") || field == "factorization" || field == "program")
+    return 1 + byte % last_handle_;
   if (field == "shape") return Pick({3, 1, 2, 0, 3, 4, 9, 1}, byte) + (byte == 1 ? 32 : 0);
   if (field == "opaque_size_bytes") return byte / 32;
   return Pick({0, 1, 3, -1, 2, -3, 4, 8, 9, -2}, byte);

@@ -1,12 +1,13 @@
-// Any sequence of ops, chunks, closes and device faults, in two sessions of one tenant. Each input
-// is played twice, on memory that was left in different states. The answers must be the same, so
-// none shows what an earlier user wrote, and in the end all memory must be free.
+// Any sequence of ops, programs, chunks, closes and device faults, in two sessions of one tenant.
+// Each input is played twice, on memory that was left in different states. The answers must be the
+// same, so none shows what an earlier user wrote, and in the end all memory must be free.
 
 #include <google/protobuf/text_format.h>
 
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 
 #include "proto/convert.h"
 #include "server/session/session.h"
@@ -16,7 +17,7 @@
 namespace linalgd::test {
 namespace {
 
-constexpr uint64_t kLastHandle = 10;
+constexpr uint64_t kLastHandle = 11;
 
 void Require(bool condition, const char* what) {
   if (condition) return;
@@ -42,7 +43,12 @@ const v1::RunRequest& Furniture() {
         ops { copy { source { tensor { dtype: DATA_TYPE_BOOL shape: 3 data: "\001\000\377" } }
                      output { new_handle: 8 } } }
         ops { copy { source { view { handle: 1 } } dtype: DATA_TYPE_C64 output { new_handle: 9 } } }
-        ops { factorize { method: METHOD_SVD a { view { handle: 1 } } new_handle: 10 } })",
+        ops { factorize { method: METHOD_SVD a { view { handle: 1 } } new_handle: 10 } }
+        ops { create_program {
+                parameters { handle: 1 shape: 3 }
+                ops { scal { x { handle: 1 } alpha: 2 } }
+                ops { solve { factorization: 2 b { view { handle: 1 } } output { new_handle: 3 } } }
+                results { handle: 3 } results { handle: 5 } new_handle: 11 } })",
                                                           &parsed),
             "the first ops parse");
     return parsed;
@@ -78,7 +84,9 @@ class Player {
   std::string Play() {
     while (!maker_.empty()) Step();
     for (Seat& seat : seats_) Close(seat);
-    for (const auto& [name, number] : catalog_.List()) Record(catalog_.Unpublish(name));
+    const auto names = catalog_.List();
+    Require(names.ok(), "the names can be listed");
+    for (const auto& [name, head] : *names) Record(catalog_.Unpublish(name));
     Require(quota_->used() == 0 && faults_.live_bytes == 0, "all memory is free");
     return answers_;
   }
@@ -91,10 +99,64 @@ class Player {
 
   void Record(const absl::Status& status) { answers_ += status.ToString(); }
 
-  void Run(Seat& seat, const v1::RunRequest& request) {
-    const server::Session::Answer answer = seat.session->Run(request, [] { return false; });
+  // Positions that the server picks would differ between the two plays.
+  void FixRandomPositions(google::protobuf::RepeatedPtrField<v1::Op>& ops) {
+    for (v1::Op& op : ops) {
+      for (const v1::Op& recorded : op.create_program().ops()) {
+        programs_draw_ = programs_draw_ || recorded.has_random();
+      }
+      if (programs_draw_ && op.has_call() && op.call().random_positions().empty()) {
+        op.mutable_call()->add_random_positions(0);
+      }
+    }
+  }
+
+  // Gives nothing if an op failed.
+  std::optional<v1::RunResponse> Run(Seat& seat, v1::RunRequest request) {
+    FixRandomPositions(*request.mutable_ops());
+    server::Session::Answer answer = seat.session->Run(request, [] { return false; });
     answer.response.AppendToString(&answers_);
-    if (answer.error) answer.error->AppendToString(&answers_);
+    if (!answer.error) return std::move(answer.response);
+    answer.error->AppendToString(&answers_);
+    return std::nullopt;
+  }
+
+  // Few lists of ops are valid by chance. So this grows a program, keeps each op and each result
+  // that the server takes, and calls it. Its parameter is like handle 1, and hides that.
+  void GrowAndCallProgram(Seat& seat) {
+    v1::RunRequest accepted;
+    v1::Object& parameter = *accepted.add_ops()->mutable_create_program()->add_parameters();
+    parameter.set_handle(1);
+    wire::SetType({DType::kF64, {3, 3}}, parameter);
+    v1::RunRequest request;
+    v1::CallOp& call = *request.add_ops()->mutable_call();
+    for (int tries = maker_.Byte() % 16; tries >= 0; --tries) {
+      v1::RunRequest longer = accepted;
+      v1::CreateProgramOp& program = *longer.mutable_ops(0)->mutable_create_program();
+      if (maker_.Byte() % 4 == 0) {
+        maker_.Fill(*program.add_results());
+      } else {
+        maker_.Fill(*program.add_ops());
+      }
+      if (const std::optional<v1::RunResponse> response = Run(seat, longer)) {
+        call.set_program(response->results(0).objects(0).handle());
+        accepted = std::move(longer);
+      }
+    }
+    v1::Operand& argument = *call.add_arguments()->mutable_array();
+    argument.mutable_view()->set_handle(1);
+    const uint8_t choice = maker_.Byte();
+    if (choice % 2 == 1) maker_.Fill(argument);
+    for (int i = 0; choice / 2 % 2 == 1 && i < accepted.ops(0).create_program().results_size();
+         ++i) {
+      maker_.Fill(*call.add_outputs());
+    }
+    if (choice / 4 % 4 == 1) {
+      v1::PublishOp& publish = *request.add_ops()->mutable_publish();
+      publish.set_name("a");
+      publish.add_members()->set_program(call.program());
+    }
+    Run(seat, std::move(request));
   }
 
   static void Close(Seat& seat) {
@@ -124,11 +186,14 @@ class Player {
       case 11:
       case 10:
         return StreamBatch(seat);
+      case 8:
+      case 7:
+        return GrowAndCallProgram(seat);
       default: {
         v1::RunRequest request;
         if (choice % 16 == 9) request.set_request_id(std::to_string(maker_.Byte() % 2));
         maker_.Fill(*request.add_ops());
-        return Run(seat, request);
+        Run(seat, std::move(request));
       }
     }
   }
@@ -148,6 +213,7 @@ class Player {
     v1::StreamOpsRequest request;
     maker_.Fill(request);
     request.set_first_sequence(request.first_sequence() + seat.accepted + 1);
+    FixRandomPositions(*request.mutable_ops());
     Recorder peer(answers_);
     Record(seat.session->Serve(peer, request));
     seat.accepted = std::max(seat.accepted, peer.accepted);
@@ -161,6 +227,7 @@ class Player {
   server::Catalog catalog_;
   std::array<Seat, 2> seats_;
   std::string answers_;
+  bool programs_draw_ = false;
 };
 
 }  // namespace
