@@ -46,10 +46,10 @@ std::optional<std::vector<Layout>> Compose(std::vector<Layout> sources, const La
   const Shape start = IndexOf(read.offset, shape);
   Shape lowest = start;
   Shape highest = start;
-  std::vector<Layout> composed;
-  composed.reserve(sources.size());
-  for (const Layout& source : sources) {
-    composed.push_back({source.offset + Dot(start, source.strides), read.shape, {}});
+  std::vector<Layout> composed(sources.size());
+  for (size_t i = 0; i < sources.size(); ++i) {
+    composed[i].offset = sources[i].offset + Dot(start, sources[i].strides);
+    composed[i].shape = read.shape;
   }
   for (int axis = 0; axis < read.rank(); ++axis) {
     const int64_t sign = read.strides[axis] < 0 ? -1 : 1;
