@@ -49,13 +49,12 @@ void DeviceQueue::Sleep(Waiter& waiter, Clock::time_point deadline) {
       std::chrono::duration<double>(profile_.long_seconds / 4));
   const auto place = sleepers_.insert(sleepers_.end(), &waiter);
   while (!waiter.started && Clock::now() < deadline) {
-    const bool is_last = sleepers_.back() == &waiter;
-    waiter.wake.WaitUntil(mutex_, is_last ? Clock::now() + tick : deadline);
-    if (is_last) StartAllThatMay();
+    waiter.ticks = sleepers_.back() == &waiter && schedule_.IsHoldingBack();
+    waiter.wake.WaitUntil(mutex_, waiter.ticks ? Clock::now() + tick : deadline);
+    StartAllThatMay();
   }
-  const bool was_last = sleepers_.back() == &waiter;
   sleepers_.erase(place);
-  if (was_last && !sleepers_.empty()) sleepers_.back()->wake.NotifyOne();
+  KeepOneTicking();
 }
 
 void DeviceQueue::StartAllThatMay() {
@@ -63,6 +62,12 @@ void DeviceQueue::StartAllThatMay() {
   while (FairSchedule::Request* const request = schedule_.StartNext(now)) {
     static_cast<Waiter*>(request)->wake.NotifyOne();
   }
+  KeepOneTicking();
+}
+
+void DeviceQueue::KeepOneTicking() {
+  if (sleepers_.empty() || sleepers_.back()->ticks || !schedule_.IsHoldingBack()) return;
+  sleepers_.back()->wake.NotifyOne();
 }
 
 }  // namespace linalgd::server

@@ -34,6 +34,7 @@ class DeviceQueue {
   // On the stack of its thread.
   struct Waiter : FairSchedule::Request {
     ConditionVariable wake;
+    bool ticks = false;  // Whether it wakes often by itself.
   };
 
   double Estimate(Cost cost) const { return cost.flops / profile_.flops_per_second; }
@@ -41,12 +42,13 @@ class DeviceQueue {
   // Waits until `waiter` has started or `deadline` has passed.
   void Sleep(Waiter& waiter, Clock::time_point deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void StartAllThatMay() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // While the schedule changes with time alone, the last of the sleepers wakes often to ask it.
+  void KeepOneTicking() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const DeviceProfile profile_;
   const Clock::time_point origin_ = Clock::now();
   Mutex mutex_;
   FairSchedule schedule_ ABSL_GUARDED_BY(mutex_);
-  // The schedule also changes as time passes. The last of these wakes often to ask it.
   std::list<Waiter*> sleepers_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -79,6 +79,14 @@ FairSchedule::Request* FairSchedule::StartNext(double now) {
   return first->running.back();
 }
 
+bool FairSchedule::IsHoldingBack() const {
+  return accounts_.size() > 1 && std::ranges::any_of(accounts_, [&](const Account& account) {
+           if (account.waiting.empty()) return false;
+           const Request& next = *account.waiting.front();
+           return !next.is_long() || HasRoomFor(next.width);
+         });
+}
+
 void FairSchedule::Advance(double now) {
   // Short ops overtake the turns, which so have only the rest of the time.
   const double elapsed = std::max(now - std::max(now_, short_ops_end_at_), 0.0);

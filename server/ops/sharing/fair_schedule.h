@@ -56,6 +56,9 @@ class FairSchedule {
   // Starts and returns a request whose time has come, or returns null. That can change with each
   // Add and Remove, and as time passes.
   Request* StartNext(double now);
+  // Whether a request that the device has room for is held back for another tenant. Otherwise time
+  // changes nothing until a turn is overdue.
+  bool IsHoldingBack() const;
 
  private:
   struct Account {

@@ -83,8 +83,13 @@ class FairScheduleTest : public testing::Test {
       const int width = s.job.seconds >= profile.long_seconds ? profile.Width(s.job.kind) : 0;
       schedule->Add(s.request.emplace(FairSchedule::Request{s.tenant, s.job.seconds, width}), now);
       s.remaining = s.job.seconds;
+      ask_at_ = now;
     }
-    while (schedule->StartNext(now) != nullptr) continue;
+    // It is asked no more often than DeviceQueue asks it.
+    if (now >= ask_at_) {
+      while (schedule->StartNext(now) != nullptr) continue;
+      ask_at_ = now + (schedule->IsHoldingBack() ? 0.25 : 50) * kMs;
+    }
     std::vector<Session*> running;
     for (Session& s : sessions) {
       if (s.request && s.request->started) running.push_back(&s);
@@ -98,13 +103,18 @@ class FairScheduleTest : public testing::Test {
       s->served += part;
       s->remaining -= part;
       if (s->remaining > 1e-9) continue;
-      if (s->request->is_long()) schedule->Remove(*s->request, now);
+      if (s->request->is_long()) {
+        schedule->Remove(*s->request, now);
+        ask_at_ = now;
+      }
       s->request.reset();
       s->slowest = std::max(s->slowest, now - s->next_at);
       s->next_at = now + s->job.pause;
       ++s->ops;
     }
   }
+
+  double ask_at_ = 0;
 };
 
 TEST_F(FairScheduleTest, SharesHoldHoweverManySessionsEachTenantOpens) {
@@ -207,7 +217,7 @@ TEST_F(FairScheduleTest, AVeryLongOpHoldsOthersUpOnlyUntilItIsOverdue) {
   const Session& other = Open(NewTenant(), kProduct, 4);
   RunFor(2);
   EXPECT_GT(other.ops, 50);
-  EXPECT_LT(other.slowest, profile.overdue_seconds + 0.02);
+  EXPECT_LT(other.slowest, profile.overdue_seconds + 0.07);
   EXPECT_GT(svd.served, 0.4);
 }
 
