@@ -158,6 +158,22 @@ TEST_F(FusionTest, AChainIntoAReductionNeedsNoMemoryForItsSteps) {
   EXPECT_NEAR(Download(Must(program.Call({x}))[0]).ToDoubles()[0], expected, 1e-10 * expected);
 }
 
+TEST_F(FusionTest, AStepStaysWhereFusingItWouldKeepItsInputsPastALargeOp) {
+  // The limit has room for three arrays of this size, and not for four.
+  constexpr int64_t kCount = 10'000;
+  const auto server = StartServer({"--memory-limit", "256KiB"});
+  Session own = Limited(server);
+  const auto draw = [&](int64_t count) {
+    return Must(own.Random(Distribution::kUniform, {count}, {}));
+  };
+  const Program program = Must(own.Record([&](Recorder& recorder) {
+    const Array sum = Must(Map(kAdd, draw(kCount), draw(kCount)));
+    Must(recorder.Result(draw(2 * kCount)));
+    return recorder.Result(Must(sum.Reduce(ReduceKind::kMean)));
+  }));
+  EXPECT_NEAR(Download(Must(program.Call({}))[1]).ToDoubles()[0], 1, 0.1);
+}
+
 TEST_F(FusionTest, EachStepRoundsToItsDType) {
   const HostArray result = Through(MakeArray(DType::kF16, {2}, {400, 3}), [](const ArrayView& x) {
     return Must(Map(kDivide, Must(Map(kMultiply, x, x)), x));

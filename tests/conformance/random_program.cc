@@ -141,8 +141,14 @@ class Player {
             : Must(Must(session_.Factorize(a, Method::kLu)).Solve(b, {.allow_failed = true})));
   }
 
+  // Gives a temporary that no fusing can spare. A GPU's tree depends on the shape alone.
+  void PlayScan() {
+    const Shape shape = AnyShape();
+    if (!shape.empty()) own_.push_back(Must(Operand(shape).Scan(ReduceKind::kSum)));
+  }
+
   void PlayOne() {
-    switch (Below(16)) {
+    switch (Below(19)) {
       case 0: {
         const Shape shape = OneOf(kShapes);
         const DType dtype = OneOf(kDTypes);
@@ -172,6 +178,10 @@ class Player {
         return PlayReduction();
       case 9:
         return PlaySolve();
+      case 10:
+      case 11:
+      case 12:
+        return PlayScan();
       default:
         return PlayMap(std::nullopt);
     }

@@ -19,7 +19,8 @@ struct PlayedResults {
 std::vector<HostArray> RandomProgramInputs(uint64_t seed);
 
 // Issues the ops of `seed`, which read and write `inputs`: whole arrays of the types above. They
-// are elementwise ops on all kinds of view, overlapping writes, reductions, products and solves.
+// are elementwise ops on all kinds of view, overlapping writes, reductions, scans, products and
+// solves.
 PlayedResults PlayRandomProgram(Session& session, uint64_t seed, std::vector<ArrayView> inputs);
 
 }  // namespace linalgd::test

@@ -1,7 +1,7 @@
 add_library(linalgd_raw_client support/raw_client.cc)
 target_link_libraries(linalgd_raw_client PUBLIC linalgd_rpc linalgd_test_server)
 
-linalgd_test(wire_test SOURCES rpc/wire_test.cc LIBRARIES linalgd_raw_client)
+linalgd_test(wire_test SOURCES rpc/program_wire_test.cc rpc/wire_test.cc LIBRARIES linalgd_raw_client)
 add_dependencies(wire_test linalgd)
 
 add_library(linalgd_faulty_device support/faulty_device.cc)
