@@ -48,8 +48,11 @@ absl::Status Evaluate(Stream& stream, const Expression& expression, absl::Span<c
                       const MutableView& out) {
   const Expression::Node& last = expression.nodes.back();
   switch (last.kind) {
-    case Expression::Node::kInput:
-      return Copy(stream, inputs[last.operands[0]], out);
+    case Expression::Node::kInput: {
+      const View& source = inputs[last.operands[0]];
+      if (source.data() == out.data()) return absl::OkStatus();
+      return stream.elementwise().Copy(source, out);
+    }
     case Expression::Node::kConstant:
       return stream.elementwise().Fill(out, expression.constants[last.operands[0]].bytes);
     case Expression::Node::kCast:

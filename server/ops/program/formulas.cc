@@ -51,9 +51,13 @@ class Builder {
   void Finish() {
     // The op copies such an input first.
     if (formula_.OverwritesAnInput()) return;
+    // Even alone, the formula spares an upload, or the copy that the op makes of an input that lies
+    // between the elements of its output. Fusing counts on a step with a formula making no copy.
+    step_.fused = has_inline_ || std::ranges::any_of(formula_.inputs, [&](const auto& input) {
+                    return input.value == step_.target &&
+                           input.layout.offset != formula_.output.layout.offset;
+                  });
     step_.formula = std::move(formula_);
-    // Even alone, the formula spares an upload.
-    step_.fused = has_inline_;
   }
 
  private:
@@ -136,6 +140,8 @@ void AddFormula(const BoundReduce& op, core::Step& step) {
   formula.AddInput({step.reads[0], read}, x->dtype);
   formula.output = {step.target, Layout::Contiguous(op.output.type.shape)};
   formula.reduction = op.kind;
+  // The op may have to copy such an input to count its places.
+  step.fused = RowOf(op.kind).rule.gives == TypeRule::kIndex && !read.IsContiguous();
 }
 
 }  // namespace linalgd::server
