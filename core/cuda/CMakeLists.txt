@@ -35,6 +35,10 @@ target_link_libraries(linalgd_cuda_batched PUBLIC linalgd_cuda_jit linalgd_linal
 
 linalgd_folder_library(linalgd_cuda_ops ops)
 target_link_libraries(linalgd_cuda_ops PUBLIC linalgd_cuda_batched linalgd_cuda_vendor linalgd_ops)
+# Contraction would change the steps inside log and pow, which must round as in the fused kernels.
+# The top folder builds this file too, for PtxPrograms.
+set_source_files_properties(${CMAKE_CURRENT_SOURCE_DIR}/ops/map.cu
+  DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR} PROPERTIES COMPILE_OPTIONS -fmad=false)
 
 linalgd_folder_library(linalgd_cuda_linalg linalg)
 target_link_libraries(linalgd_cuda_linalg PUBLIC linalgd_cuda_batched linalgd_cuda_ops)

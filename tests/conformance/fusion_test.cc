@@ -205,6 +205,18 @@ TEST_F(FusionTest, SmallPowersAreProducts) {
   }
 }
 
+TEST_F(FusionTest, LongFunctionsRoundAsTheyDoAlone) {
+  // Two ways to compile one of them would differ in few elements.
+  for (const DType dtype : {DType::kF32, DType::kF64}) {
+    const HostArray x = GaussianArray(dtype, {100'000}, 5);
+    const auto both = [](const ArrayView& a) {
+      const Array logs = Must(Map(kLog, Must(Map(kAbs, a))));
+      return Must(Map(kPower, Must(Map(kExp, a)), logs));
+    };
+    EXPECT_TRUE(SameButForNans(Through(x, both), Download(both(Upload(x)))));
+  }
+}
+
 TEST_F(FusionTest, FusedMeansAndNormsStayInRange) {
   for (const double size : {1e308, 1e-300}) {
     const HostArray x = MakeArray(DType::kF64, {2}, {size, size});
