@@ -79,4 +79,34 @@ __device__ T TimesPowerOfTwo(T x, int exponent) {
   }
 }
 
+// The rest is for complex elements only.
+
+template <typename T>
+__device__ T Times(T a, T b) {
+  return {a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x};
+}
+
+// Divides by a number of any size: a power of two first brings it near 1.
+template <typename T>
+class ComplexDivisor {
+ public:
+  using Real = RealOf<T>;
+
+  __device__ explicit ComplexDivisor(T value) {
+    constexpr int kWidest = sizeof(Real) == 4 ? 126 : 1022;
+    boost_ = scalbn(Real{1}, -max(-kWidest, min(ilogb(LargerPart(value)), kWidest)));
+    const T near = Boosted(value);
+    const Real square = near.x * near.x + near.y * near.y;
+    reciprocal_ = {near.x / square, -near.y / square};
+  }
+
+  __device__ T Divide(T x) const { return Times(Boosted(x), reciprocal_); }
+
+ private:
+  __device__ T Boosted(T x) const { return {x.x * boost_, x.y * boost_}; }
+
+  Real boost_;
+  T reciprocal_;
+};
+
 }  // namespace linalgd::core::kernels

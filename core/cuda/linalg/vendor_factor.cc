@@ -47,19 +47,8 @@ template <typename T>
 absl::Status Lu(CudaStream& stream, const Factors& f, int32_t* pivots) {
   const int n = static_cast<int>(f.rows);
   if (n <= 512 && f.count > 1 + n / 32) {
-    if constexpr (kHasParts<T>) {
-      return FactorTogether<T>(
-          stream, f, [&](T** matrices, T** /*taus*/, int32_t* info, int count) {
-            LINALGD_ASSIGN_OR_RETURN(const BlasPool::Lease blas, LeaseBlas(stream));
-            int32_t* const own = pivots + (info - f.info.as<int32_t>()) * n;
-            return VendorStatus(
-                Vendor<T>::kGetrfBatched(blas.get(), n, matrices, n, own, info, count),
-                "getrfBatched");
-          });
-    } else {
-      return CudaStatus(
-          kernels::LaunchPlainLu(stream.queue(), f.packed.as<T>(), f.count, n, pivots), "lu");
-    }
+    return CudaStatus(kernels::LaunchPlainLu(stream.queue(), f.packed.as<T>(), f.count, n, pivots),
+                      "lu");
   }
   const auto query = [&](cusolverDnHandle_t solver, SolverWork& work) {
     int elements = 0;

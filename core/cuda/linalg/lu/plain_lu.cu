@@ -1,5 +1,6 @@
 // Unblocked LU of a batch. A block owns a matrix, which stays in global memory, and a warp one
 // column at a time. Bound by the caches, through which the matrix passes at every step.
+#include "core/cuda/linalg/element_parts.cuh"
 #include "core/cuda/linalg/lu/plain_lu.h"
 #include "core/cuda/runtime/indexer.h"
 #include "core/cuda/runtime/launch.cuh"
@@ -10,6 +11,36 @@ namespace {
 constexpr int kWarp = 32;
 constexpr int kMostWarps = 32;
 
+// By the sum of the parts' sizes, as in LAPACK.
+template <typename T>
+__device__ RealOf<T> PivotSize(T x) {
+  if constexpr (kHasParts<T>) {
+    return fabs(x.x) + fabs(x.y);
+  } else {
+    return fabs(x);
+  }
+}
+
+template <typename T>
+__device__ T Quotient(T x, T divisor) {
+  if constexpr (kHasParts<T>) {
+    return ComplexDivisor<T>(divisor).Divide(x);
+  } else {
+    return x / divisor;
+  }
+}
+
+// x - a b.
+template <typename T>
+__device__ T MinusProduct(T x, T a, T b) {
+  if constexpr (kHasParts<T>) {
+    const T product = Times(a, b);
+    return {x.x - product.x, x.y - product.y};
+  } else {
+    return x - a * b;
+  }
+}
+
 template <typename T>
 __global__ void __launch_bounds__(kMostWarps* kWarp)
     PlainLuKernel(T* matrices, int64_t count, int n, int32_t* pivots) {
@@ -19,13 +50,13 @@ __global__ void __launch_bounds__(kMostWarps* kWarp)
     for (int step = 0; step < n; ++step) {
       // Every warp finds the pivot for itself.
       T* const multipliers = a + step * n;
-      T largest = 0;
+      RealOf<T> largest = 0;
       int row = step;
       for (int i = step + lane; i < n; i += kWarp) {
-        if (fabs(multipliers[i]) > largest) largest = fabs(multipliers[row = i]);
+        if (PivotSize(multipliers[i]) > largest) largest = PivotSize(multipliers[row = i]);
       }
       for (int half = kWarp / 2; half > 0; half /= 2) {
-        const T other = __shfl_xor_sync(~0u, largest, half);
+        const RealOf<T> other = __shfl_xor_sync(~0u, largest, half);
         const int other_row = __shfl_xor_sync(~0u, row, half);
         if (other > largest || (other == largest && other_row < row)) row = other_row;
         largest = fmax(largest, other);
@@ -41,11 +72,15 @@ __global__ void __launch_bounds__(kMostWarps* kWarp)
         a[j * n + row] = upper;
       }
       __syncthreads();
-      for (int i = step + 1 + threadIdx.x; i < n; i += blockDim.x) multipliers[i] /= pivot;
+      for (int i = step + 1 + threadIdx.x; i < n; i += blockDim.x) {
+        multipliers[i] = Quotient(multipliers[i], pivot);
+      }
       __syncthreads();
       for (int j = step + 1 + threadIdx.x / kWarp; j < n; j += blockDim.x / kWarp) {
         const T upper = a[j * n + step];
-        for (int i = step + 1 + lane; i < n; i += kWarp) a[j * n + i] -= multipliers[i] * upper;
+        for (int i = step + 1 + lane; i < n; i += kWarp) {
+          a[j * n + i] = MinusProduct(a[j * n + i], multipliers[i], upper);
+        }
       }
       __syncthreads();
     }
@@ -63,5 +98,7 @@ cudaError_t LaunchPlainLu(cudaStream_t queue, T* matrices, int64_t count, int n,
 
 template cudaError_t LaunchPlainLu(cudaStream_t, float*, int64_t, int, int32_t*);
 template cudaError_t LaunchPlainLu(cudaStream_t, double*, int64_t, int, int32_t*);
+template cudaError_t LaunchPlainLu(cudaStream_t, cuComplex*, int64_t, int, int32_t*);
+template cudaError_t LaunchPlainLu(cudaStream_t, cuDoubleComplex*, int64_t, int, int32_t*);
 
 }  // namespace linalgd::core::kernels

@@ -6,7 +6,7 @@
 
 namespace linalgd::core::kernels {
 
-// As getrf, for a contiguous batch of column-major matrices of f32 or f64, but without an `info`.
+// As getrf, for a contiguous batch of real or complex column-major matrices, without an `info`.
 // It stands in for cuBLAS's batched LU, whose factors are false after a zero pivot.
 template <typename T>
 cudaError_t LaunchPlainLu(cudaStream_t queue, T* matrices, int64_t count, int n, int32_t* pivots);
