@@ -27,13 +27,11 @@ ArrayType ParseType(const std::string& text) {
   return type;
 }
 
-template <typename Enum>
-Enum Named(const std::string& name, Enum last) {
-  for (int i = 0; i < static_cast<int>(last); ++i) {
-    if (name == Name(static_cast<Enum>(i))) return static_cast<Enum>(i);
-  }
-  Must(name == Name(last));
-  return last;
+template <typename Row, size_t kCount>
+auto Named(const std::string& name, const Row (&table)[kCount]) {
+  const Row* const row = std::ranges::find(table, name, &Row::name);
+  Must(row != std::end(table));
+  return row->kind;
 }
 
 // The left side of one line, and the arrays that it creates.
@@ -106,10 +104,10 @@ class Case {
     if (!Has("singular")) Must(Must(arrays_[0].Diagonal()).Fill(1));
     FactorizeOptions factorize;
     if (Has("tolerance")) factorize.tolerance = std::stod(options_.at("tolerance"));
-    const Method method = Named(options_.at("method"), Method::kQr);
+    const Method method = Named(options_.at("method"), kMethods);
     LINALGD_ASSIGN_OR_RETURN(const Factorization f,
                              session_.Factorize(arrays_[0], method, factorize));
-    if (op_ == "extract") return Keep(f.Extract(Named(options_.at("part"), Part::kR)));
+    if (op_ == "extract") return Keep(f.Extract(Named(options_.at("part"), kParts)));
     if (op_ == "rcond") return Keep(f.Rcond());
     if (op_ == "logdet") {
       LINALGD_ASSIGN_OR_RETURN(Factorization::SignAndLog both, f.Logdet());
@@ -124,7 +122,7 @@ class Case {
     Must(op_ == "solve");
     SolveOptions solve{.transpose = Has("transpose"), .allow_failed = Has("allow_failed")};
     if (Has("vectors")) solve.vectors = true;
-    if (Has("factor")) solve.factor = Named(options_.at("factor"), Part::kR);
+    if (Has("factor")) solve.factor = Named(options_.at("factor"), kParts);
     return Keep(f.Solve(arrays_[1], solve));
   }
 
