@@ -21,8 +21,9 @@ function(linalgd_ptx_programs architecture)
       $<TARGET_OBJECTS:${ptx}_kernels> $<TARGET_OBJECTS:${program}>)
     get_target_property(libraries ${program} LINK_LIBRARIES)
     target_link_libraries(${ptx}_${program} PRIVATE ${libraries})
+    # It keeps the prefix in its name, or Ninja would take it for the target of the plain name.
     set_target_properties(${ptx}_${program} PROPERTIES
-      OUTPUT_NAME ${program} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${ptx})
+      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${ptx})
     add_dependencies(${ptx} ${ptx}_${program})
   endforeach()
 endfunction()
