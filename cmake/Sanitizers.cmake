@@ -20,7 +20,7 @@ add_compile_definitions(GRPC_ASAN_SUPPRESSED GRPC_TSAN_SUPPRESSED)
 # Optimizing instrumented code takes longer than running it, except where it loops over elements.
 function(linalgd_tune_sanitized_targets)
   set(optimized "^linalgd_(array|cpu|io|test_support)$")
-  set(fuzzed "^linalgd_(array|core|io|server_(objects|ops|session))$")
+  set(fuzzed "^linalgd_(array|io|program|server_(objects|ops|session))$")
   linalgd_compiled_targets(${PROJECT_SOURCE_DIR} targets)
   foreach(target IN LISTS targets)
     target_compile_options(${target} PRIVATE -O0)
