@@ -74,7 +74,7 @@ absl::StatusOr<Catalog::Generation> Catalog::FindStored(const std::string& name)
   Drop(name, known);
   if (!entry) return Generation{};
 
-  LINALGD_ASSIGN_OR_RETURN(const Generation fresh, Unloaded(*std::move(entry)));
+  LINALGD_ASSIGN_OR_RETURN(Generation fresh, Unloaded(*std::move(entry)));
   Generation exchanged = fresh;
   const MutexLock lock(mutex_);
   // Those who come together share one load.

@@ -220,9 +220,9 @@ TEST_F(ProgramTest, APublishedProgramHasSnapshotsAndOutlivesItsSession) {
     Must(own.Publish(name, {{"", &program}}));
     Must(shift.Fill(100));
   }
-  std::vector<std::jthread> callers;
-  for (int caller = 0; caller < 6; ++caller) {
-    callers.emplace_back([&, caller] {
+  std::vector<std::jthread> callers(6);
+  for (int caller = 0; caller < std::ssize(callers); ++caller) {
+    callers[caller] = std::jthread([&, caller] {
       Session own = Connect();
       const Attachment attached = Must(own.Attach(name));
       for (int i = 0; i < 30; ++i) {

@@ -101,9 +101,10 @@ class ManifestParser {
     LINALGD_ASSIGN_OR_RETURN(const ArrayType type, TypeFrom(json));
     const int64_t offset = Natural(json.at("offset"));
     const int64_t size = ByteCount(type.dtype, type.shape);
-    if (offset > end_ - size || (total_ += size) > end_) {
+    if (std::max(offset, total_) > end_ - size) {
       return InvalidArgument("its arrays do not fit in the file");
     }
+    total_ += size;
     return StoredArray{type, offset, Natural<uint32_t>(json.at("crc32"))};
   }
 

@@ -134,7 +134,7 @@ TEST_F(StoreTest, AFullDiskFailsThePublishAndChangesNothing) {
 }
 
 TEST_F(StoreTest, AThousandKillsLoseNothingThatWasAcknowledged) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   double stored = 0;
   uint64_t generation = Must(Replica(root).PublishAll("model", stored));
   const auto start = std::chrono::steady_clock::now();
