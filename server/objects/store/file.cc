@@ -28,6 +28,14 @@ absl::StatusOr<int64_t> Checked(Disk& disk, const char* verb, const std::string&
                       absl::StrCat("the server's store cannot ", verb, " a file: ", cause));
 }
 
+// A large file passes once. Filling the system's cache with it would push out what others need, and
+// takes longer than a fast disk does.
+void UncacheFarBefore(int descriptor, int64_t offset) {
+  constexpr int64_t kCachedBytes = 64 << 20;
+  if (offset > kCachedBytes)
+    posix_fadvise(descriptor, 0, offset - kCachedBytes, POSIX_FADV_DONTNEED);
+}
+
 // Replicas may run as different users of one group.
 int OpenForGroup(const std::string& path, int flags) {
   return open(path.c_str(), flags | O_CLOEXEC, 0660);
@@ -112,6 +120,7 @@ absl::StatusOr<size_t> File::Read(int64_t offset, absl::Span<std::byte> bytes) c
     if (count == 0) break;
     done += count;
   }
+  UncacheFarBefore(descriptor_, offset);
   return done;
 }
 
@@ -121,6 +130,7 @@ absl::Status File::Write(int64_t offset, absl::Span<const std::byte> bytes) {
     LINALGD_ASSIGN_OR_RETURN(const int64_t count, Checked(*disk_, "write", path_, write));
     // Only a hint. Sync reports what goes wrong.
     sync_file_range(descriptor_, offset, count, SYNC_FILE_RANGE_WRITE);
+    UncacheFarBefore(descriptor_, offset);
     offset += count;
     bytes.remove_prefix(count);
   }
