@@ -121,6 +121,34 @@ class Player {
     return std::nullopt;
   }
 
+  // An op that may fuse with the one that made `last`, and gives the next handle as a result in its
+  // place or beside it.
+  void ExtendChain(v1::CreateProgramOp& program, uint64_t last) {
+    const uint8_t choice = maker_.Byte();
+    v1::Operand x;
+    if (choice % 4 == 3) maker_.Fill(*x.mutable_view()->mutable_layout());
+    x.mutable_view()->set_handle(last);
+    v1::Output output;
+    output.set_new_handle(std::max<uint64_t>(last, 1000) + 1);
+    if (choice / 4 % 4 == 3) {
+      v1::ReduceOp& reduce = *program.add_ops()->mutable_reduce();
+      reduce.set_kind(static_cast<v1::ReduceKind>(1 + maker_.Byte() % v1::ReduceKind_MAX));
+      reduce.set_axis(-1);
+      *reduce.mutable_x() = x;
+      *reduce.mutable_output() = output;
+    } else {
+      v1::MapOp& map = *program.add_ops()->mutable_map();
+      map.set_kind(static_cast<v1::MapKind>(1 + maker_.Byte() % v1::MapKind_MAX));
+      map.set_dtype(v1::DATA_TYPE_F64);
+      *map.mutable_a() = x;
+      if (IsBinary(wire::FromWire(map.kind()).value()))
+        map.mutable_b()->mutable_view()->set_handle(1);
+      *map.mutable_output() = output;
+    }
+    if (choice / 16 % 4 != 3) program.clear_results();
+    program.add_results()->set_handle(output.new_handle());
+  }
+
   // Few lists of ops are valid by chance. So this grows a program, keeps each op and each result
   // that the server takes, and calls it. Its parameter is like handle 1, and hides that.
   void GrowAndCallProgram(Seat& seat) {
@@ -130,16 +158,21 @@ class Player {
     wire::SetType({DType::kF64, {3, 3}}, parameter);
     v1::RunRequest request;
     v1::CallOp& call = *request.add_ops()->mutable_call();
+    uint64_t chained = 1;
     for (int tries = maker_.Byte() % 16; tries >= 0; --tries) {
       v1::RunRequest longer = accepted;
       v1::CreateProgramOp& program = *longer.mutable_ops(0)->mutable_create_program();
-      if (maker_.Byte() % 4 == 0) {
+      const int kind = maker_.Byte() % 8;
+      if (kind < 4) {
+        ExtendChain(program, chained);
+      } else if (kind == 4) {
         maker_.Fill(*program.add_results());
       } else {
         maker_.Fill(*program.add_ops());
       }
       if (const std::optional<v1::RunResponse> response = Run(seat, longer)) {
         call.set_program(response->results(0).objects(0).handle());
+        if (kind < 4) chained = program.results().rbegin()->handle();
         accepted = std::move(longer);
       }
     }
