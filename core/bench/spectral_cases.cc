@@ -29,8 +29,6 @@ struct Case {
   bool large = false;
 };
 
-View Transposed(const View& x) { return x.With(x.layout.Transposed()); }
-
 // The 1-norm of each matrix.
 absl::StatusOr<Buffer> Norms(Stream& stream, const View& x) {
   LINALGD_ASSIGN_OR_RETURN(const Buffer sizes, core::Map(stream, MapKind::kAbs, x));

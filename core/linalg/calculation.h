@@ -11,17 +11,6 @@
 
 namespace linalgd::core {
 
-// `count` indices of `axis`, from `first`.
-template <typename Byte>
-BasicView<Byte> Slice(const BasicView<Byte>& x, int axis, int64_t first, int64_t count) {
-  return x.With(x.layout.Sliced(axis, first, count));
-}
-
-template <typename Byte>
-BasicView<Byte> Transposed(const BasicView<Byte>& x) {
-  return x.With(x.layout.Transposed());
-}
-
 // The diagonals of matrices [count, n, n], as rows [count, 1, n].
 template <typename Byte>
 BasicView<Byte> DiagonalRows(const BasicView<Byte>& x) {

@@ -15,10 +15,6 @@
 namespace linalgd::core {
 namespace {
 
-MutableView Rows(const MutableView& matrices, int64_t first, int64_t count) {
-  return matrices.With(matrices.layout.Sliced(1, first, count));
-}
-
 // Replaces what lies below the diagonal of row-major `a`, whose n columns are orthonormal, by the
 // reflectors that take it to the identity, and returns their scales. Unlike a usual QR this cannot
 // choose the diagonal's signs, so it subtracts 1 from a pivot without cancellation.

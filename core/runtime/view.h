@@ -34,4 +34,26 @@ struct BasicView {
 using View = BasicView<const std::byte>;
 using MutableView = BasicView<std::byte>;
 
+// `count` indices of `axis`, from `first`.
+template <typename Byte>
+BasicView<Byte> Slice(const BasicView<Byte>& x, int axis, int64_t first, int64_t count) {
+  return x.With(x.layout.Sliced(axis, first, count));
+}
+
+template <typename Byte>
+BasicView<Byte> Transposed(const BasicView<Byte>& x) {
+  return x.With(x.layout.Transposed());
+}
+
+// Of matrices [count, m, n].
+template <typename Byte>
+BasicView<Byte> Rows(const BasicView<Byte>& matrices, int64_t first, int64_t count) {
+  return Slice(matrices, 1, first, count);
+}
+
+template <typename Byte>
+BasicView<Byte> Columns(const BasicView<Byte>& matrices, int64_t first, int64_t count) {
+  return Slice(matrices, 2, first, count);
+}
+
 }  // namespace linalgd::core

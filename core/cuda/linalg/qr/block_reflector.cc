@@ -16,13 +16,6 @@ namespace {
 // The most that a triangular solve takes in one launch.
 constexpr int64_t kWidth = 256;
 
-template <typename Byte>
-BasicView<Byte> Rows(const BasicView<Byte>& x, int64_t first, int64_t count) {
-  return x.With(x.layout.Sliced(1, first, count));
-}
-
-View Transposed(const View& x) { return x.With(x.layout.Transposed()); }
-
 // c = alpha a b + beta c.
 absl::Status Multiply(CudaStream& stream, double alpha, const View& a, const View& b, double beta,
                       const MutableView& c) {

@@ -49,11 +49,6 @@ BasicView<Byte> Blocks(const BasicView<Byte>& matrix, int64_t count, int64_t hei
 }
 
 template <typename Byte>
-BasicView<Byte> Rows(const BasicView<Byte>& matrices, int64_t first, int64_t count) {
-  return matrices.With(matrices.layout.Sliced(1, first, count));
-}
-
-template <typename Byte>
 BasicView<Byte> LastRows(const BasicView<Byte>& matrices, int64_t count) {
   return Rows(matrices, matrices.shape()[1] - count, count);
 }
