@@ -1,6 +1,7 @@
 // What is left when `linalg` is stopped, and how long it waits for a server.
 
 #include <gmock/gmock.h>
+#include <sys/wait.h>
 
 #include <csignal>
 #include <filesystem>
@@ -62,6 +63,7 @@ TEST_F(StoppingTest, TheTimeoutEndsTheWaitForAFrozenServer) {
   const std::string flags = " --address " + frozen->address();
   EXPECT_EQ(Linalg("fill --shape 1 --value 2 --timeout 60" + flags).out, "2\n");
   kill(frozen->pid(), SIGSTOP);
+  waitpid(frozen->pid(), nullptr, WUNTRACED);  // Its threads run on for a while after the signal.
   const absl::Cleanup resume = [&] { kill(frozen->pid(), SIGCONT); };
   for (const char* command : {"status", "sessions", "fill --shape 1 --value 2"}) {
     EXPECT_TRUE(Failed(Linalg(command + flags + " --timeout 200ms"), {"timeout"})) << command;

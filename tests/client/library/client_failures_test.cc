@@ -45,14 +45,17 @@ void Interleave(const std::function<void()>& first, const std::function<void()>&
   between_done.count_down();
 }
 
+// They run on for a while after the signal.
+void StopAllThreads(const LocalServer& server) {
+  kill(server.pid(), SIGSTOP);
+  waitpid(server.pid(), nullptr, WUNTRACED);
+}
+
 class ClientFailuresTest : public testing::Test {
  protected:
   void TearDown() override { Thaw(); }
 
-  void Freeze() const {
-    kill(server->pid(), SIGSTOP);
-    waitpid(server->pid(), nullptr, WUNTRACED);
-  }
+  void Freeze() const { StopAllThreads(*server); }
   void Thaw() const { kill(server->pid(), SIGCONT); }
 
   Session ConnectWithTimeout() {
@@ -207,7 +210,7 @@ TEST_F(ClientFailuresTest, ConnectingAndClosingTimeOut) {
 
 TEST_F(ClientFailuresTest, AFrozenPrivateServerIsKilledAtItsTimeout) {
   const auto own = LocalServer::Start({"--device", "cpu"}, std::chrono::seconds(3)).value();
-  kill(own->pid(), SIGSTOP);
+  StopAllThreads(*own);
   EXPECT_TRUE(absl::IsDeadlineExceeded(own->Stop()));
 }
 

@@ -18,6 +18,7 @@ import numpy as np
 
 import linalgd
 from linalgd.v1 import service_pb2, service_pb2_grpc
+from servers import frozen
 
 PART, ADDRESS, SERVER = sys.argv[1], sys.argv[2], int(sys.argv[3])
 LARGE = np.ones((1100, 1000))
@@ -42,15 +43,6 @@ def returns_to(before):
         time.sleep(0.05)
 
 
-@contextlib.contextmanager
-def frozen_server():
-    os.kill(SERVER, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(SERVER, signal.SIGCONT)
-
-
 def patiently(work):
     """On a busy machine, the storm's short timeout can run out by itself."""
     while True:
@@ -66,7 +58,7 @@ def interrupt_waits():
         s.synchronize()
         before = holdings()
         for _ in range(20):
-            with frozen_server(), contextlib.suppress(KeyboardInterrupt):
+            with frozen(SERVER), contextlib.suppress(KeyboardInterrupt):
                 threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
                 while True:
                     s.eye(2).numpy()
@@ -108,7 +100,7 @@ def interrupt(s, dice):
 
 def time_out(s, dice):
     work = dice.choice([WORK[0], WORK[2], WORK[3]])
-    with frozen_server():
+    with frozen(SERVER):
         while True:
             work(s)
 

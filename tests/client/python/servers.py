@@ -44,14 +44,8 @@ class Server:
         with self.process:
             self.process.kill()
 
-    @contextlib.contextmanager
     def frozen(self):
-        self.process.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
-        try:
-            yield
-        finally:
-            self.process.send_signal(signal.SIGCONT)
+        return frozen(self.process.pid)
 
     def call(self, method, request):
         options = [("grpc.enable_http_proxy", 0)]
@@ -70,8 +64,28 @@ def eventually(condition):
         time.sleep(0.02)
 
 
+@contextlib.contextmanager
+def frozen(pid):
+    """Stops a process. Its threads run on for a while after the signal, so this waits for each."""
+
+    def is_stopped(thread):
+        try:
+            return "T (stopped)" in (thread / "status").read_text()
+        except OSError:  # It has ended.
+            return False
+
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        eventually(lambda: all(map(is_stopped, Path(f"/proc/{pid}/task").iterdir())))
+        yield
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGCONT)
+
+
 def python_environment(**variables):
-    return {**os.environ, "PYTHONPATH": str(ROOT / "client/python"), **variables}
+    path = f"{ROOT / 'client/python'}:{Path(__file__).parent}"
+    return {**os.environ, "PYTHONPATH": path, **variables}
 
 
 def run_python(*arguments, **variables):

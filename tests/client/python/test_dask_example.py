@@ -1,8 +1,10 @@
 import contextlib
 
+import dask.array as da
 import distributed
 import numpy as np
 import pytest
+from dask import delayed
 from numpy.testing import assert_allclose
 
 import dask_batches
@@ -38,12 +40,11 @@ def test_a_batch_too_large_for_a_replica_is_solved_though_one_is_killed(dask, re
     with refused("RESOURCE_EXHAUSTED", "limit"):
         dask_batches.solve_on(addresses[0], whole, whole[..., :1])
 
-    # The last blocks wait, so that the job cannot end before the kill.
-    def held_back(block, block_id):
-        assert block_id[0] < 54 or distributed.Event("killed").wait(TIMEOUT_SECONDS)
-        return block
-
-    job = dask.compute(dask_batches.solve(a, b.map_blocks(held_back, meta=b), addresses))
+    # The last blocks depend on a task that waits, so the job cannot end before the kill. If they
+    # waited themselves, they could take all the workers' threads.
+    killed = delayed(distributed.Event("killed").wait)(2 * TIMEOUT_SECONDS)
+    late = b[3240:] * da.from_delayed(killed, shape=(), dtype=bool)
+    job = dask.compute(dask_batches.solve(a, da.concatenate([b[:3240], late]), addresses))
     eventually(lambda: all(replica.status().computing_seconds > 0 for replica in replicas))
     replicas[1].kill()
     distributed.Event("killed").set()

@@ -117,20 +117,18 @@ def test_a_forked_child_leaves_its_parents_session_alone(own_server):
 def test_ctrl_c_interrupts_a_wait_and_the_session_goes_on(own_server):
     script = f"""
         import os, signal, threading
-        import linalgd
+        import linalgd, servers
         signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
         s = linalgd.connect()
         x = s.full(5, 3.0)
         s.synchronize()
-        os.kill({own_server.process.pid}, signal.SIGSTOP)
-        try:
+        with servers.frozen({own_server.process.pid}):
             x.scal(2.0)
-            threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
-            x.numpy()
-        except KeyboardInterrupt:
-            print("interrupted")
-        finally:
-            os.kill({own_server.process.pid}, signal.SIGCONT)
+            try:
+                threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+                x.numpy()
+            except KeyboardInterrupt:
+                print("interrupted")
         print(float(x.sum()))
     """
     assert run_script(own_server, script) == ["interrupted", "30.0"]

@@ -187,7 +187,8 @@ def test_a_killed_server_loses_nothing_that_it_acknowledged(folder):
         with Server("--store", folder) as server, linalgd.connect(server.address) as s:
             (found,) = np.unique(s.attach("x").numpy())
             assert found in (acknowledged, acknowledged + 1)
-            acknowledged = found
+            acknowledged = found + 1
+            s.publish("x", s.full(50_000, acknowledged))
 
             def kill(server=server, s=s):
                 server.process.kill()
@@ -200,7 +201,6 @@ def test_a_killed_server_loses_nothing_that_it_acknowledged(folder):
                     s.publish("x", s.full(50_000, acknowledged + 1))
                     acknowledged += 1
             killer.join()
-    assert acknowledged > 0
 
 
 def test_the_command_line_lists_and_removes(folder):
