@@ -19,9 +19,9 @@ constexpr double kWorst = 1e30;
 
 // Arithmetic on columns [count, n, 1], whose results live as long as this does. After a failure it
 // does nothing more.
-class Columns {
+class ColumnArithmetic {
  public:
-  explicit Columns(Stream& stream) : stream_(stream) {}
+  explicit ColumnArithmetic(Stream& stream) : stream_(stream) {}
 
   View Times(const View& a, const View& x) {
     return status_.ok() ? Keep(Matmul(stream_, a, x)) : x;
@@ -62,7 +62,7 @@ absl::StatusOr<std::vector<double>> Probe(Stream& stream, const Decomposition& d
   LINALGD_ASSIGN_OR_RETURN(const Buffer noise,
                            Random(stream, Distribution::kNormal, {d.a.dtype.real(), {n, 1}}, {}));
   const View values = d.values.With(Layout::Contiguous({count, n, 1}, d.values.layout.offset));
-  Columns c(stream);
+  ColumnArithmetic c(stream);
   const View x = c.As(d.a.dtype, noise.view());
 
   View product = c.Times(d.a, x);
