@@ -28,29 +28,34 @@ absl::Status CheckText(const char* what, const std::string& text) {
 }  // namespace
 
 absl::StatusOr<uint64_t> Session::Publish(const std::string& name,
-                                          const std::map<std::string, Publishable>& objects) {
+                                          const std::map<std::string, Publishable>& objects,
+                                          const std::map<std::string, const Program*>& programs) {
   LINALGD_RETURN_IF_ERROR(CheckText("name", name));
-  LINALGD_RETURN_IF_ERROR(wire::CheckMemberCount(objects.size()));
+  LINALGD_RETURN_IF_ERROR(wire::CheckMemberCount(objects.size() + programs.size()));
   v1::PublishOp publish;
   publish.set_name(name);
   for (const auto& [key, object] : objects) {
     LINALGD_RETURN_IF_ERROR(CheckText("key", key));
     v1::PublishOp::Member& member = *publish.add_members();
     member.set_key(key);
-    static_assert(std::variant_size_v<Publishable> == 3, "each alternative needs a branch");
+    static_assert(std::variant_size_v<Publishable> == 2, "each alternative needs a branch");
     if (const auto* view = std::get_if<ArrayView>(&object)) {
       LINALGD_RETURN_IF_ERROR(Access::CheckSession("array", Access::PipelineOf(*view), pipeline_));
       Access::Describe(*view, *member.mutable_array());
-    } else if (const auto* program = std::get_if<const Program*>(&object)) {
-      if (*program == nullptr) return InvalidArgument("program is null");
-      LINALGD_RETURN_IF_ERROR(
-          Access::CheckSession("program", Access::PipelineOf(**program), pipeline_));
-      member.set_program(Access::HandleOf(**program));
     } else if (const Factorization* f = std::get<const Factorization*>(object)) {
       LINALGD_RETURN_IF_ERROR(
           Access::CheckSession("factorization", Access::PipelineOf(*f), pipeline_));
       member.set_factorization(Access::HandleOf(*f));
     }
+  }
+  for (const auto& [key, program] : programs) {
+    LINALGD_RETURN_IF_ERROR(CheckText("key", key));
+    if (program == nullptr) return InvalidArgument("program is null");
+    LINALGD_RETURN_IF_ERROR(
+        Access::CheckSession("program", Access::PipelineOf(*program), pipeline_));
+    v1::PublishOp::Member& member = *publish.add_members();
+    member.set_key(key);
+    member.set_program(Access::HandleOf(*program));
   }
   LINALGD_ASSIGN_OR_RETURN(const v1::Result result, Call(pipeline_, [&](v1::Op& op) {
                              *op.mutable_publish() = std::move(publish);

@@ -217,7 +217,7 @@ TEST_F(ProgramTest, APublishedProgramHasSnapshotsAndOutlivesItsSession) {
     const Program program = Must(own.Record([&](Recorder& r) {
       return r.Result(Must(f.Solve(Must(Map(kAdd, Must(r.Parameter({2})), shift)))));
     }));
-    Must(own.Publish(name, {{"", &program}}));
+    Must(own.Publish(name, {}, {{"", &program}}));
     Must(shift.Fill(100));
   }
   std::vector<std::jthread> callers(6);
@@ -248,7 +248,7 @@ TEST_F(ProgramTest, APublishedProgramIsCopiedToAnotherDevice) {
   const Factorization f = Must(home.Factorize(Must(home.Eye(2)), Method::kCholesky));
   const Program program =
       Must(home.Record([&](Recorder& r) { return r.Result(Must(f.Solve(b))); }));
-  Must(home.Publish("p", {{"", &program}}));
+  Must(home.Publish("p", {}, {{"", &program}}));
   EXPECT_EQ(Values(Must(Must(away.Attach("p")).programs.at("").Call({}))[0]), (Doubles{3, 3}));
   EXPECT_GT(Must(GetServerStatus({.address = server->address()})).devices[1].memory_used_bytes, 0);
 }
@@ -256,7 +256,7 @@ TEST_F(ProgramTest, APublishedProgramIsCopiedToAnotherDevice) {
 TEST_F(ProgramTest, WhatIsSharedIsNeverWritten) {
   const Array held = Vector({1});
   const Program writer = Record({}, [&](Recorder&, const Parameters&) { Must(held.Fill(0)); });
-  EXPECT_TRUE(Refused(session().Publish("writer", {{"", &writer}}), kInvalidArgument,
+  EXPECT_TRUE(Refused(session().Publish("writer", {}, {{"", &writer}}), kInvalidArgument,
                       {"cannot be published"}));
 
   Must(session().Publish("not for programs to write", {{"", held}}));

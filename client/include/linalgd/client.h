@@ -14,6 +14,7 @@
 #include "core/array/index_rules.h"
 #include "core/array/status_macros.h"
 #include "linalgd/array.h"
+#include "linalgd/bindings.h"
 #include "linalgd/factorization.h"
 #include "linalgd/local_server.h"
 #include "linalgd/program.h"
@@ -92,9 +93,8 @@ absl::StatusOr<std::vector<SessionSummary>> ListSessions(const ConnectOptions& o
 // Closes the session of that number. Only for an admin.
 absl::Status EvictSession(uint64_t number, const ConnectOptions& options = {});
 
-// What can be published: a snapshot of a view, a factorization, or a program with snapshots of the
-// arrays that it holds. A lone object has the key "".
-using Publishable = std::variant<ArrayView, const Factorization*, const Program*>;
+// What can be published: a snapshot of a view, or a factorization. A lone object has the key "".
+using Publishable = std::variant<ArrayView, const Factorization*>;
 
 // One generation of a published name, by key. Read-only.
 struct Attachment {
@@ -109,6 +109,36 @@ struct PublishedName {
   uint64_t generation = 0;
   int64_t stored_bytes = 0;  // What it takes in the server's store. 0 without one.
 };
+
+namespace internal {
+
+template <>
+inline constexpr auto kFirstMembers<SessionSummary> =
+    std::tuple{&SessionSummary::number, &SessionSummary::tenant,
+               &SessionSummary::peer,   &SessionSummary::memory_used_bytes,
+               &SessionSummary::age,    &SessionSummary::device};
+template <>
+inline constexpr auto kFirstMembers<Attachment> =
+    std::tuple{&Attachment::generation, &Attachment::arrays, &Attachment::factorizations};
+template <>
+inline constexpr auto kFirstMembers<PublishedName> =
+    std::tuple{&PublishedName::name, &PublishedName::generation};
+template <>
+inline constexpr auto kFirstMembers<FactorizationType> =
+    std::tuple{&FactorizationType::method, &FactorizationType::input};
+template <>
+inline constexpr auto kFirstMembers<ConnectOptions> = std::tuple{
+    &ConnectOptions::address,         &ConnectOptions::token,      &ConnectOptions::tls,
+    &ConnectOptions::device,          &ConnectOptions::replica,    &ConnectOptions::lease,
+    &ConnectOptions::max_connections, &ConnectOptions::on_progress};
+template <>
+inline constexpr auto kFirstMembers<FactorizeOptions> = std::tuple{&FactorizeOptions::tolerance};
+template <>
+inline constexpr auto kFirstMembers<SolveOptions> =
+    std::tuple{&SolveOptions::vectors, &SolveOptions::transpose, &SolveOptions::factor,
+               &SolveOptions::allow_failed};
+
+}  // namespace internal
 
 // One ordered queue of work on a server. Move-only; dropping it frees all that it holds.
 //
@@ -159,9 +189,11 @@ class Session {
   absl::StatusOr<Program> Record(const std::function<absl::Status(Recorder&)>& body);
 
   // Shares `objects` under `name`, in place of what it held, and returns the new generation. They
-  // outlive this session, and the server too if it has a store. These calls wait.
+  // outlive this session, and the server too if it has a store. Each of `programs` goes with
+  // snapshots of the arrays that it holds. These calls wait.
   absl::StatusOr<uint64_t> Publish(const std::string& name,
-                                   const std::map<std::string, Publishable>& objects);
+                                   const std::map<std::string, Publishable>& objects,
+                                   const std::map<std::string, const Program*>& programs = {});
   // Copies nothing, and keeps its generation alive until it is dropped.
   absl::StatusOr<Attachment> Attach(const std::string& name);
   // Attaches `name`. Where this server does not have it, first calls `publish`, which must publish

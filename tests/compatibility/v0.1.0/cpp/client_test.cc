@@ -149,6 +149,36 @@ TEST_F(ClientTest, PublishesAndAttaches) {
   EXPECT_TRUE(absl::IsNotFound(session.Attach("model").status()));
 }
 
+TEST_F(ClientTest, TakesStructsAndVariantsApart) {
+  const Factorization f = session.Factorize(Upload({1, 1}, {4}), Method::kLu).value();
+  struct IsArray {
+    bool operator()(const linalgd::ArrayView& /*view*/) const { return true; }
+    bool operator()(const Factorization* /*f*/) const { return false; }
+  };
+  EXPECT_FALSE(std::visit(IsArray(), linalgd::Publishable(&f)));
+
+  const uint64_t published = session.Publish("parts", {{"f", &f}}).value();
+  auto [generation, arrays, factorizations] = session.Attach("parts").value();
+  const Factorization moved = std::move(factorizations.at("f"));
+  EXPECT_TRUE(generation == published && arrays.empty());
+  const auto& [method, input] = linalgd::FactorizationType{moved.method(), {moved.dtype(), {1, 1}}};
+  EXPECT_TRUE(method == Method::kLu && input.dtype == linalgd::DType::kF64);
+  const auto [name, listed] = session.ListPublished().value().at(0);
+  EXPECT_TRUE(name == "parts" && listed == published);
+
+  linalgd::SolveOptions solve;
+  auto& [vectors, transpose, factor, allow_failed] = solve;
+  transpose = true;
+  EXPECT_TRUE(solve.transpose && !vectors && !factor && !allow_failed);
+  const auto [tolerance] = linalgd::FactorizeOptions{.tolerance = 0.5};
+  EXPECT_EQ(tolerance, 0.5);
+  const auto [number, tenant, peer, bytes, age, device] = linalgd::SessionSummary{.device = "cpu"};
+  EXPECT_EQ(device, "cpu");
+  const auto [address, token, tls, id, replica, lease, connections, on_progress] =
+      linalgd::ConnectOptions();
+  EXPECT_EQ(connections, 8);
+}
+
 TEST(ServerTest, TakesEveryOptionAndAnswersAnAdmin) {
   const std::unique_ptr<linalgd::LocalServer> server =
       linalgd::LocalServer::Start({"--device", "cpu", "--replica", "one"}).value();
