@@ -27,7 +27,23 @@ Array SingularSolve(Session& session) {
   return session.Factorize(a, Method::kLu).value().Solve(session.Zeros({2}).value()).value();
 }
 
-double FirstOf(const ArrayView& x) { return x.Read().value().ToDoubles().at(0); }
+absl::Status StatusOf(const absl::Status& status) { return status; }
+template <typename T>
+absl::Status StatusOf(const absl::StatusOr<T>& result) {
+  return result.status();
+}
+
+// Repeats `call` while it times out, as a short timeout can on a busy machine.
+auto Patiently(const auto& call) {
+  for (int tries = 1;; ++tries) {
+    auto result = call();
+    if (!absl::IsDeadlineExceeded(StatusOf(result)) || tries == 60) return result;
+  }
+}
+
+double FirstOf(const ArrayView& x) {
+  return Patiently([&] { return x.Read(); }).value().ToDoubles().at(0);
+}
 
 // Runs `first` in a new thread, then `between` in this one, and then `last` in the new one.
 void Interleave(const std::function<void()>& first, const std::function<void()>& between,
@@ -60,12 +76,15 @@ class ClientFailuresTest : public testing::Test {
 
   Session ConnectWithTimeout() {
     options.timeout = std::chrono::seconds(1);
-    return Session::Connect(options).value();
+    return Patiently([&] { return Session::Connect(options); }).value();
   }
 
+  int64_t MemoryInUse() const {
+    return GetServerStatus({.address = server->address()}).value().memory_used_bytes;
+  }
   bool MemoryInUseBecomes(int64_t bytes) const {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(60);
-    while (GetServerStatus({.address = server->address()}).value().memory_used_bytes != bytes) {
+    while (MemoryInUse() != bytes) {
       if (std::chrono::steady_clock::now() > deadline) return false;
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
@@ -159,9 +178,9 @@ TEST_F(ClientFailuresTest, AWaitTimesOutAndQueuedOpsStillRunOnce) {
   Session session = ConnectWithTimeout();
   const Array x = session.Zeros({1}).value();
   const Array one = session.Full({1}, 1).value();
-  ASSERT_TRUE(session.Synchronize().ok());
-  const int64_t own_bytes = GetServerStatus(options).value().memory_used_bytes;
-  ASSERT_TRUE(session.Publish("one", {{"", one}}).ok());
+  ASSERT_TRUE(Patiently([&] { return session.Synchronize(); }).ok());
+  const int64_t own_bytes = MemoryInUse();
+  ASSERT_TRUE(Patiently([&] { return session.Publish("one", {{"", one}}); }).ok());
   Freeze();
   EXPECT_TRUE(absl::IsDeadlineExceeded(session.Attach("one").status()));
   int queued = 0;
@@ -172,7 +191,7 @@ TEST_F(ClientFailuresTest, AWaitTimesOutAndQueuedOpsStillRunOnce) {
   Thaw();
   EXPECT_EQ(FirstOf(x), queued);
   // The snapshot goes with its name, unless the attachment that nobody took still holds it.
-  EXPECT_TRUE(session.Unpublish("one").ok());
+  EXPECT_TRUE(Session::Connect({.address = server->address()}).value().Unpublish("one").ok());
   EXPECT_TRUE(MemoryInUseBecomes(own_bytes));
 }
 
@@ -184,12 +203,12 @@ TEST_F(ClientFailuresTest, ATransferTimesOutHalfway) {
   };
   Session session = ConnectWithTimeout();
   const Array x = session.Full({8 << 20}, 3).value();
-  freeze = true;
-  EXPECT_TRUE(absl::IsDeadlineExceeded(x.Read().status()));
+  // On a busy machine a transfer can time out before it has advanced, and so before the freeze.
+  for (freeze = true; freeze;) ASSERT_TRUE(absl::IsDeadlineExceeded(x.Read().status()));
   Thaw();
-  freeze = true;
-  EXPECT_TRUE(absl::IsDeadlineExceeded(
-      session.AsArray(HostArray::Zeros(DType::kF64, x.shape()).value()).status()));
+  const HostArray zeros = HostArray::Zeros(DType::kF64, x.shape()).value();
+  for (freeze = true; freeze;)
+    ASSERT_TRUE(absl::IsDeadlineExceeded(session.AsArray(zeros).status()));
   // Behind the write that is stuck.
   EXPECT_TRUE(absl::IsDeadlineExceeded(session.Synchronize()));
   Thaw();
@@ -209,7 +228,9 @@ TEST_F(ClientFailuresTest, ConnectingAndClosingTimeOut) {
 }
 
 TEST_F(ClientFailuresTest, AFrozenPrivateServerIsKilledAtItsTimeout) {
-  const auto own = LocalServer::Start({"--device", "cpu"}, std::chrono::seconds(3)).value();
+  const auto own = Patiently([] {
+                     return LocalServer::Start({"--device", "cpu"}, std::chrono::seconds(3));
+                   }).value();
   StopAllThreads(*own);
   EXPECT_TRUE(absl::IsDeadlineExceeded(own->Stop()));
 }

@@ -18,7 +18,7 @@ import numpy as np
 
 import linalgd
 from linalgd.v1 import service_pb2, service_pb2_grpc
-from servers import frozen
+from servers import frozen, patiently
 
 PART, ADDRESS, SERVER = sys.argv[1], sys.argv[2], int(sys.argv[3])
 LARGE = np.ones((1100, 1000))
@@ -41,16 +41,6 @@ def returns_to(before):
     while (now := holdings()) != before:
         assert time.monotonic() < deadline, f"{before} became {now}"
         time.sleep(0.05)
-
-
-def patiently(work):
-    """On a busy machine, the storm's short timeout can run out by itself."""
-    while True:
-        try:
-            return work()
-        except linalgd.Error as error:
-            if error.code != grpc.StatusCode.DEADLINE_EXCEEDED:
-                raise
 
 
 def interrupt_waits():

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import grpc
 
+import linalgd
 from linalgd.v1 import service_pb2, service_pb2_grpc
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -62,6 +63,17 @@ def eventually(condition):
     while not condition():
         assert time.monotonic() < deadline, "the condition never came to hold"
         time.sleep(0.02)
+
+
+def patiently(work):
+    """Repeats `work` while it times out, as a short timeout can on a busy machine."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    while True:
+        try:
+            return work()
+        except linalgd.Error as error:
+            if error.code != grpc.StatusCode.DEADLINE_EXCEEDED or time.monotonic() > deadline:
+                raise
 
 
 @contextlib.contextmanager

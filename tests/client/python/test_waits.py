@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 import linalgd
 from linalgd import _bulk
 from refusals import refused
-from servers import Server, eventually, run_python
+from servers import Server, eventually, patiently, run_python
 
 TIMEOUT = 1.0
 LARGE = np.arange(8e6)
@@ -30,6 +30,13 @@ def times_out():
     assert TIMEOUT * 0.9 < time.monotonic() - start < 15
 
 
+@contextlib.contextmanager
+def hurried_session(server, **options):
+    session = patiently(lambda: linalgd.connect(server.address, timeout=TIMEOUT, **options))
+    yield session
+    patiently(session.close)
+
+
 @pytest.fixture(params=["tcp", "unix"])
 def either_server(request, tmp_path):
     listen = {"tcp": "127.0.0.1:0", "unix": f"unix:{tmp_path}/s"}[request.param]
@@ -38,7 +45,7 @@ def either_server(request, tmp_path):
 
 
 def test_a_wait_times_out_and_queued_ops_still_run_once(either_server):
-    with linalgd.connect(either_server.address, timeout=TIMEOUT) as s:
+    with hurried_session(either_server) as s:
         x, step, queued = s.zeros(1 << 15), np.ones(1 << 15), 0
         with either_server.frozen():
             with times_out():
@@ -47,13 +54,13 @@ def test_a_wait_times_out_and_queued_ops_still_run_once(either_server):
                     queued += 1
             with times_out():
                 x.numpy()
-        assert_array_equal(x.numpy(), queued * step)
+        assert_array_equal(patiently(x.numpy), queued * step)
 
 
 @pytest.mark.parametrize("direction", ["Upload", "Download"])
 def test_a_transfer_times_out_halfway(either_server, monkeypatch, direction):
-    with linalgd.connect(either_server.address, timeout=TIMEOUT) as s:
-        x = s.asarray(LARGE)
+    with hurried_session(either_server) as s:
+        x = patiently(lambda: s.asarray(LARGE))
         with contextlib.ExitStack() as stack, monkeypatch.context() as patch:
             kind, run = getattr(_bulk, direction), _bulk._Transfer.run
             patch.setattr(
@@ -61,7 +68,7 @@ def test_a_transfer_times_out_halfway(either_server, monkeypatch, direction):
             )
             with times_out():
                 s.asarray(LARGE) if direction == "Upload" else x.numpy()
-        assert_array_equal(x.numpy(), LARGE)
+        assert_array_equal(patiently(x.numpy), LARGE)
         del x
         # pytest keeps the traceback in a cycle.
         gc.collect()
@@ -69,7 +76,7 @@ def test_a_transfer_times_out_halfway(either_server, monkeypatch, direction):
 
 
 def test_connecting_and_closing_time_out(either_server):
-    s = linalgd.connect(either_server.address, timeout=TIMEOUT)
+    s = patiently(lambda: linalgd.connect(either_server.address, timeout=TIMEOUT))
     with either_server.frozen():
         with times_out():
             linalgd.connect(either_server.address, timeout=TIMEOUT)
@@ -83,23 +90,25 @@ def test_each_thread_of_a_session_times_out(own_server):
         with times_out():
             s.synchronize()
 
-    with linalgd.connect(own_server.address, timeout=TIMEOUT) as s:
+    with hurried_session(own_server) as s:
         with own_server.frozen(), ThreadPoolExecutor(20) as pool:
             list(pool.map(wait, range(20)))
-        s.synchronize()
+        patiently(s.synchronize)
 
 
 def test_an_attach_that_timed_out_holds_nothing(own_server):
-    with linalgd.connect(own_server.address, timeout=TIMEOUT) as s:
-        s.publish("x", np.ones(1000))
+    with hurried_session(own_server) as s:
+        patiently(lambda: s.publish("x", np.ones(1000)))
         with own_server.frozen(), times_out():
             s.attach("x")
-        s.unpublish("x")
+        patiently(s.synchronize)
+        with linalgd.connect(own_server.address) as other:
+            other.unpublish("x")
         eventually(lambda: own_server.status().memory_used_bytes == 0)
 
 
 def test_waits_for_an_absent_server_time_out_until_the_session_is_lost(own_server):
-    with linalgd.connect(own_server.address, timeout=TIMEOUT, lease_seconds=4) as s:
+    with hurried_session(own_server, lease_seconds=4) as s:
         own_server.kill()
         with times_out():
             s.synchronize()

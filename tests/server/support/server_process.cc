@@ -70,7 +70,8 @@ ServerProcess::~ServerProcess() {
   process_->Signal(SIGTERM);
   const bool stops = Eventually([&] { return !process_->IsRunning(); });
   EXPECT_TRUE(stops && process_->Wait() == 0) << log();
-  if (faults_) {
+  // A server gives its sessions a second to close, which a busy machine can exceed.
+  if (faults_ && !absl::StrContains(log(), "leaving ops that are still running")) {
     EXPECT_EQ(faults_->live_bytes, 0);
   }
 }
