@@ -7,6 +7,8 @@
 
 #include "core/bench/array_cases.h"
 #include "core/bench/batched_cases.h"
+#include "core/bench/cholesky_cases.h"
+#include "core/bench/cliff_cases.h"
 #include "core/bench/complex_cases.h"
 #include "core/bench/harness.h"
 #include "core/bench/large_cases.h"
@@ -78,9 +80,9 @@ int Run(const Options& options) {
   };
   note(harness.status());
   if (harness.ok()) {
-    for (const auto family :
-         {RunSharingCase, RunStreamingCases, RunArrayCases, RunBatchedCases, RunProductCases,
-          RunLargeCases, RunSpectralCases, RunComplexCases, RunUpdateCases})
+    for (const auto family : {RunSharingCase, RunStreamingCases, RunArrayCases, RunBatchedCases,
+                              RunProductCases, RunLargeCases, RunSpectralCases, RunComplexCases,
+                              RunUpdateCases, RunCholeskyCases, RunCliffCases})
       note(family(**harness));
   }
   return failed ? 1 : 0;
@@ -97,6 +99,8 @@ int main(int argc, char** argv) {
   app.add_flag("--json", options.json, "Write one JSON object per line, not a table");
   std::vector<std::string> cases = linalgd::bench::kCases;
   std::ranges::copy(linalgd::bench::kProductCases, std::back_inserter(cases));
+  std::ranges::copy(linalgd::bench::kCholeskyCases, std::back_inserter(cases));
+  std::ranges::copy(linalgd::bench::kCliffCases, std::back_inserter(cases));
   app.add_option("--case", options.cases, "Run only these cases")
       ->delimiter(',')
       ->check(CLI::IsMember(cases));

@@ -1,6 +1,7 @@
 #include "core/cuda/warm_up.h"
 
 #include "core/array/status_macros.h"
+#include "core/cuda/linalg/cholesky/large_cholesky.h"
 #include "core/linalg/factorization.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/matmul.h"
@@ -11,6 +12,15 @@ namespace {
 
 // Above the reach of the batched kernels, and enough for the libraries' blocked code.
 constexpr int64_t kOrder = 1280;
+
+// Only a much larger Cholesky would call cuBLAS by itself.
+absl::Status WarmUpCholeskyPanels(Stream& stream, const View& a) {
+  Factors factors = {Method::kCholesky, a.dtype, 1, kOrder, kOrder};
+  if (!IsLargeCholesky(factors)) return absl::OkStatus();
+  LINALGD_RETURN_IF_ERROR(factors.Allocate(stream));
+  return LargeCholesky(static_cast<CudaStream&>(stream), a.With(a.layout.WithNewAxis(0)), factors,
+                       {.largest_whole = 0, .panel = 256});
+}
 
 absl::Status WarmUp(Stream& stream, DType dtype) {
   LINALGD_ASSIGN_OR_RETURN(const Buffer identity, Buffer::Zeros(stream, {dtype, {kOrder, kOrder}}));
@@ -27,7 +37,7 @@ absl::Status WarmUp(Stream& stream, DType dtype) {
     LINALGD_RETURN_IF_ERROR(factors->Solve(stream, columns(1)).status());
     LINALGD_RETURN_IF_ERROR(factors->Solve(stream, a).status());
   }
-  return absl::OkStatus();
+  return WarmUpCholeskyPanels(stream, a);
 }
 
 // CUB has kernels of its own for a short sort, and cuBLAS for complex numbers.

@@ -3,6 +3,7 @@
 #include "core/cuda/batched/batched_kernels.h"
 #include "core/cuda/batched/kernel_table.h"
 #include "core/cuda/batched/spectral/spectral.h"
+#include "core/cuda/linalg/cholesky/large_cholesky.h"
 #include "core/cuda/linalg/cuda_linalg.h"
 #include "core/cuda/linalg/element_parts.h"
 #include "core/cuda/linalg/factor_checks.h"
@@ -68,6 +69,11 @@ absl::Status Lu(CudaStream& stream, const View& a, Factors& factors) {
   return FactorWith(BlockedLu, false, stream, a, factors);
 }
 
+absl::Status Cholesky(CudaStream& stream, const View& a, Factors& factors) {
+  return IsLargeCholesky(factors) ? LargeCholesky(stream, a, factors)
+                                  : BatchedOrVendor(VendorCholesky, stream, a, factors);
+}
+
 absl::Status Spectral(absl::Status (*vendor)(CudaStream&, const View&, const Factors&),
                       CudaStream& stream, const View& a, const Factors& factors) {
   LINALGD_ASSIGN_OR_RETURN(const bool done, batched::Decompose(stream, a, factors));
@@ -87,7 +93,7 @@ absl::Status FactorByMethod(CudaStream& stream, const View& a, Factors& factors)
       LINALGD_RETURN_IF_ERROR(Lu(stream, a, factors));
       return Prepare(stream, factors);
     case Method::kCholesky:
-      LINALGD_RETURN_IF_ERROR(BatchedOrVendor(VendorCholesky, stream, a, factors));
+      LINALGD_RETURN_IF_ERROR(Cholesky(stream, a, factors));
       return Prepare(stream, factors);
     case Method::kQr:
       return IsTallQr(factors) ? FactorTall(stream, a, factors)

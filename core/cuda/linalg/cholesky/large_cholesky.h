@@ -1,0 +1,26 @@
+#pragma once
+
+#include "core/cuda/runtime/cuda_stream.h"
+#include "core/linalg/factors.h"
+
+namespace linalgd::core {
+
+// Who makes the products. The kernel reads more from memory for each than cuBLAS does, but makes
+// them while it waits for the diagonal. These numbers come from a model, and have not been timed:
+// the case `cholesky_plans` of linalg-bench compares them with others.
+struct CholeskyPlan {
+  // Up to this order one kernel factorizes the matrix, or what is left of it.
+  int largest_whole = 4608;
+  // Above that it factorizes this many columns, a multiple of 64, and cuBLAS updates the rest.
+  int panel = 1024;
+};
+
+// Whether the server takes LargeCholesky for these factors.
+bool IsLargeCholesky(const Factors& factors);
+
+// As LinalgPrimitives::Factor, for f32 or f64 matrices of any order from 1. It makes its own
+// checks, but does not prepare the solves. A matrix gets the same bits in any batch.
+absl::Status LargeCholesky(CudaStream& stream, const View& a, Factors& factors,
+                           const CholeskyPlan& plan = {});
+
+}  // namespace linalgd::core
