@@ -1,0 +1,388 @@
+// Householder's QR of a panel that stays in the registers of a block, or of a cluster of blocks. Four
+// lanes share a row, so a thread owns 8 columns of a few rows, and the first of those rows form the
+// top square. A step multiplies its column with all others at once, which gives the norm and the
+// update in a single sum over the threads. Bound by the latency of that sum.
+#include <algorithm>
+
+#include "core/cuda/batched/reciprocals.cuh"
+#include "core/cuda/linalg/qr/panel_tiles.cuh"
+#include "core/cuda/runtime/indexer.h"
+#include "core/cuda/runtime/launch.cuh"
+#include "core/cuda/runtime/machine.cuh"
+#include "core/cuda/runtime/numbers.cuh"
+
+namespace linalgd::core::kernels {
+namespace qr {
+namespace {
+
+constexpr int kMostBlocks = 16;
+constexpr int kSharers = 4;                // The lanes of a row.
+constexpr int kSlots = kWidth / kSharers;  // The columns of a thread, and the rows across a warp.
+constexpr int kFewestWarps = kWidth / kSlots;
+
+// The power of two at or below `largest`, kept where it and its reciprocal are normal.
+__device__ float UnitOf(float largest) {
+  return FromBits(min(max(ToBits(largest) >> 23, 1U), 253U) << 23);
+}
+__device__ double UnitOf(double largest) {
+  return FromBits(min(max(ToBits(largest) >> 52, uint64_t{1}), uint64_t{2045}) << 52);
+}
+
+// What a step needs of a column: its product with the step's column below the diagonal, and its
+// element in the step's row.
+template <typename T>
+struct alignas(2 * sizeof(T)) Summary {
+  T sum;
+  T head;
+};
+
+// A leaf of a tree is one whole block, and ends with its Q instead of the reflectors.
+template <typename T, bool kLeaf>
+class Householder {
+ public:
+  static constexpr int kRows = PanelFactorization<T>::kBlockRows * kSharers / kThreads;
+
+  // The sums have two sets, for even and odd turns, so that a turn needs one barrier.
+  struct Shared {
+    T of_warps[2][kWarps][kWarp];
+    T heads[2][kWarp];
+#if __CUDA_ARCH__ >= 900
+    Summary<T> of_blocks[2][kLeaf ? 1 : kMostBlocks][kWarp];
+    ArrivalCounter arrivals[2];
+#endif
+  };
+
+  // `own` has the rows from this block's first on.
+  __device__ Householder(Shared& shared, const Strip<T>& own, int rank, int blocks,
+                         const WaitLimit& limit)
+      : shared_(shared), own_(own), limit_(limit), rank_(rank), blocks_(blocks) {}
+
+  __device__ void RunWhole(T* tau) {
+    Factor(nullptr);
+    ScaleBack();
+    Store();
+    if (rank_ == 0 && Warp() == 0 && LaneColumn() < own_.columns) tau[LaneColumn()] = tau_;
+  }
+
+  // Q is the identity's first columns less V Z, where Z solves the reflectors' system for them.
+  __device__ void RunLeaf(const Strip<T>& r, Square<T>& system, Square<T>& z) {
+    Factor(&system);
+    ScaleBack();
+#pragma unroll
+    for (int s = 0; s < kSlots; ++s) {
+      const T tau = OfSlot(tau_, s);
+      if (Row(0) >= kWidth) continue;
+      if (Column(s) < r.columns) r.At(Row(0), Column(s)) = Row(0) <= Column(s) ? a_[0][s] : 0;
+      if (Row(0) <= Column(s)) a_[0][s] = Row(0) == Column(s);
+      z[Row(0)][Column(s)] = tau * a_[0][s];
+    }
+    __syncthreads();
+    T y[kPerWarp];
+#pragma unroll
+    for (int i = 0; i < kPerWarp; ++i) y[i] = z[Warp() * kPerWarp + i][Lane()];
+    Substitute(system, own_.columns, /*lower=*/false, y);
+#pragma unroll
+    for (int i = 0; i < kPerWarp; ++i) z[Warp() * kPerWarp + i][Lane()] = y[i];
+    __syncthreads();
+    MultiplyInPlace(z);
+#pragma unroll
+    for (int s = 0; s < kSlots; ++s) a_[0][s] += Row(0) == Column(s);
+    Store();
+  }
+
+ private:
+  static __device__ int Sharer() { return Lane() / kSlots; }
+  static __device__ int Column(int slot) { return slot * kSharers + Sharer(); }
+  static __device__ int RowSpacing() { return (kLeaf ? kThreads : blockDim.x) / kSharers; }
+  static __device__ int Row(int r) { return r * RowSpacing() + Warp() * kSlots + Lane() % kSlots; }
+
+  // In each warp, one lane keeps the numbers that belong to a whole column.
+  static __device__ int LaneColumn() { return Column(Lane() % kSlots); }
+  static __device__ T OfSlot(T value, int slot) { return __shfl_sync(~0u, value, slot, kSlots); }
+
+  __device__ bool HasTop() const { return kLeaf || rank_ == 0; }
+  __device__ bool IsClustered() const { return !kLeaf && blocks_ > 1; }
+
+  // Calls visit(element, its place, whether it has one).
+  template <typename Visit>
+  __device__ void ForEach(Visit visit) {
+    const int rows = min(own_.rows, int64_t{kRows * kThreads});
+#pragma unroll
+    for (int s = 0; s < kSlots; ++s) {
+      T* const column = own_.data + Column(s) * own_.column;
+      const int end = Column(s) < own_.columns ? rows : 0;
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) visit(a_[r][s], column + Row(r), Row(r) < end);
+    }
+  }
+
+  __device__ void Store() {
+    ForEach([](T element, T* place, bool present) {
+      if (present) *place = element;
+    });
+  }
+
+  __device__ void Factor(Square<T>* system) {
+#if __CUDA_ARCH__ >= 900
+    if (IsClustered()) {
+      if (threadIdx.x < 2) shared_.arrivals[threadIdx.x].Initialize();
+      ArriveInCluster();
+    }
+#endif
+    FollowPreviousKernel();
+    ForEach([](T& element, const T* place, bool present) { element = present ? *place : 0; });
+#if __CUDA_ARCH__ >= 900
+    if (IsClustered()) WaitForCluster();
+#endif
+    ScaleColumns();
+#pragma unroll
+    for (int slot = 0; slot < kSlots; ++slot) {
+#pragma unroll 1
+      for (int j = slot * kSharers; j < min((slot + 1) * kSharers, own_.columns); ++j) {
+        Reflect(slot, j, system);
+      }
+    }
+  }
+
+  // Combines each slot's `values` over all rows, in the same order in every thread, and returns
+  // the result for the lane's column. Zero is neutral. The head is that of row `j`.
+  template <typename Combine>
+  __device__ Summary<T> OverRows(T (&values)[kSlots], int j, Combine combine) {
+    const int set = turn_ % 2;
+    if (Row(0) == j) {
+#pragma unroll
+      for (int s = 0; s < kSlots; ++s) shared_.heads[set][Sharer() * kSlots + s] = a_[0][s];
+    }
+#pragma unroll
+    for (int half = kSlots / 2; half > 0; half /= 2) {
+      const bool upper = (Lane() & half) != 0;
+#pragma unroll
+      for (int i = 0; i < kSlots / 2; ++i) {
+        if (i >= half) break;
+        const T given = upper ? values[i] : values[i + half];
+        const T kept = upper ? values[i + half] : values[i];
+        values[i] = combine(kept, __shfl_xor_sync(~0u, given, half));
+      }
+    }
+    shared_.of_warps[set][Warp()][Lane()] = values[0];
+    __syncthreads();
+    const int warps = RowSpacing() / kSlots;
+    Summary<T> summary = {
+        Fold<kWarps>(warps, combine, [&](int w) { return shared_.of_warps[set][w][Lane()]; }),
+        shared_.heads[set][Lane()]};
+#if __CUDA_ARCH__ >= 900
+    if (IsClustered()) {
+      using Word = std::conditional_t<sizeof(T) == 8, uint4, uint64_t>;
+      Word word;
+      memcpy(&word, &summary, sizeof(word));
+      auto& of_blocks = shared_.of_blocks[set];
+      ArrivalCounter& arrivals = shared_.arrivals[set];
+      if (threadIdx.x == 0) arrivals.Expect(blocks_ * sizeof(of_blocks[0]));
+#pragma unroll 1
+      for (int to = Warp(); to < blocks_; to += warps) {
+        arrivals.Send(word, reinterpret_cast<Word*>(&of_blocks[rank_][Lane()]), to);
+      }
+      if (!arrivals.Wait(turn_ / 2 % 2, limit_)) ExitThread();
+      summary = {
+          Fold<kMostBlocks>(blocks_, combine, [&](int b) { return of_blocks[b][Lane()].sum; }),
+          of_blocks[0][Lane()].head};
+    }
+#endif
+    ++turn_;
+    return summary;
+  }
+
+  // Combines the first `count` of kMost terms, in pairs.
+  template <int kMost, typename Combine, typename Term>
+  static __device__ T Fold(int count, Combine combine, Term term, int first = 0) {
+    if constexpr (kMost == 1) {
+      return first < count ? term(first) : T(0);
+    } else {
+      return combine(Fold<kMost / 2>(count, combine, term, first),
+                     Fold<kMost / 2>(count, combine, term, first + kMost / 2));
+    }
+  }
+
+  // Scaling a column by a power of two scales that column of R and changes nothing else. With its
+  // largest element near 1, plain sums of squares are safe.
+  __device__ void ScaleColumns() {
+    T largest[kSlots] = {};
+#pragma unroll
+    for (int i = 0; i < kRows * kSlots; ++i) {
+      largest[i % kSlots] = fmax(largest[i % kSlots], fabs(a_[i / kSlots][i % kSlots]));
+    }
+    unit_ = UnitOf(OverRows(largest, 0, [](T a, T b) { return fmax(a, b); }).sum);
+    const T reciprocal = Reciprocal(unit_);
+#pragma unroll
+    for (int s = 0; s < kSlots; ++s) {
+      const T factor = OfSlot(reciprocal, s);
+#pragma unroll
+      for (auto& row : a_) row[s] *= factor;
+    }
+  }
+
+  // Gives R its units, and each reflector a head of 1.
+  __device__ void ScaleBack() {
+#pragma unroll
+    for (int s = 0; s < kSlots; ++s) {
+      const T unit = OfSlot(unit_, s);
+      const T scale = OfSlot(scale_, s);
+#pragma unroll
+      for (int r = 0; r < kRows; ++r) {
+        a_[r][s] *= r == 0 && HasTop() && Row(0) <= Column(s) ? unit : scale;
+      }
+    }
+  }
+
+  // This thread's rows of column j, which is in `slot`.
+  __device__ void Fetch(int slot, int j, T (&x)[kRows]) const {
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+      x[r] = __shfl_sync(~0u, a_[r][slot], j % kSharers * kSlots + Lane() % kSlots);
+    }
+  }
+
+  // Takes column j from (head, x) to (beta, 0) by I + u u^T / (beta lead), with u = (lead, x). x
+  // stays where it is. A leaf also fills column j of the reflectors' system.
+  __device__ void Reflect(int slot, int j, Square<T>* system) {
+    T x[kRows];
+    Fetch(slot, j, x);
+    if (HasTop() && Row(0) <= j) x[0] = 0;
+    T dots[kSlots] = {};
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+#pragma unroll
+      for (int s = 0; s < kSlots; ++s) {
+        if (kLeaf || s >= slot) dots[s] = fma(x[r], a_[r][s], dots[s]);
+      }
+    }
+    const Summary<T> own = OverRows(dots, j, [](T a, T b) { return a + b; });
+    const int keeper = j % kSharers * kSlots + slot;
+    const T tail = __shfl_sync(~0u, own.sum, keeper);
+    const T head = __shfl_sync(~0u, own.head, keeper);
+
+    // Where squares would lose digits, x is far below the rounding errors of its column.
+    constexpr T kLeastSquare = sizeof(T) == 4 ? 0x1p-100 : 0x1p-996;
+    const T square = fma(head, head, tail);
+    const bool identity = tail == 0 || square < kLeastSquare;
+    const T inverse_length = ReciprocalRoot(square);
+    const T beta = identity ? head : -copysign(SquareRoot(square, inverse_length), head);
+    const T lead = head - beta;
+    const T scale = identity ? 0 : Reciprocal(lead);
+    const T tau = identity ? 0 : Quotient(-lead, beta, -copysign(inverse_length, head));
+
+    // With the reflector as LAPACK stores it, v = (1, scale x).
+    const T product = fma(scale, own.sum, own.head);
+    if (kLeaf && Warp() == 0) (*system)[j][LaneColumn()] = tau_ * scale_ * product;
+    if (LaneColumn() == j) {
+      tau_ = tau;
+      scale_ = scale;
+    }
+    const T weight = LaneColumn() > j ? -tau * scale * product : 0;
+    if (HasTop() && Row(0) == j) {
+      x[0] = lead;
+      if (Column(slot) == j) a_[0][slot] = beta;
+    }
+#pragma unroll
+    for (int s = 0; s < kSlots; ++s) {
+      if (s >= slot) AddToSlot(s, OfSlot(weight, s), x);
+    }
+  }
+
+  __device__ void AddToSlot(int slot, T weight, const T (&x)[kRows]) {
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) a_[r][slot] = fma(weight, x[r], a_[r][slot]);
+  }
+
+  // a = -a z, for an upper triangular z.
+  __device__ void MultiplyInPlace(const Square<T>& z) {
+#pragma unroll
+    for (int slot = kSlots - 1; slot >= 0; --slot) {
+#pragma unroll 1
+      for (int j = min((slot + 1) * kSharers, own_.columns) - 1; j >= slot * kSharers; --j) {
+        T x[kRows];
+        Fetch(slot, j, x);
+#pragma unroll
+        for (auto& row : a_) row[slot] = Column(slot) == j ? 0 : row[slot];
+#pragma unroll
+        for (int s = 0; s < kSlots; ++s) {
+          if (s >= slot) AddToSlot(s, -z[Column(s)][j], x);
+        }
+      }
+    }
+  }
+
+  Shared& shared_;
+  const Strip<T> own_;
+  const WaitLimit& limit_;
+  const int rank_;
+  const int blocks_;
+  unsigned turn_ = 0;
+  T a_[kRows][kSlots];
+  // Of the lane's column.
+  T unit_ = 1;
+  T scale_ = 0;
+  T tau_ = 0;
+};
+
+template <typename T>
+__device__ Strip<T> RowsFrom(const QrPanel<T>& panel, int64_t matrix, int64_t top) {
+  return Strip<T>::Of(panel, matrix, false).From(top, 0);
+}
+
+template <typename T>
+__global__ void __launch_bounds__(kThreads, 1)
+    PanelKernel(const QrPanel<T> panel, int blocks, const __grid_constant__ WaitLimit limit) {
+  using Whole = Householder<T, false>;
+  __shared__ typename Whole::Shared shared;
+  const int64_t matrix = blockIdx.x / blocks;
+  const int rank = blockIdx.x % blocks;
+  const int top = rank * (blockDim.x / kSharers * Whole::kRows);
+  Whole(shared, RowsFrom(panel, matrix, top), rank, blocks, limit)
+      .RunWhole(panel.tau + matrix * panel.tau_batch);
+}
+
+template <typename T>
+__global__ void __launch_bounds__(kThreads, 1)
+    LeafKernel(const QrPanel<T> panel, const QrPanel<T> stack, unsigned leaves) {
+  using Leaf = Householder<T, true>;
+  __shared__ typename Leaf::Shared shared;
+  __shared__ Square<T> system;
+  __shared__ Square<T> z;
+  const int64_t matrix = blockIdx.x / leaves;
+  const int64_t leaf = blockIdx.x % leaves;
+  Leaf(shared, RowsFrom(panel, matrix, leaf * PanelFactorization<T>::kBlockRows), 0, 1, {})
+      .RunLeaf(RowsFrom(stack, matrix, leaf * kWidth), system, z);
+}
+
+}  // namespace
+}  // namespace qr
+
+template <typename T>
+int PanelFactorization<T>::LargestCluster() {
+  return std::clamp(kernels::LargestCluster<qr::PanelKernel<T>>(qr::kThreads), 1, qr::kMostBlocks);
+}
+
+template <typename T>
+cudaError_t PanelFactorization<T>::Factor(const QrLaunch& launch, const QrPanel<T>& panel) {
+  const int64_t warps = CeilDiv(panel.rows, kBlockRows / qr::kWarps);
+  // A lone block needs no exchange.
+  const int blocks =
+      warps <= qr::kWarps ? 1 : std::min<int>(CeilDiv(warps, launch.cluster_warps), launch.cluster);
+  const int threads = std::max<int>(CeilDiv(warps, blocks), qr::kFewestWarps) * qr::kWarp;
+  return Launch<qr::PanelKernel<T>>({panel.count * blocks, threads, blocks, launch.early},
+                                    launch.queue, panel, blocks, launch.limit);
+}
+
+template <typename T>
+cudaError_t PanelFactorization<T>::FactorLeaves(const QrLaunch& launch, const QrPanel<T>& panel,
+                                                const QrPanel<T>& stack) {
+  const int64_t leaves = CeilDiv(panel.rows, kBlockRows);
+  return Launch<qr::LeafKernel<T>>({panel.count * leaves, qr::kThreads, 1, launch.early},
+                                   launch.queue, panel, stack, static_cast<unsigned>(leaves));
+}
+
+template struct PanelFactorization<float>;
+template struct PanelFactorization<double>;
+
+}  // namespace linalgd::core::kernels
