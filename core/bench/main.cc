@@ -13,6 +13,7 @@
 #include "core/bench/harness.h"
 #include "core/bench/large_cases.h"
 #include "core/bench/product_cases.h"
+#include "core/bench/qr_cases.h"
 #include "core/bench/sharing_case.h"
 #include "core/bench/spectral_cases.h"
 #include "core/bench/streaming_cases.h"
@@ -82,7 +83,7 @@ int Run(const Options& options) {
   if (harness.ok()) {
     for (const auto family : {RunSharingCase, RunStreamingCases, RunArrayCases, RunBatchedCases,
                               RunProductCases, RunLargeCases, RunSpectralCases, RunComplexCases,
-                              RunUpdateCases, RunCholeskyCases, RunCliffCases})
+                              RunUpdateCases, RunCholeskyCases, RunQrCases, RunCliffCases})
       note(family(**harness));
   }
   return failed ? 1 : 0;
@@ -100,6 +101,7 @@ int main(int argc, char** argv) {
   std::vector<std::string> cases = linalgd::bench::kCases;
   std::ranges::copy(linalgd::bench::kProductCases, std::back_inserter(cases));
   std::ranges::copy(linalgd::bench::kCholeskyCases, std::back_inserter(cases));
+  std::ranges::copy(linalgd::bench::kQrCases, std::back_inserter(cases));
   std::ranges::copy(linalgd::bench::kCliffCases, std::back_inserter(cases));
   app.add_option("--case", options.cases, "Run only these cases")
       ->delimiter(',')

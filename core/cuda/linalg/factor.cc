@@ -8,6 +8,7 @@
 #include "core/cuda/linalg/element_parts.h"
 #include "core/cuda/linalg/factor_checks.h"
 #include "core/cuda/linalg/lu/blocked_lu.h"
+#include "core/cuda/linalg/qr/blocked_qr.h"
 #include "core/cuda/linalg/qr/tall_qr.h"
 #include "core/cuda/linalg/spectral/vendor_spectral.h"
 #include "core/cuda/linalg/triangular/triangular.h"
@@ -96,6 +97,7 @@ absl::Status FactorByMethod(CudaStream& stream, const View& a, Factors& factors)
       LINALGD_RETURN_IF_ERROR(Cholesky(stream, a, factors));
       return Prepare(stream, factors);
     case Method::kQr:
+      if (PrefersBlockedQr(factors)) return FactorBlockedQr(stream, a, factors);
       return IsTallQr(factors) ? FactorTall(stream, a, factors)
                                : BatchedOrVendor(VendorQr, stream, a, factors);
     case Method::kEigh:

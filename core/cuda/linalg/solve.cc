@@ -5,6 +5,7 @@
 #include "core/cuda/linalg/diagonals.h"
 #include "core/cuda/linalg/element_parts.h"
 #include "core/cuda/linalg/qr/block_reflector.h"
+#include "core/cuda/linalg/qr/blocked_qr.h"
 #include "core/cuda/linalg/qr/reflect.h"
 #include "core/cuda/linalg/qr/tall_qr.h"
 #include "core/cuda/linalg/triangular/triangular.h"
@@ -56,6 +57,7 @@ absl::Status CudaLinalg::Permute(const Factors& lu, bool inverse, const View& in
 absl::Status CudaLinalg::ApplyQ(const Factors& qr, bool transpose, const MutableView& x) {
   return stream_.RunAtPriorityFor({x.layout.count(), qr.steps()}, [&] {
     if (qr.extra) return ApplyTallQ(stream_, qr, transpose, x);
+    if (PrefersQInPanels(qr, x.shape()[2])) return ApplyQInPanels(stream_, qr, transpose, x);
     if (qr.column_major && WantsBlocks(qr, x.shape()[2]))
       return ApplyQInBlocks(stream_, qr, transpose, x);
     return VisitReal(x.dtype, [&]<typename T>(T) { return Reflect<T>(stream_, qr, transpose, x); });

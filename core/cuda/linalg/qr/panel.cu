@@ -1,7 +1,7 @@
-// Householder's QR of a panel that stays in the registers of a block, or of a cluster of blocks. Four
-// lanes share a row, so a thread owns 8 columns of a few rows, and the first of those rows form the
-// top square. A step multiplies its column with all others at once, which gives the norm and the
-// update in a single sum over the threads. Bound by the latency of that sum.
+// Householder's QR of a panel that stays in the registers of a block, or of a cluster of blocks.
+// Four lanes share a row, so a thread owns 8 columns of a few rows, and the first of those rows
+// form the top square. A step multiplies its column with all others at once, which gives the norm
+// and the update in a single sum over the threads. Bound by the latency of that sum.
 #include <algorithm>
 
 #include "core/cuda/batched/reciprocals.cuh"
@@ -93,8 +93,10 @@ class Householder {
  private:
   static __device__ int Sharer() { return Lane() / kSlots; }
   static __device__ int Column(int slot) { return slot * kSharers + Sharer(); }
-  static __device__ int RowSpacing() { return (kLeaf ? kThreads : blockDim.x) / kSharers; }
-  static __device__ int Row(int r) { return r * RowSpacing() + Warp() * kSlots + Lane() % kSlots; }
+  static __device__ int Warps() { return kLeaf ? kWarps : blockDim.x / kWarp; }
+  static __device__ int Row(int r) {
+    return (r == 0 ? Warp() : Warps() + Warp() * (kRows - 1) + r - 1) * kSlots + Lane() % kSlots;
+  }
 
   // In each warp, one lane keeps the numbers that belong to a whole column.
   static __device__ int LaneColumn() { return Column(Lane() % kSlots); }
@@ -106,13 +108,19 @@ class Householder {
   // Calls visit(element, its place, whether it has one).
   template <typename Visit>
   __device__ void ForEach(Visit visit) {
-    const int rows = min(own_.rows, int64_t{kRows * kThreads});
+    int rows = min(own_.rows, int64_t{kRows * kThreads});
+    int64_t pitch = own_.column;
+    // Else the compiler keeps each element's place in registers, from its load to its store.
+    asm volatile("" : "+r"(rows), "+l"(pitch));
 #pragma unroll
     for (int s = 0; s < kSlots; ++s) {
-      T* const column = own_.data + Column(s) * own_.column;
+      T* const column = own_.data + Column(s) * pitch;
       const int end = Column(s) < own_.columns ? rows : 0;
+      visit(a_[0][s], column + Row(0), Row(0) < end);
 #pragma unroll
-      for (int r = 0; r < kRows; ++r) visit(a_[r][s], column + Row(r), Row(r) < end);
+      for (int r = 1; r < kRows; ++r) {
+        visit(a_[r][s], column + Row(1) + (r - 1) * kSlots, (r - 1) * kSlots < end - Row(1));
+      }
     }
   }
 
@@ -166,9 +174,8 @@ class Householder {
     }
     shared_.of_warps[set][Warp()][Lane()] = values[0];
     __syncthreads();
-    const int warps = RowSpacing() / kSlots;
     Summary<T> summary = {
-        Fold<kWarps>(warps, combine, [&](int w) { return shared_.of_warps[set][w][Lane()]; }),
+        Fold<kWarps>(Warps(), combine, [&](int w) { return shared_.of_warps[set][w][Lane()]; }),
         shared_.heads[set][Lane()]};
 #if __CUDA_ARCH__ >= 900
     if (IsClustered()) {
@@ -179,7 +186,7 @@ class Householder {
       ArrivalCounter& arrivals = shared_.arrivals[set];
       if (threadIdx.x == 0) arrivals.Expect(blocks_ * sizeof(of_blocks[0]));
 #pragma unroll 1
-      for (int to = Warp(); to < blocks_; to += warps) {
+      for (int to = Warp(); to < blocks_; to += Warps()) {
         arrivals.Send(word, reinterpret_cast<Word*>(&of_blocks[rank_][Lane()]), to);
       }
       if (!arrivals.Wait(turn_ / 2 % 2, limit_)) ExitThread();

@@ -78,8 +78,8 @@ struct PanelUpdate {
   static cudaError_t Apply(const QrLaunch& launch, const QrPanel<T>& panel, bool transpose,
                            Matrices<T> x, int64_t columns, T* work);
 
-  // Of `products` [count, parts, width, columns], adds each matrix's parts into the first in a fixed
-  // order, and multiplies the rows by the panel's `tau`.
+  // Of `products` [count, parts, width, columns], adds each matrix's parts into the first in a
+  // fixed order, and multiplies the rows by the panel's `tau`.
   static cudaError_t AddParts(const QrLaunch& launch, const QrPanel<T>& panel, T* products,
                               int64_t parts, int64_t columns);
 

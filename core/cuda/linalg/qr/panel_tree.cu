@@ -1,6 +1,6 @@
 // QR of a panel that is too tall for the registers. Its leaves are factorized by themselves, then
-// the stack of their triangles, and so on. That gives an explicit Q, from which come the reflectors V
-// that Householder's method would have found: Q - S = V U, with signs S that keep each pivot at
+// the stack of their triangles, and so on. That gives an explicit Q, from which come the reflectors
+// V that Householder's method would have found: Q - S = V U, with signs S that keep each pivot at
 // least 1 in size. That LU is stable without exchanges, whatever the panel's condition.
 //
 // A block owns the top square of a matrix for the LU, which is bound by latency, and 128 rows for

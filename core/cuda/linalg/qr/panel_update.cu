@@ -1,6 +1,6 @@
-// Applies the reflectors V of one panel to columns x: the products V^T [V x] over parts of the rows,
-// their sum, and x -= V y. In the first and the last a block owns 32 columns of one part. V^T V is
-// found on the way, so a factorization keeps nothing for this. Bound by the latency of three
+// Applies the reflectors V of one panel to columns x: the products V^T [V x] over parts of the
+// rows, their sum, and x -= V y. In the first and the last a block owns 32 columns of one part. V^T
+// V is found on the way, so a factorization keeps nothing for this. Bound by the latency of three
 // launches, or for many rows by memory. Unlike calls of cuBLAS they can be launched early, and need
 // no handle.
 #include <algorithm>
