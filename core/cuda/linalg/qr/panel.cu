@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/cuda/batched/reciprocals.cuh"
+#include "core/cuda/linalg/qr/panel_sums.cuh"
 #include "core/cuda/linalg/qr/panel_tiles.cuh"
 #include "core/cuda/runtime/indexer.h"
 #include "core/cuda/runtime/launch.cuh"
@@ -15,26 +16,21 @@ namespace linalgd::core::kernels {
 namespace qr {
 namespace {
 
-constexpr int kMostBlocks = 16;
-constexpr int kSharers = 4;                // The lanes of a row.
-constexpr int kSlots = kWidth / kSharers;  // The columns of a thread, and the rows across a warp.
 constexpr int kFewestWarps = kWidth / kSlots;
 
-// The power of two at or below `largest`, kept where it and its reciprocal are normal.
-__device__ float UnitOf(float largest) {
-  return FromBits(min(max(ToBits(largest) >> 23, 1U), 253U) << 23);
+// The power of two at or below the largest size among `values`, kept where it and its reciprocal
+// are normal. Only the exponent counts, and integers compare in one instruction.
+template <typename T, int kRows>
+__device__ T UnitOf(const T (&values)[kRows][kSlots], int slot) {
+  constexpr int kLowBits = 8 * sizeof(T) - 32;
+  constexpr uint32_t kExponent = sizeof(T) == 4 ? 0x7f800000 : 0x7ff00000;
+  constexpr uint32_t kLeast = kExponent & -kExponent;
+  uint32_t word = kLeast;
+#pragma unroll
+  for (const auto& row : values)
+    word = max(word, uint32_t(ToBits(row[slot]) >> kLowBits) & kExponent);
+  return FromBits(Bits<T>{min(word, kExponent - 2 * kLeast)} << kLowBits);
 }
-__device__ double UnitOf(double largest) {
-  return FromBits(min(max(ToBits(largest) >> 52, uint64_t{1}), uint64_t{2045}) << 52);
-}
-
-// What a step needs of a column: its product with the step's column below the diagonal, and its
-// element in the step's row.
-template <typename T>
-struct alignas(2 * sizeof(T)) Summary {
-  T sum;
-  T head;
-};
 
 // A leaf of a tree is one whole block, and ends with its Q instead of the reflectors.
 template <typename T, bool kLeaf>
@@ -42,26 +38,16 @@ class Householder {
  public:
   static constexpr int kRows = PanelFactorization<T>::kBlockRows * kSharers / kThreads;
 
-  // The sums have two sets, for even and odd turns, so that a turn needs one barrier.
-  struct Shared {
-    T of_warps[2][kWarps][kWarp];
-    T heads[2][kWarp];
-#if __CUDA_ARCH__ >= 900
-    Summary<T> of_blocks[2][kLeaf ? 1 : kMostBlocks][kWarp];
-    ArrivalCounter arrivals[2];
-#endif
-  };
+  using Sums = PanelSums<T, kLeaf ? 1 : kMostBlocks>;
 
   // `own` has the rows from this block's first on.
-  __device__ Householder(Shared& shared, const Strip<T>& own, int rank, int blocks,
-                         const WaitLimit& limit)
-      : shared_(shared), own_(own), limit_(limit), rank_(rank), blocks_(blocks) {}
+  __device__ Householder(const Sums& sums, const Strip<T>& own) : sums_(sums), own_(own) {}
 
   __device__ void RunWhole(T* tau) {
     Factor(nullptr);
     ScaleBack();
     Store();
-    if (rank_ == 0 && Warp() == 0 && LaneColumn() < own_.columns) tau[LaneColumn()] = tau_;
+    if (HasTop() && Warp() == 0 && LaneColumn() < own_.columns) tau[LaneColumn()] = tau_;
   }
 
   // Q is the identity's first columns less V Z, where Z solves the reflectors' system for them.
@@ -102,8 +88,7 @@ class Householder {
   static __device__ int LaneColumn() { return Column(Lane() % kSlots); }
   static __device__ T OfSlot(T value, int slot) { return __shfl_sync(~0u, value, slot, kSlots); }
 
-  __device__ bool HasTop() const { return kLeaf || rank_ == 0; }
-  __device__ bool IsClustered() const { return !kLeaf && blocks_ > 1; }
+  __device__ bool HasTop() const { return sums_.rank() == 0; }
 
   // Calls visit(element, its place, whether it has one).
   template <typename Visit>
@@ -131,17 +116,10 @@ class Householder {
   }
 
   __device__ void Factor(Square<T>* system) {
-#if __CUDA_ARCH__ >= 900
-    if (IsClustered()) {
-      if (threadIdx.x < 2) shared_.arrivals[threadIdx.x].Initialize();
-      ArriveInCluster();
-    }
-#endif
+    sums_.Open();
     FollowPreviousKernel();
     ForEach([](T& element, const T* place, bool present) { element = present ? *place : 0; });
-#if __CUDA_ARCH__ >= 900
-    if (IsClustered()) WaitForCluster();
-#endif
+    sums_.AwaitOthers();
     ScaleColumns();
 #pragma unroll
     for (int slot = 0; slot < kSlots; ++slot) {
@@ -152,73 +130,13 @@ class Householder {
     }
   }
 
-  // Combines each slot's `values` over all rows, in the same order in every thread, and returns
-  // the result for the lane's column. Zero is neutral. The head is that of row `j`.
-  template <typename Combine>
-  __device__ Summary<T> OverRows(T (&values)[kSlots], int j, Combine combine) {
-    const int set = turn_ % 2;
-    if (Row(0) == j) {
-#pragma unroll
-      for (int s = 0; s < kSlots; ++s) shared_.heads[set][Sharer() * kSlots + s] = a_[0][s];
-    }
-#pragma unroll
-    for (int half = kSlots / 2; half > 0; half /= 2) {
-      const bool upper = (Lane() & half) != 0;
-#pragma unroll
-      for (int i = 0; i < kSlots / 2; ++i) {
-        if (i >= half) break;
-        const T given = upper ? values[i] : values[i + half];
-        const T kept = upper ? values[i + half] : values[i];
-        values[i] = combine(kept, __shfl_xor_sync(~0u, given, half));
-      }
-    }
-    shared_.of_warps[set][Warp()][Lane()] = values[0];
-    __syncthreads();
-    Summary<T> summary = {
-        Fold<kWarps>(Warps(), combine, [&](int w) { return shared_.of_warps[set][w][Lane()]; }),
-        shared_.heads[set][Lane()]};
-#if __CUDA_ARCH__ >= 900
-    if (IsClustered()) {
-      using Word = std::conditional_t<sizeof(T) == 8, uint4, uint64_t>;
-      Word word;
-      memcpy(&word, &summary, sizeof(word));
-      auto& of_blocks = shared_.of_blocks[set];
-      ArrivalCounter& arrivals = shared_.arrivals[set];
-      if (threadIdx.x == 0) arrivals.Expect(blocks_ * sizeof(of_blocks[0]));
-#pragma unroll 1
-      for (int to = Warp(); to < blocks_; to += Warps()) {
-        arrivals.Send(word, reinterpret_cast<Word*>(&of_blocks[rank_][Lane()]), to);
-      }
-      if (!arrivals.Wait(turn_ / 2 % 2, limit_)) ExitThread();
-      summary = {
-          Fold<kMostBlocks>(blocks_, combine, [&](int b) { return of_blocks[b][Lane()].sum; }),
-          of_blocks[0][Lane()].head};
-    }
-#endif
-    ++turn_;
-    return summary;
-  }
-
-  // Combines the first `count` of kMost terms, in pairs.
-  template <int kMost, typename Combine, typename Term>
-  static __device__ T Fold(int count, Combine combine, Term term, int first = 0) {
-    if constexpr (kMost == 1) {
-      return first < count ? term(first) : T(0);
-    } else {
-      return combine(Fold<kMost / 2>(count, combine, term, first),
-                     Fold<kMost / 2>(count, combine, term, first + kMost / 2));
-    }
-  }
-
   // Scaling a column by a power of two scales that column of R and changes nothing else. With its
   // largest element near 1, plain sums of squares are safe.
   __device__ void ScaleColumns() {
-    T largest[kSlots] = {};
+    T units[kSlots];
 #pragma unroll
-    for (int i = 0; i < kRows * kSlots; ++i) {
-      largest[i % kSlots] = fmax(largest[i % kSlots], fabs(a_[i / kSlots][i % kSlots]));
-    }
-    unit_ = UnitOf(OverRows(largest, 0, [](T a, T b) { return fmax(a, b); }).sum);
+    for (int s = 0; s < kSlots; ++s) units[s] = UnitOf(a_, s);
+    unit_ = sums_.Combine(units, a_[0], Row(0) == 0, [](T a, T b) { return a > b ? a : b; }).sum;
     const T reciprocal = Reciprocal(unit_);
 #pragma unroll
     for (int s = 0; s < kSlots; ++s) {
@@ -263,7 +181,7 @@ class Householder {
         if (kLeaf || s >= slot) dots[s] = fma(x[r], a_[r][s], dots[s]);
       }
     }
-    const Summary<T> own = OverRows(dots, j, [](T a, T b) { return a + b; });
+    const auto own = sums_.Combine(dots, a_[0], Row(0) == j, [](T a, T b) { return a + b; });
     const int keeper = j % kSharers * kSlots + slot;
     const T tail = __shfl_sync(~0u, own.sum, keeper);
     const T head = __shfl_sync(~0u, own.head, keeper);
@@ -319,12 +237,8 @@ class Householder {
     }
   }
 
-  Shared& shared_;
+  Sums sums_;
   const Strip<T> own_;
-  const WaitLimit& limit_;
-  const int rank_;
-  const int blocks_;
-  unsigned turn_ = 0;
   T a_[kRows][kSlots];
   // Of the lane's column.
   T unit_ = 1;
@@ -341,11 +255,11 @@ template <typename T>
 __global__ void __launch_bounds__(kThreads, 1)
     PanelKernel(const QrPanel<T> panel, int blocks, const __grid_constant__ WaitLimit limit) {
   using Whole = Householder<T, false>;
-  __shared__ typename Whole::Shared shared;
+  __shared__ typename Whole::Sums::Shared shared;
   const int64_t matrix = blockIdx.x / blocks;
   const int rank = blockIdx.x % blocks;
   const int top = rank * (blockDim.x / kSharers * Whole::kRows);
-  Whole(shared, RowsFrom(panel, matrix, top), rank, blocks, limit)
+  Whole({shared, rank, blocks, &limit}, RowsFrom(panel, matrix, top))
       .RunWhole(panel.tau + matrix * panel.tau_batch);
 }
 
@@ -353,12 +267,12 @@ template <typename T>
 __global__ void __launch_bounds__(kThreads, 1)
     LeafKernel(const QrPanel<T> panel, const QrPanel<T> stack, unsigned leaves) {
   using Leaf = Householder<T, true>;
-  __shared__ typename Leaf::Shared shared;
+  __shared__ typename Leaf::Sums::Shared shared;
   __shared__ Square<T> system;
   __shared__ Square<T> z;
   const int64_t matrix = blockIdx.x / leaves;
   const int64_t leaf = blockIdx.x % leaves;
-  Leaf(shared, RowsFrom(panel, matrix, leaf * PanelFactorization<T>::kBlockRows), 0, 1, {})
+  Leaf({shared, 0, 1, nullptr}, RowsFrom(panel, matrix, leaf * PanelFactorization<T>::kBlockRows))
       .RunLeaf(RowsFrom(stack, matrix, leaf * kWidth), system, z);
 }
 

@@ -108,7 +108,8 @@ class Patch {
         for (int tile = 0; tile < 4; ++tile) {
           const int r = tile / 2 * 2;
           const int c = tile % 2 * 2;
-          asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, "
+          asm volatile(
+              "mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, "
               "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
               : "+d"(values_[r][c]), "+d"(values_[r][c + 1]), "+d"(values_[r + 1][c]),
                 "+d"(values_[r + 1][c + 1])

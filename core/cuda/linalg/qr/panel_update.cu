@@ -103,11 +103,13 @@ __global__ void __launch_bounds__(kThreads, 2)
   __syncthreads();
   if (left + Lane() >= update.pitch()) return;
   T* const out = update.ProductsOf(shares.matrix(), shares.part()) + left + Lane();
-  for (int i = Warp(); i < v.columns; i += kWarps) {
+#pragma unroll
+  for (int own = 0; own < kPerWarp; ++own) {
+    const int i = Warp() * kPerWarp + own;
     T sum = 0;
 #pragma unroll
     for (const Square<T>& square : shared.of_pairs) sum += square[Lane()][i];
-    out[i * update.pitch()] = sum;
+    if (i < v.columns) out[i * update.pitch()] = sum;
   }
 }
 
