@@ -68,7 +68,7 @@ absl::StatusOr<double> WorstRatio(Harness& harness, const View& a, const Factori
   LINALGD_ASSIGN_OR_RETURN(const Buffer identity, Buffer::Zeros(stream, {a.dtype, {1, n, n}}));
   const MutableView eye = identity.view();
   LINALGD_RETURN_IF_ERROR(core::Fill(stream, eye.With(eye.layout.Diagonal()), 1));
-  for (const View& rows : {Transposed(u.view()), View(vh.view())}) {
+  for (const View& rows : {View(Transposed(u.view())), View(vh.view())}) {
     LINALGD_ASSIGN_OR_RETURN(const double ratio,
                              ProductRatio(harness, rows, Transposed(rows), eye));
     worst = ratio <= worst ? worst : ratio;
