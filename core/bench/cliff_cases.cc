@@ -10,6 +10,7 @@
 
 #include "core/cuda/batched/kernel_table.h"
 #include "core/cuda/linalg/cholesky/large_cholesky.h"
+#include "core/cuda/linalg/qr/blocked_qr.h"
 #include "core/linalg/factorization.h"
 #include "core/ops/elementwise.h"
 
@@ -68,20 +69,30 @@ std::vector<Step> ListedSteps(Method method) {
             OrderStep(1, 4096), OrderStep(1, core::CholeskyPlan().largest_whole)};
   }
   // The vendor's batched routine; the reach of the batched kernels; the tree for tall matrices.
+  // Then the blocked QR: against those two; a panel in a cluster, and as a tree; a second level;
+  // looking ahead.
   return {CountStep(1, 600),
           CountStep(1 + 520 * 520 / 1024, 520),
           {More::kRow, 64, 4096, 128},
           {More::kRow, 1, 16383, 128},
           {More::kColumn, 1, 16384, 128},
           {More::kColumn, 1, 1'000'000, 128},
-          {More::kMatrix, 1, 20'000, 128}};
+          {More::kMatrix, 1, 20'000, 128},
+          {More::kMatrix, 128, 4096, 128},
+          {More::kRow, 1, (1 << 18) - 1, 128},
+          {More::kRow, 64, 1024, 600},
+          {More::kRow, 1, 8192, 256},
+          {More::kColumn, 1, 1'000'000, 192},
+          OrderStep(1, 4095)};
 }
 
 // Differs between two shapes if the tables give them to different kinds of kernel.
 const void* Route(Method method, DType dtype, const Shape& shape) {
   static constexpr char kLargeCholesky = 0;
+  static constexpr char kBlockedQr = 0;
   const core::Factors factors = {method, dtype, shape[0], shape[1], shape[2]};
   if (method == Method::kCholesky && core::IsLargeCholesky(factors)) return &kLargeCholesky;
+  if (core::PrefersBlockedQr(factors)) return &kBlockedQr;
   const auto kernel = core::batched::ChooseFactorKernel(factors);
   return kernel ? kernel->family : nullptr;
 }

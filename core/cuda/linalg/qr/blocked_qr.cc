@@ -268,12 +268,14 @@ absl::Status ApplyPanels(CudaStream& stream, const Factors& qr, bool transpose,
 }  // namespace
 
 bool PrefersBlockedQr(const Factors& f) {
-  if (!kUsesBlockedQr || f.dtype.is_complex() || f.rows < 128) return false;
+  if (!kUsesBlockedQr || f.method != Method::kQr || f.dtype.is_complex()) return false;
+  // A panel's products would take too large a part of such a matrix's memory.
+  if (f.rows < 128) return false;
   // The tree of tall_qr.h passes over memory less often, but each of its levels takes long.
   if (IsTallQr(f)) return f.rows < 1 << 18;
   // The batched kernels give a matrix one block, and apply its reflectors one by one.
-  const bool few = f.count <= 64 && f.steps() > kPanelWidth && f.rows * f.steps() > 1 << 14;
-  return few || f.steps() > 256 || !batched::ChooseFactorKernel(f);
+  const bool few = f.count <= 128 && f.steps() > kPanelWidth && f.rows * f.steps() > 1 << 14;
+  return few || !batched::ChooseFactorKernel(f);
 }
 
 bool PrefersQInPanels(const Factors& qr, int64_t columns) {
