@@ -44,6 +44,11 @@ struct Piece {
     return CudaStatus(checks().Judge(stream.queue(), values(), info()), "scaling");
   }
 
+  // Some of them, in the place where Load has put them.
+  Piece Part(int64_t index, int64_t size) const {
+    return {stream, a, f, first + index, size, matrices + index * f.rows * f.rows, magnitudes};
+  }
+  // One of them, which must be loaded again.
   Piece Only(int64_t index) const { return {stream, a, f, first + index, 1, matrices, magnitudes}; }
   // A view keeps the base of its buffer, since kernels take the alignment from its offset.
   MutableView ColumnMajor(std::byte* base, int64_t skipped) const {

@@ -47,11 +47,11 @@ absl::Status Geev(const Piece<T>& all, cusolverDnParams_t settings, int64_t inde
   const Factors& f = all.f;
   const int64_t n = f.rows;
   const cudaDataType complex = f.dtype.complex() == DType::kC64 ? CUDA_C_32F : CUDA_C_64F;
-  const Piece<T> one = all.Only(index);
+  const Piece<T> one = all.Part(index, 1);
   const auto call = [&](auto routine, cusolverDnHandle_t solver, auto... rest) {
-    return routine(solver, settings, CUSOLVER_EIG_MODE_NOVECTOR, all.job(), n, kType,
-                   all.matrices + index * n * n, n, complex, all.values() + 2 * index * n, kType,
-                   nullptr, n, kType, one.vectors(f.right), n, kType, rest...);
+    return routine(solver, settings, CUSOLVER_EIG_MODE_NOVECTOR, all.job(), n, kType, one.matrices,
+                   n, complex, all.values() + 2 * index * n, kType, nullptr, n, kType,
+                   one.vectors(f.right), n, kType, rest...);
   };
   return CallSolver(
       all.stream, "eig", 1,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/cuda/linalg/spectral/piece.h"
+#include "core/cuda/linalg/spectral/workspace.h"
 #include "core/cuda/vendor/solver_call.h"
 #include "core/cuda/vendor/vendor.h"
 #include "core/ops/elementwise.h"
@@ -12,24 +13,15 @@
 namespace linalgd::core {
 namespace {
 
-// The batched eigh's workspace is many times its input, so it gets no more elements at once.
-constexpr int64_t kMostElementsPerCall = 1 << 24;
-
 // Probe's ratios up to which the quick routines are believed, and the careful ones.
 constexpr double kQuickLimit = 1;
 constexpr double kCarefulLimit = 30;
-// Only complex matrices come here at the orders of our batched kernels. A few roundings are then
-// more than n * eps, and the batched routines take a piece at a time.
-constexpr int64_t kLargestSmallOrder = 128;
+// For small complex matrices, where a few roundings are more than n * eps.
 constexpr double kSmallQuickLimit = 8;
-constexpr int64_t kMostSmallPerCall = 1 << 9;
+
 constexpr int64_t kLargestRotatedOrder = 32;
-constexpr int64_t kMostRotatedPerCall = 1 << 15;
 
-bool IsSmallComplex(const Factors& f) {
-  return f.dtype.is_complex() && f.rows <= kLargestSmallOrder;
-}
-
+// A quick routine that returns INTERNAL has given up.
 template <typename T>
 using Routine = absl::Status (*)(const Piece<T>&);
 
@@ -37,6 +29,7 @@ using Routine = absl::Status (*)(const Piece<T>&);
 // not converged.
 template <typename T>
 absl::Status Decompose(const Piece<T>& p, Routine<T> quick, Routine<T> careful) {
+  const double quick_limit = kHasParts<T> && IsSmall(p.f) ? kSmallQuickLimit : kQuickLimit;
   std::vector<double> ratios(p.count);
   std::vector<int32_t> info(p.count, 1);
   if (const absl::Status status = quick(p); !absl::IsInternal(status)) {
@@ -47,8 +40,7 @@ absl::Status Decompose(const Piece<T>& p, Routine<T> quick, Routine<T> careful) 
         {reinterpret_cast<std::byte*>(info.data()), info.size() * sizeof(int32_t)}));
   }
   for (int64_t i = 0; i < p.count; ++i) {
-    if (info[i] == 0 && ratios[i] <= (IsSmallComplex(p.f) ? kSmallQuickLimit : kQuickLimit))
-      continue;
+    if (info[i] == 0 && ratios[i] <= quick_limit) continue;
     const Piece<T> one = p.Only(i);
     LINALGD_RETURN_IF_ERROR(careful(one));
     LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ratio, one.Check());
@@ -95,30 +87,30 @@ absl::Status EighByRotations(const Piece<T>& p) {
   const std::unique_ptr<syevjInfo, decltype(&cusolverDnDestroySyevjInfo)> owner(
       settings, &cusolverDnDestroySyevjInfo);
   const int n = static_cast<int>(p.f.rows);
-  const auto call = [&](auto routine, cusolverDnHandle_t solver, auto... rest) {
-    return routine(solver, p.job(), CUBLAS_FILL_MODE_LOWER, n, p.matrices, n, p.values(), rest...);
+  const auto call = [&](auto routine, cusolverDnHandle_t solver, const Piece<T>& q, auto... rest) {
+    return routine(solver, q.job(), CUBLAS_FILL_MODE_LOWER, n, q.matrices, n, q.values(), rest...);
   };
   int elements = 0;
   LINALGD_RETURN_IF_ERROR(p.Load(true));
-  LINALGD_RETURN_IF_ERROR(CallSolver(
-      p.stream, "eigh", 1,
-      [&](cusolverDnHandle_t solver, SolverWork& w) {
+  LINALGD_RETURN_IF_ERROR(CallInParts(
+      p, "eigh",
+      [&](cusolverDnHandle_t solver, SolverWork& w, const Piece<T>& q) {
         cusolverStatus_t status = CUSOLVER_STATUS_SUCCESS;
         if constexpr (kTogether) {
-          status = call(Vendor<T>::kSyevjBatchedWorkspace, solver, &elements, settings, p.count);
+          status = call(Vendor<T>::kSyevjBatchedWorkspace, solver, q, &elements, settings, q.count);
         } else {
-          status = call(Vendor<T>::kSyevjWorkspace, solver, &elements, settings);
+          status = call(Vendor<T>::kSyevjWorkspace, solver, q, &elements, settings);
         }
         w.device_bytes = elements * sizeof(T);
         return status;
       },
-      [&](cusolverDnHandle_t solver, const SolverWork& w, int64_t /*index*/) {
+      [&](cusolverDnHandle_t solver, const SolverWork& w, const Piece<T>& q) {
         T* const work = static_cast<T*>(w.device);
         if constexpr (kTogether) {
-          return call(Vendor<T>::kSyevjBatched, solver, work, elements, p.info(), settings,
-                      p.count);
+          return call(Vendor<T>::kSyevjBatched, solver, q, work, elements, q.info(), settings,
+                      q.count);
         } else {
-          return call(Vendor<T>::kSyevj, solver, work, elements, p.info(), settings);
+          return call(Vendor<T>::kSyevj, solver, q, work, elements, q.info(), settings);
         }
       }));
   return KeepEigenvectors(p);
@@ -130,24 +122,24 @@ absl::Status Eigh(const Piece<T>& p) {
   constexpr cudaDataType kType = Vendor<T>::kType;
   constexpr cudaDataType kReal = Vendor<RealOf<T>>::kType;
   const int64_t n = p.f.rows;
-  const auto call = [&](auto routine, cusolverDnHandle_t solver, auto... rest) {
-    return routine(solver, nullptr, p.job(), CUBLAS_FILL_MODE_LOWER, n, kType, p.matrices, n, kReal,
-                   p.values(), kType, rest...);
+  const auto call = [&](auto routine, cusolverDnHandle_t solver, const Piece<T>& q, auto... rest) {
+    return routine(solver, nullptr, q.job(), CUBLAS_FILL_MODE_LOWER, n, kType, q.matrices, n, kReal,
+                   q.values(), kType, rest...);
   };
   LINALGD_RETURN_IF_ERROR(p.Load(true));
-  LINALGD_RETURN_IF_ERROR(CallSolver(
-      p.stream, "eigh", 1,
-      [&](cusolverDnHandle_t solver, SolverWork& w) {
+  LINALGD_RETURN_IF_ERROR(CallInParts(
+      p, "eigh",
+      [&](cusolverDnHandle_t solver, SolverWork& w, const Piece<T>& q) {
         return p.count == 1
-                   ? call(cusolverDnXsyevd_bufferSize, solver, &w.device_bytes, &w.host_bytes)
-                   : call(cusolverDnXsyevBatched_bufferSize, solver, &w.device_bytes, &w.host_bytes,
-                          p.count);
+                   ? call(cusolverDnXsyevd_bufferSize, solver, q, &w.device_bytes, &w.host_bytes)
+                   : call(cusolverDnXsyevBatched_bufferSize, solver, q, &w.device_bytes,
+                          &w.host_bytes, q.count);
       },
-      [&](cusolverDnHandle_t solver, const SolverWork& w, int64_t /*index*/) {
-        return p.count == 1 ? call(cusolverDnXsyevd, solver, w.device, w.device_bytes, w.host,
-                                   w.host_bytes, p.info())
-                            : call(cusolverDnXsyevBatched, solver, w.device, w.device_bytes, w.host,
-                                   w.host_bytes, p.info(), p.count);
+      [&](cusolverDnHandle_t solver, const SolverWork& w, const Piece<T>& q) {
+        return p.count == 1 ? call(cusolverDnXsyevd, solver, q, w.device, w.device_bytes, w.host,
+                                   w.host_bytes, q.info())
+                            : call(cusolverDnXsyevBatched, solver, q, w.device, w.device_bytes,
+                                   w.host, w.host_bytes, q.info(), q.count);
       }));
   return KeepEigenvectors(p);
 }
@@ -193,32 +185,33 @@ absl::Status SvdByRotations(const Piece<T>& p) {
   const int64_t size = p.count * n * n;
   LINALGD_ASSIGN_OR_RETURN(const Memory room,
                            p.stream.Allocate(p.f.values_only ? 2 * size * sizeof(T) : 0));
-  T* const u = p.f.values_only ? room.as<T>() : p.vectors(p.f.left);
-  T* const v = p.f.values_only ? room.as<T>() + size : p.vectors(p.f.right);
-  const auto call = [&](auto routine, cusolverDnHandle_t solver, auto... rest) {
-    return routine(solver, p.job(), n, n, p.matrices, n, p.values(), u, n, v, n, rest..., settings,
-                   p.count);
+  const auto call = [&](auto routine, cusolverDnHandle_t solver, const Piece<T>& q, auto... rest) {
+    T* const u = q.f.values_only ? room.as<T>() : q.vectors(q.f.left);
+    T* const v = q.f.values_only ? room.as<T>() + size : q.vectors(q.f.right);
+    return routine(solver, q.job(), n, n, q.matrices, n, q.values(), u, n, v, n, rest..., settings,
+                   q.count);
   };
   int elements = 0;
   LINALGD_RETURN_IF_ERROR(p.Load(false));
-  return CallSolver(
-      p.stream, "svd", 1,
-      [&](cusolverDnHandle_t solver, SolverWork& w) {
-        const cusolverStatus_t status = call(Vendor<T>::kGesvdjBatchedWorkspace, solver, &elements);
+  return CallInParts(
+      p, "svd",
+      [&](cusolverDnHandle_t solver, SolverWork& w, const Piece<T>& q) {
+        const cusolverStatus_t status =
+            call(Vendor<T>::kGesvdjBatchedWorkspace, solver, q, &elements);
         w.device_bytes = elements * sizeof(T);
         return status;
       },
-      [&](cusolverDnHandle_t solver, const SolverWork& w, int64_t /*index*/) {
-        return call(Vendor<T>::kGesvdjBatched, solver, static_cast<T*>(w.device), elements,
-                    p.info());
+      [&](cusolverDnHandle_t solver, const SolverWork& w, const Piece<T>& q) {
+        return call(Vendor<T>::kGesvdjBatched, solver, q, static_cast<T*>(w.device), elements,
+                    q.info());
       });
 }
 
-// By the polar decomposition, unless that has perturbed a nearly singular matrix by more than
-// rounding would.
+// By the polar decomposition. Gives up if that has perturbed a nearly singular matrix by more than
+// rounding would, and on values alone, which Probe cannot check.
 template <typename T>
 absl::Status Svd(const Piece<T>& p) {
-  if (p.f.values_only) return SvdByIteration(p);
+  if (p.f.values_only) return absl::InternalError("no vectors to check");
   constexpr cudaDataType kType = Vendor<T>::kType;
   constexpr cudaDataType kReal = Vendor<RealOf<T>>::kType;
   const int64_t n = p.f.rows;
@@ -239,7 +232,8 @@ absl::Status Svd(const Piece<T>& p) {
                     p.info(), &perturbation);
       });
   LINALGD_RETURN_IF_ERROR(status);
-  return perturbation <= n * p.f.dtype.epsilon() / 2 ? absl::OkStatus() : SvdByIteration(p);
+  return perturbation <= n * p.f.dtype.epsilon() / 2 ? absl::OkStatus()
+                                                     : absl::InternalError("perturbed");
 }
 
 }  // namespace
@@ -248,12 +242,10 @@ absl::Status VendorEigh(CudaStream& stream, const View& a, const Factors& f) {
   return VisitVendorType(f.dtype, [&]<typename T>(T) {
     if constexpr (kHasParts<T>) {
       if (f.rows <= kLargestRotatedOrder) {
-        return InPieces<T>(stream, a, f, kMostRotatedPerCall, EighByRotations<T, true>, Eigh<T>);
+        return InPieces<T>(stream, a, f, LargestPiece(f), EighByRotations<T, true>, Eigh<T>);
       }
     }
-    const int64_t most =
-        IsSmallComplex(f) ? kMostSmallPerCall : kMostElementsPerCall / (f.rows * f.rows);
-    return InPieces<T>(stream, a, f, most, Eigh<T>, EighByRotations<T>);
+    return InPieces<T>(stream, a, f, LargestPiece(f), Eigh<T>, EighByRotations<T>);
   });
 }
 
@@ -262,7 +254,7 @@ absl::Status VendorSvd(CudaStream& stream, const View& a, const Factors& f) {
   LINALGD_RETURN_IF_ERROR(VisitVendorType(f.dtype, [&]<typename T>(T) {
     if constexpr (kHasParts<T>) {
       if (f.rows <= kLargestRotatedOrder) {
-        return InPieces<T>(stream, a, f, kMostRotatedPerCall, SvdByRotations<T>, SvdByIteration<T>);
+        return InPieces<T>(stream, a, f, LargestPiece(f), SvdByRotations<T>, SvdByIteration<T>);
       }
     }
     return InPieces<T>(stream, a, f, 1, Svd<T>, SvdByIteration<T>);
