@@ -11,9 +11,9 @@
 
 #include "client/load/problems.h"
 #include "client/src/access.h"
-#include "client/src/bulk.h"
-#include "client/src/channel.h"
-#include "client/src/raw_call.h"
+#include "client/src/transport/bulk.h"
+#include "client/src/transport/channel.h"
+#include "client/src/transport/raw_call.h"
 #include "core/array/status_macros.h"
 #include "echo.grpc.pb.h"
 #include "linalgd/v1/service.grpc.pb.h"

@@ -17,7 +17,7 @@
 #include "client/load/echo_process.h"
 #include "client/load/html_report.h"
 #include "client/load/session_clients.h"
-#include "client/src/channel.h"
+#include "client/src/transport/channel.h"
 #include "core/array/status_macros.h"
 
 namespace linalgd::load {

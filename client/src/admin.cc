@@ -1,6 +1,6 @@
 // The calls that need no session.
 
-#include "client/src/connection.h"
+#include "client/src/transport/connection.h"
 #include "linalgd/client.h"
 
 namespace linalgd {

@@ -14,7 +14,7 @@
 #include <thread>
 #include <utility>
 
-#include "client/src/deadline.h"
+#include "client/src/transport/deadline.h"
 #include "core/array/status_macros.h"
 
 namespace linalgd {

@@ -9,9 +9,9 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "client/src/connection.h"
 #include "client/src/failures.h"
-#include "client/src/retry_policy.h"
+#include "client/src/transport/connection.h"
+#include "client/src/transport/retry_policy.h"
 #include "linalgd/v1/service.pb.h"
 
 namespace linalgd::internal {

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "client/src/bulk.h"
 #include "client/src/host_bytes.h"
 #include "client/src/recording.h"
+#include "client/src/transport/bulk.h"
 #include "core/array/status_macros.h"
 
 namespace linalgd::internal {

@@ -10,8 +10,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "client/src/connection.h"
 #include "client/src/op_log.h"
+#include "client/src/transport/connection.h"
 #include "core/sync/mutex.h"
 #include "linalgd/client.h"
 

@@ -154,7 +154,7 @@ def _is_transient(failure: Error) -> bool:
 class RetryPolicy:
     """Lets a call be tried again for as long as its session may still be alive.
 
-    client/src/retry_policy.cc has the same rules.
+    client/src/transport/retry_policy.cc has the same rules.
     """
 
     def __init__(self, connection: Connection) -> None:

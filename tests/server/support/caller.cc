@@ -4,7 +4,7 @@
 #include <grpcpp/channel.h>
 #include <grpcpp/generic/generic_stub.h>
 
-#include "client/src/channel.h"
+#include "client/src/transport/channel.h"
 #include "proto/wire.h"
 
 namespace linalgd::test {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "client/src/deadline.h"
+#include "client/src/transport/deadline.h"
 
 namespace linalgd::internal {
 

@@ -1,4 +1,4 @@
-#include "client/src/bulk.h"
+#include "client/src/transport/bulk.h"
 
 #include <algorithm>
 #include <cstdlib>

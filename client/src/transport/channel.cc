@@ -1,4 +1,4 @@
-#include "client/src/channel.h"
+#include "client/src/transport/channel.h"
 
 #include <grpc/grpc.h>
 #include <grpcpp/client_context.h>

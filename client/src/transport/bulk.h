@@ -6,7 +6,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "client/src/retry_policy.h"
+#include "client/src/transport/retry_policy.h"
 
 namespace linalgd::internal {
 

@@ -1,4 +1,4 @@
-#include "client/src/connection.h"
+#include "client/src/transport/connection.h"
 
 #include <grpcpp/channel.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "absl/synchronization/mutex.h"
-#include "client/src/channel.h"
-#include "client/src/raw_call.h"
+#include "client/src/transport/channel.h"
+#include "client/src/transport/raw_call.h"
 #include "core/array/status_macros.h"
 #include "core/sync/mutex.h"
 #include "proto/chunks.h"

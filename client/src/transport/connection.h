@@ -8,7 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "client/src/deadline.h"
+#include "client/src/transport/deadline.h"
 #include "linalgd/client.h"
 #include "linalgd/v1/service.pb.h"
 

@@ -1,4 +1,4 @@
-#include "client/src/retry_policy.h"
+#include "client/src/transport/retry_policy.h"
 
 #include <algorithm>
 #include <thread>

@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "absl/status/status.h"
-#include "client/src/connection.h"
+#include "client/src/transport/connection.h"
 
 namespace linalgd::internal {
 

@@ -1,4 +1,4 @@
-#include "client/src/raw_call.h"
+#include "client/src/transport/raw_call.h"
 
 #include <grpcpp/channel.h>
 #include <grpcpp/completion_queue.h>
