@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/cuda/batched/kernel_table.h"
+#include "core/cuda/linalg/qr/blocked_qr.h"
 #include "core/linalg/factorization.h"
 #include "core/ops/host_copy.h"
 #include "tests/core/cuda/gpu_test.h"
@@ -41,10 +42,11 @@ class BatchedTest : public GpuTest, public testing::WithParamInterface<Problem> 
   static int64_t rows() { return GetParam().rows; }
   static int64_t columns() { return GetParam().columns; }
 
-  // The least count from `wanted` on that the table does not leave to the vendor.
+  // The least count from `wanted` on that goes to a batched kernel.
   static int64_t OwnCount(int64_t wanted) {
     for (int64_t count = wanted; count < wanted + 1000; ++count) {
-      if (batched::ChooseFactorKernel({method(), dtype(), count, rows(), columns()})) return count;
+      const Factors factors = {method(), dtype(), count, rows(), columns()};
+      if (batched::ChooseFactorKernel(factors) && !PrefersBlockedQr(factors)) return count;
     }
     ADD_FAILURE() << "no kernel serves " << GetParam();
     return wanted;
