@@ -118,7 +118,7 @@ def test_failures_are_reported_per_matrix_and_carry_over(s, n, dtype):
     assert_array_equal(g.update(v[2]).append(v[0], 9).info, g.info)
     x = g.solve(np.ones(n), allow_failed=True).numpy()
     assert np.isnan(x[1:4]).all()
-    assert_allclose(x[4], 1 / (1 - 1e-4 * n), rtol=1e-5)
+    assert_allclose(x[4], 1 / (1 - 1e-4 * n), rtol=4 * n * np.finfo(dtype).eps)
     with pytest.raises(linalgd.LinAlgError, match="3 of 5 matrices failed"):
         g.extract("L").numpy()
 
