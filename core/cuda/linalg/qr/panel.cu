@@ -32,6 +32,19 @@ __device__ T UnitOf(const T (&values)[kRows][kSlots], int slot) {
   return FromBits(Bits<T>{min(word, kExponent - 2 * kLeast)} << kLowBits);
 }
 
+// The halves of FollowPreviousKernel. The next kernel's many blocks would fill the GPU while they
+// wait, so they start only once the steps are done.
+__device__ void AwaitPreviousKernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+__device__ void LetNextKernelStart() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 // A leaf of a tree is one whole block, and ends with its Q instead of the reflectors.
 template <typename T, bool kLeaf>
 class Householder {
@@ -45,6 +58,7 @@ class Householder {
 
   __device__ void RunWhole(T* tau) {
     Factor(nullptr);
+    LetNextKernelStart();
     ScaleBack();
     Store();
     if (HasTop() && Warp() == 0 && LaneColumn() < own_.columns) tau[LaneColumn()] = tau_;
@@ -71,6 +85,7 @@ class Householder {
     for (int i = 0; i < kPerWarp; ++i) z[Warp() * kPerWarp + i][Lane()] = y[i];
     __syncthreads();
     MultiplyInPlace(z);
+    LetNextKernelStart();
 #pragma unroll
     for (int s = 0; s < kSlots; ++s) a_[0][s] += Row(0) == Column(s);
     Store();
@@ -117,7 +132,7 @@ class Householder {
 
   __device__ void Factor(Square<T>* system) {
     sums_.Open();
-    FollowPreviousKernel();
+    AwaitPreviousKernel();
     ForEach([](T& element, const T* place, bool present) { element = present ? *place : 0; });
     sums_.AwaitOthers();
     ScaleColumns();
