@@ -64,6 +64,17 @@ bool HandleTable::IsShared(uint64_t handle) const {
   return found != entries_.end() && found->second.shared;
 }
 
+void HandleTable::Erase(uint64_t handle) {
+  const auto found = entries_.find(handle);
+  if (found == entries_.end()) return;
+  if (found->second.incomplete) freed_incomplete_[handle] = found->second.object.buffer;
+  entries_.erase(found);
+  --held_;
+  if (freed_incomplete_.size() < prune_at_) return;
+  std::erase_if(freed_incomplete_, [](const auto& freed) { return freed.second.expired(); });
+  prune_at_ = 2 * freed_incomplete_.size() + 1;
+}
+
 absl::StatusOr<const HandleTable::Entry*> HandleTable::Find(const char* name, uint64_t handle,
                                                             Object::Kind kind) const {
   const auto found = entries_.find(handle);
@@ -92,8 +103,9 @@ absl::StatusOr<core::MutableView> HandleTable::Whole(const char* name, uint64_t 
 
 absl::StatusOr<core::View> HandleTable::Readable(const char* name, const v1::View& view) const {
   LINALGD_ASSIGN_OR_RETURN(const core::MutableView whole, Whole(name, view.handle(), false));
-  LINALGD_ASSIGN_OR_RETURN(core::View result, Resolve(name, whole, view));
-  return result;
+  LINALGD_ASSIGN_OR_RETURN(core::MutableView result, Resolve(name, whole, view));
+  if (scope_ != nullptr) result = scope_->Locate(view.handle(), std::move(result));
+  return core::View{result.base, result.dtype, std::move(result.layout)};
 }
 
 absl::StatusOr<core::MutableView> HandleTable::Writable(const char* name,
@@ -101,6 +113,7 @@ absl::StatusOr<core::MutableView> HandleTable::Writable(const char* name,
   LINALGD_ASSIGN_OR_RETURN(const core::MutableView whole, Whole(name, view.handle(), true));
   LINALGD_ASSIGN_OR_RETURN(core::MutableView result, Resolve(name, whole, view));
   LINALGD_RETURN_IF_ERROR(CheckWritable(name, result.layout));
+  if (scope_ != nullptr) return scope_->Locate(view.handle(), std::move(result));
   return result;
 }
 
@@ -118,6 +131,13 @@ absl::StatusOr<std::shared_ptr<const Program>> HandleTable::FindProgram(uint64_t
 
 absl::Status HandleTable::CheckComplete(const char* name, uint64_t handle,
                                         const Object& object) const {
+  if (const auto freed = freed_incomplete_.find(handle);
+      freed != freed_incomplete_.end() && object.buffer && freed->second.lock() == object.buffer) {
+    return wire::WithReason(v1::REASON_INCOMPLETE_TRANSFER,
+                            FailedPrecondition(name, " had handle ", handle,
+                                               ", which was freed after its upload was cut short;",
+                                               " record the program again"));
+  }
   const auto found = entries_.find(handle);
   if (found == entries_.end() || found->second.object.buffer != object.buffer) {
     return absl::OkStatus();

@@ -22,6 +22,8 @@ class HandleScope {
   // All elements of the array `handle`, contiguous.
   virtual absl::StatusOr<core::MutableView> Array(const char* name, uint64_t handle,
                                                   bool written) = 0;
+  // Where the checked elements `view` of that array really lie.
+  virtual core::MutableView Locate(uint64_t /*handle*/, core::MutableView view) { return view; }
   virtual absl::StatusOr<const core::Factorization*> Factorization(uint64_t handle) = 0;
   virtual void Insert(uint64_t handle, Object object) = 0;
 };
@@ -50,7 +52,7 @@ class HandleTable {
   void Insert(uint64_t handle, Object object, bool shared, v1::Object& description);
 
   bool IsShared(uint64_t handle) const;
-  void Erase(uint64_t handle) { held_ -= static_cast<int64_t>(entries_.erase(handle)); }
+  void Erase(uint64_t handle);
 
   absl::StatusOr<core::View> Readable(const char* name, const v1::View& view) const;
   absl::StatusOr<core::MutableView> Writable(const char* name, const v1::View& view) const;
@@ -58,7 +60,7 @@ class HandleTable {
   absl::StatusOr<std::shared_ptr<const Program>> FindProgram(uint64_t handle) const;
   // The object of a `handle` that the table holds.
   const Object& At(uint64_t handle) const { return entries_.at(handle).object; }
-  // Refuses if `handle` still stands for `object`, and its upload was cut short.
+  // Refuses if `handle` stands or stood for `object`, and its upload was cut short.
   absl::Status CheckComplete(const char* name, uint64_t handle, const Object& object) const;
   // The object of a `handle` that the table holds, which from now on counts as shared.
   Object Share(uint64_t handle);
@@ -83,6 +85,9 @@ class HandleTable {
   std::atomic<int64_t>& held_;
   // Not one of Abseil's, which is corrupt once it has failed to grow.
   std::unordered_map<uint64_t, Entry> entries_;
+  // The arrays that were freed while incomplete, and that a program may still hold.
+  std::unordered_map<uint64_t, std::weak_ptr<const core::Buffer>> freed_incomplete_;
+  size_t prune_at_ = 1;  // The size at which those that are gone leave that map.
   HandleScope* scope_ = nullptr;
   uint64_t last_picked_by_client_ = 0;
   uint64_t last_picked_by_server_ = kServerBit;
