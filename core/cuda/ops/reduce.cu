@@ -1,6 +1,7 @@
 // Reductions. A thread folds every so-many-th element of one output, in f64, and the threads of a
 // block that share an output merge through a fixed tree. Bound by memory.
 #include "core/cuda/ops/compiled/float_sums.cuh"
+#include "core/cuda/ops/compiled/reduce_thread.cuh"
 #include "core/cuda/ops/reduce.h"
 #include "core/cuda/runtime/indexer.cuh"
 #include "core/cuda/runtime/launch.cuh"
@@ -105,56 +106,46 @@ __device__ void StoreResult(const ReduceTarget& target, int64_t index, double re
 template <typename Op, typename T, bool kPacked>
 __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor<T>)
     ReduceKernel(const __grid_constant__ ReducePass pass, const ReduceTarget target, const Op op) {
-  const unsigned outputs_here = kThreads / pass.lanes;
-  const unsigned tiles = gridDim.x / pass.splits;
-  const unsigned split = blockIdx.x / tiles;
-  const int lane = pass.lanes_adjacent ? threadIdx.x % pass.lanes : threadIdx.x / outputs_here;
-  const int slot = pass.lanes_adjacent ? threadIdx.x / pass.lanes : threadIdx.x % outputs_here;
-  const int64_t output = static_cast<int64_t>(blockIdx.x % tiles) * outputs_here + slot;
-  const auto at = Locate<2>(pass.kept, output);
-  const int64_t first = split * pass.lanes + lane;
-  const int64_t step = pass.splits * pass.lanes;
+  const ReduceThread me(pass);
+  const auto at = Locate<2>(pass.kept, me.output);
 
   FollowPreviousKernel();
   Partial state = op.Empty();
-  if (output < pass.outputs) {
+  if (me.output < pass.outputs) {
     const std::byte* const in = pass.in + at.of[0];
     if constexpr (kPacked) {
       constexpr int kPack = ElementwisePlan::kPackBytes / sizeof(T);
       const T* const x = reinterpret_cast<const T*>(in);
       const int head = (0 - reinterpret_cast<uint64_t>(x)) / sizeof(T) % kPack;
       const int64_t packs = (pass.length - head) / kPack;
-      FoldTiles<Pack<T, kPack>, 8>(op, state, pass, split, lane, packs,
+      FoldTiles<Pack<T, kPack>, 8>(op, state, pass, me.split, me.lane, packs,
                                    [&](int64_t i) { return x + head + i * kPack; });
-      FoldStrided<Pack<T, 1>, 1>(op, state, first, step, pass.length - packs * kPack,
+      FoldStrided<Pack<T, 1>, 1>(op, state, me.first, me.step, pass.length - packs * kPack,
                                  [&](int64_t i) { return x + (i < head ? i : i + packs * kPack); });
     } else if (pass.reduced.rank == 1) {
       FoldStrided<Pack<T, 1>, kStridedLoads<T>>(
-          op, state, first, step, pass.length,
+          op, state, me.first, me.step, pass.length,
           [&](int64_t i) { return in + i * pass.reduced.strides[0][0]; });
     } else {
-      FoldStrided<Pack<T, 1>, 4>(op, state, first, step, pass.length,
+      FoldStrided<Pack<T, 1>, 4>(op, state, me.first, me.step, pass.length,
                                  [&](int64_t i) { return in + Locate<1>(pass.reduced, i).of[0]; });
     }
   }
 
   __shared__ double tree[Op::kWords][kThreads];
-  const int spacing = pass.lanes_adjacent ? 1 : outputs_here;
-  for (int half = pass.lanes / 2; half > 0; half /= 2) {
-    if (lane >= half && lane < 2 * half) {
-      for (int i = 0; i < Op::kWords; ++i) tree[i][threadIdx.x] = state.words[i];
-    }
-    __syncthreads();
-    if (lane < half) {
-      Partial other = {};
-      for (int i = 0; i < Op::kWords; ++i) other.words[i] = tree[i][threadIdx.x + half * spacing];
-      op.Add(state, other);
-    }
-  }
-  if (lane != 0 || output >= pass.outputs) return;
+  me.MergeLanes(
+      [&](unsigned slot) {
+        for (int i = 0; i < Op::kWords; ++i) tree[i][slot] = state.words[i];
+      },
+      [&](unsigned slot) {
+        Partial other = {};
+        for (int i = 0; i < Op::kWords; ++i) other.words[i] = tree[i][slot];
+        op.Add(state, other);
+      });
+  if (me.lane != 0 || me.output >= pass.outputs) return;
   const int64_t index = pass.first_output + at.of[1];
   if (pass.splits > 1) {
-    pass.partials[index * pass.splits + split] = state;
+    pass.partials[index * pass.splits + me.split] = state;
   } else {
     StoreResult(target, index, op.Result(state, target));
   }

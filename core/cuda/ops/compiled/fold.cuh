@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/cuda/ops/compiled/element.cuh"
+#include "core/cuda/ops/compiled/reduce_thread.cuh"
 #include "core/cuda/ops/plans.h"
 #include "core/cuda/runtime/indexer.cuh"
 #include "core/ops/reducers.h"
@@ -19,30 +20,19 @@ struct Fold {
   static_assert(sizeof(State) <= sizeof(Partial));
 
   static __forceinline__ void Run(const Args& args) {
-    constexpr int kThreads = ReducePass::kThreads;
     const ReducePass& pass = args.pass;
-    const unsigned outputs_here = kThreads / pass.lanes;
-    const unsigned tiles = gridDim.x / pass.splits;
-    const unsigned split = blockIdx.x / tiles;
-    const int lane = pass.lanes_adjacent ? threadIdx.x % pass.lanes : threadIdx.x / outputs_here;
-    const int slot = pass.lanes_adjacent ? threadIdx.x / pass.lanes : threadIdx.x % outputs_here;
-    const int64_t output = static_cast<int64_t>(blockIdx.x % tiles) * outputs_here + slot;
-    const auto at = Locate<2>(pass.kept, output);
+    const ReduceThread me(pass);
+    const auto at = Locate<2>(pass.kept, me.output);
     State state = Reducer::Empty();
-    if (output < pass.outputs)
-      state = Share(pass, pass.in + at.of[0], split * pass.lanes + lane, pass.splits * pass.lanes);
+    if (me.output < pass.outputs) state = Share(pass, pass.in + at.of[0], me.first, me.step);
 
-    __shared__ State tree[kThreads];
-    const int spacing = pass.lanes_adjacent ? 1 : outputs_here;
-    for (int half = pass.lanes / 2; half > 0; half /= 2) {
-      if (lane >= half && lane < 2 * half) tree[threadIdx.x] = state;
-      __syncthreads();
-      if (lane < half) state = Reducer::Merge(state, tree[threadIdx.x + half * spacing]);
-    }
-    if (lane != 0 || output >= pass.outputs) return;
+    __shared__ State tree[ReducePass::kThreads];
+    me.MergeLanes([&](unsigned slot) { tree[slot] = state; },
+                  [&](unsigned slot) { state = Reducer::Merge(state, tree[slot]); });
+    if (me.lane != 0 || me.output >= pass.outputs) return;
     const int64_t index = pass.first_output + at.of[1];
     if (pass.splits > 1) {
-      memcpy(&pass.partials[index * pass.splits + split], &state, sizeof(State));
+      memcpy(&pass.partials[index * pass.splits + me.split], &state, sizeof(State));
     } else {
       reinterpret_cast<Out*>(args.out)[index] = Cast<Out>(Reducer::Result(state));
     }

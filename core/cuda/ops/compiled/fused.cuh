@@ -11,6 +11,7 @@
 #include "core/cuda/ops/compiled/element.cuh"
 #include "core/cuda/ops/compiled/float_sums.cuh"
 #include "core/cuda/ops/compiled/fused_args.cuh"
+#include "core/cuda/ops/compiled/reduce_thread.cuh"
 #include "core/cuda/runtime/indexer.cuh"
 #include "core/ops/reducers.h"
 
@@ -130,30 +131,18 @@ struct FusedFold {
   static_assert(sizeof(State) <= sizeof(Partial));
 
   static __forceinline__ void Run(const Args& args) {
-    constexpr int kThreads = ReducePass::kThreads;
-    const unsigned outputs_here = kThreads / args.lanes;
-    const unsigned tiles = gridDim.x / args.splits;
-    const unsigned split = blockIdx.x / tiles;
-    const int lane = args.lanes_adjacent ? threadIdx.x % args.lanes : threadIdx.x / outputs_here;
-    const int slot = args.lanes_adjacent ? threadIdx.x / args.lanes : threadIdx.x % outputs_here;
-    const int64_t output = static_cast<int64_t>(blockIdx.x % tiles) * outputs_here + slot;
-    const At at = Advance(At{}, args.kept, output);
+    const ReduceThread me(args);
+    const At at = Advance(At{}, args.kept, me.output);
     State state = Folder::Empty();
-    if (output < args.outputs) {
-      AddShare(state, args, at, split * args.lanes + lane, args.splits * args.lanes);
-    }
+    if (me.output < args.outputs) AddShare(state, args, at, me.first, me.step);
 
-    __shared__ State tree[kThreads];
-    const int spacing = args.lanes_adjacent ? 1 : outputs_here;
-    for (int half = args.lanes / 2; half > 0; half /= 2) {
-      if (lane >= half && lane < 2 * half) tree[threadIdx.x] = state;
-      __syncthreads();
-      if (lane < half) Folder::Merge(state, tree[threadIdx.x + half * spacing]);
-    }
-    if (lane != 0 || output >= args.outputs) return;
+    __shared__ State tree[ReducePass::kThreads];
+    me.MergeLanes([&](unsigned slot) { tree[slot] = state; },
+                  [&](unsigned slot) { Folder::Merge(state, tree[slot]); });
+    if (me.lane != 0 || me.output >= args.outputs) return;
     const int64_t index = at.of[F::kInputs];
     if (args.splits > 1) {
-      memcpy(&args.partials[index * args.splits + split], &state, sizeof(State));
+      memcpy(&args.partials[index * args.splits + me.split], &state, sizeof(State));
     } else {
       auto result = Folder::Result(state, args.length);
       reinterpret_cast<decltype(result)*>(args.out)[index] = result;

@@ -1,0 +1,45 @@
+// What a thread of a reduction owns, for reduce.cu, fold.cuh and fused.cuh.
+#pragma once
+
+#include "core/cuda/ops/plans.h"
+
+namespace linalgd::core::kernels {
+
+struct ReduceThread {
+  // `pass` has the `lanes`, `splits` and `lanes_adjacent` of a ReducePass.
+  template <typename Pass>
+  __device__ __forceinline__ explicit ReduceThread(const Pass& pass) : lanes(pass.lanes) {
+    const unsigned outputs_here = ReducePass::kThreads / pass.lanes;
+    const unsigned tiles = gridDim.x / pass.splits;
+    split = blockIdx.x / tiles;
+    lane = pass.lanes_adjacent ? threadIdx.x % pass.lanes : threadIdx.x / outputs_here;
+    const int slot = pass.lanes_adjacent ? threadIdx.x / pass.lanes : threadIdx.x % outputs_here;
+    output = static_cast<int64_t>(blockIdx.x % tiles) * outputs_here + slot;
+    first = split * pass.lanes + lane;
+    step = pass.splits * pass.lanes;
+    spacing = pass.lanes_adjacent ? 1 : outputs_here;
+  }
+
+  // The fixed tree through which the lanes of an output merge into lane 0, for all threads of the
+  // block. `offer(slot)` puts this thread's state into shared memory, and `take(slot)` merges one
+  // from there into it. There is a slot for each thread.
+  template <typename Offer, typename Take>
+  __device__ __forceinline__ void MergeLanes(const Offer& offer, const Take& take) const {
+    for (int half = lanes / 2; half > 0; half /= 2) {
+      if (lane >= half && lane < 2 * half) offer(threadIdx.x);
+      __syncthreads();
+      if (lane < half) take(threadIdx.x + half * spacing);
+    }
+  }
+
+  int lanes;
+  unsigned split;
+  int lane;
+  int64_t output;  // May be beyond the last.
+  // It folds the elements or packs `first`, first + step and so on.
+  int64_t first;
+  int64_t step;
+  int spacing;  // From this thread to that of the next lane.
+};
+
+}  // namespace linalgd::core::kernels
