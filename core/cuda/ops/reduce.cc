@@ -123,7 +123,14 @@ ReducePass PlanFusedPass(const ReductionLoops& loops) {
   const Layout& reduced = loops.reduced[loops.leader];
   Layout layout = {0, Concat(kept.shape, reduced.shape), Concat(kept.strides, reduced.strides)};
   for (int64_t& stride : layout.strides) stride = 2 * std::abs(stride);
-  return PlanFirstPass({nullptr, DType::kF64, layout}, kept.rank());
+  ReducePass pass = PlanFirstPass({nullptr, DType::kF64, layout}, kept.rank());
+  // A lone block waits for each round of its loads, so none of its threads should be idle.
+  constexpr int64_t kLoadsPerRound = 4;
+  if (pass.splits == 1) {
+    const int room = ReducePass::kThreads / PowerOfTwoFrom(pass.outputs, ReducePass::kThreads);
+    pass.lanes = std::max(pass.lanes, PowerOfTwoFrom(pass.length / kLoadsPerRound, room));
+  }
+  return pass;
 }
 
 }  // namespace
