@@ -55,6 +55,7 @@ absl::Status CpuStream::Upload(absl::Span<const std::byte> source, std::byte* de
 }
 
 absl::Status CpuStream::Download(const std::byte* source, absl::Span<std::byte> destination) {
+  CountHostUse();
   std::memcpy(destination.data(), source, destination.size());
   return absl::OkStatus();
 }

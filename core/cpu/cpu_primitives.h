@@ -7,6 +7,7 @@
 #include "core/ops/matmul.h"
 #include "core/ops/random.h"
 #include "core/ops/reduce.h"
+#include "core/ops/replay.h"
 #include "core/ops/sort.h"
 
 namespace linalgd::core {
@@ -60,6 +61,16 @@ class CpuSorting final : public SortPrimitives {
 class CpuRandom final : public RandomPrimitives {
  public:
   absl::Status Random(const RandomDraw& draw, const MutableView& out) override;
+};
+
+class CpuReplays final : public ReplayPrimitives {
+ public:
+  absl::Status Check(const View& integers, const RangeCheck& check) override;
+  absl::StatusOr<Fault> TakeFault() override;
+  absl::StatusOr<std::unique_ptr<Recording>> Record(std::function<absl::Status()> work) override;
+
+ private:
+  Fault fault_;
 };
 
 class CpuLinalg final : public LinalgPrimitives {

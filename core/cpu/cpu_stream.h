@@ -22,6 +22,7 @@ class CpuStream final : public Stream {
   SortPrimitives& sorting() override { return sorting_; }
   RandomPrimitives& random() override { return random_; }
   LinalgPrimitives& linalg() override { return linalg_; }
+  ReplayPrimitives* replays() override { return &replays_; }
 
  private:
   CpuElementwise elementwise_;
@@ -31,6 +32,7 @@ class CpuStream final : public Stream {
   CpuSorting sorting_{*this};
   CpuRandom random_;
   CpuLinalg linalg_{*this};
+  CpuReplays replays_;
 };
 
 }  // namespace linalgd::core

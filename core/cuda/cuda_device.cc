@@ -14,7 +14,10 @@
 #include "core/cuda/linalg/cuda_linalg.h"
 #include "core/cuda/linalg/lu/lu_panel.h"
 #include "core/cuda/ops/cuda_ops.h"
+#include "core/cuda/ops/replay/kernels.h"
+#include "core/cuda/ops/replay/replay.h"
 #include "core/cuda/ops/staging.h"
+#include "core/cuda/runtime/cuda_graph.h"
 #include "core/cuda/runtime/cuda_status.h"
 #include "core/cuda/runtime/gpu_model.h"
 #include "core/cuda/runtime/open_failure.h"
@@ -24,6 +27,10 @@
 
 namespace linalgd::core {
 namespace {
+
+// CUDA graphs and deferred checks have not run on a GPU. Turn this on once ReplayTest passes there,
+// and keep it if the conformance suite then passes and whole_jobs.py shows a gain.
+constexpr bool kReplaysPrograms = false;
 
 constexpr int64_t kGiB = int64_t{1} << 30;
 
@@ -66,9 +73,18 @@ class GpuStream final : public CudaStream {
       : CudaStream(gpu, std::move(queue), std::move(allocator)), staging_(staging) {}
 
   absl::Status Upload(absl::Span<const std::byte> source, std::byte* destination) override {
+    if (source.size() > kernels::kMostStoredBytes) {
+      CountHostUse();
+      LINALGD_RETURN_IF_ERROR(CudaGraph::RefuseInCapture("a large upload"));
+    } else if (CudaGraph::CapturedStream() != nullptr && !source.empty()) {
+      return CudaStatus(kernels::LaunchStore(queue(), source.data(), source.size(), destination),
+                        "upload");
+    }
     return staging_.Upload(owner(), source, destination);
   }
   absl::Status Download(const std::byte* source, absl::Span<std::byte> destination) override {
+    CountHostUse();
+    LINALGD_RETURN_IF_ERROR(CudaGraph::RefuseInCapture("a download"));
     return staging_.Download(owner(), source, destination);
   }
   absl::Status Clear(const Memory& memory) override {
@@ -84,6 +100,7 @@ class GpuStream final : public CudaStream {
   SortPrimitives& sorting() override { return sorting_; }
   RandomPrimitives& random() override { return random_; }
   LinalgPrimitives& linalg() override { return linalg_; }
+  ReplayPrimitives* replays() override { return kReplaysPrograms ? &replays_ : nullptr; }
 
  private:
   Staging& staging_;
@@ -94,6 +111,7 @@ class GpuStream final : public CudaStream {
   CudaSorting sorting_{*this};
   CudaRandom random_{*this};
   CudaLinalg linalg_{*this};
+  CudaReplays replays_{*this};
 };
 
 class CudaDevice final : public Device {

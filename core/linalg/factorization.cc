@@ -9,7 +9,9 @@
 #include "core/array/status_macros.h"
 #include "core/linalg/complex.h"
 #include "core/linalg/triangular.h"
+#include "core/ops/deferred_checks.h"
 #include "core/ops/elementwise.h"
+#include "core/ops/expression.h"
 #include "core/ops/host_copy.h"
 #include "core/ops/reduce.h"
 
@@ -21,6 +23,34 @@ std::string DescribeFailure(Method method, int32_t info) {
   return "holds NaN or an infinity, or numbers too large or too small to factorize";
 }
 
+// `fault` is of the `info` of the unusable matrices.
+absl::Status RefuseFailed(const FactorizationType& type, const Fault& fault) {
+  const auto info = static_cast<int32_t>(fault.value);
+  const std::string cause = absl::StrCat(DescribeFailure(type.method, info), " (info ", info, ")");
+  if (type.batch().empty()) return FailedPrecondition("the matrix ", cause);
+  return FailedPrecondition(fault.count, " of ", ElementCount(type.batch()),
+                            " matrices failed; the first, matrix ", fault.place, " ", cause,
+                            "; set allow_failed to get NaN for them");
+}
+
+// Of a float and a u32: NaN if the second is above `limit`, and else the first.
+Expression NanAbove(uint32_t limit, DType dtype) {
+  using Node = Expression::Node;
+  Expression e;
+  const int x = e.Add({Node::kInput, dtype, {0}});
+  const int number = e.Add({Node::kInput, DType::kU32, {1}});
+  const int above =
+      e.Add({Node::kFunction, DType::kBool, {number, e.AddNumber(limit)}, MapKind::kGreater});
+  const int nan = e.AddCast(e.AddNumber(std::numeric_limits<double>::quiet_NaN()), dtype);
+  e.Add({Node::kFunction, dtype, {above, nan, x}, MapKind::kWhere});
+  return e;
+}
+
+uint64_t NextId() {
+  static std::atomic<uint64_t> last = 0;
+  return ++last;
+}
+
 absl::StatusOr<bool> IsAllZero(Stream& stream, const View& integers) {
   LINALGD_ASSIGN_OR_RETURN(const Buffer floats, Clone(stream, integers, DType::kF32));
   LINALGD_ASSIGN_OR_RETURN(const Buffer norm, Reduce(stream, ReduceKind::kNorm, floats.view()));
@@ -29,6 +59,9 @@ absl::StatusOr<bool> IsAllZero(Stream& stream, const View& integers) {
 }
 
 }  // namespace
+
+Factorization::Factorization(FactorizationType type, Factors factors)
+    : type_(std::move(type)), factors_(std::move(factors)), id_(NextId()) {}
 
 absl::StatusOr<std::unique_ptr<Factorization>> Factorization::Compute(
     Stream& stream, Method method, const View& a, const FactorizeOptions& options) {
@@ -83,8 +116,21 @@ absl::Status Factorization::ForEachSlab(Stream& stream, int64_t elements_per_mat
   return absl::OkStatus();
 }
 
+int32_t Factorization::HighestUsableInfo(Singular singular) const {
+  const bool any_step = singular == Singular::kAccepted && algorithm().FactorizesSingular();
+  return any_step ? std::numeric_limits<int32_t>::max() : 0;
+}
+
 absl::StatusOr<bool> Factorization::CheckFailures(Stream& stream, Singular singular,
-                                                  bool allow_failed) const {
+                                                  bool allow_failed, DeferredChecks* checks) const {
+  if (checks != nullptr && !none_failed_) {
+    const int32_t highest = HighestUsableInfo(singular);
+    if (!allow_failed && checks->IsNew(2 * id_ + (highest > 0 ? 1 : 0))) {
+      LINALGD_RETURN_IF_ERROR(
+          checks->Require(stream, Info(), 0, highest, std::bind_front(RefuseFailed, type_)));
+    }
+    return allow_failed;
+  }
   // Fetching the `info` of a million matrices takes longer than solving with them.
   constexpr int64_t kMostFetched = 8192;
   if (!none_failed_ && factors_.count > kMostFetched) {
@@ -92,31 +138,33 @@ absl::StatusOr<bool> Factorization::CheckFailures(Stream& stream, Singular singu
   }
   if (none_failed_) return false;
   bool none_failed = true;
-  int64_t unusable = 0;
-  std::string cause;
+  Fault unusable;
   const auto count = [&](int64_t first, absl::Span<const int32_t> info) {
-    for (size_t i = 0; i < info.size(); ++i) {
+    for (int64_t i = 0; i < std::ssize(info); ++i) {
       none_failed = none_failed && info[i] == 0;
-      if (!IsUnusable(info[i], singular) || unusable++ > 0) continue;
-      cause =
-          absl::StrCat(type_.batch().empty() ? "the matrix" : absl::StrCat("matrix ", first + i),
-                       " ", DescribeFailure(type_.method, info[i]), " (info ", info[i], ")");
+      if (!IsUnusable(info[i], singular) || unusable.count++ > 0) continue;
+      unusable = {.count = 1, .place = first + i, .value = info[i]};
     }
     return absl::OkStatus();
   };
   LINALGD_RETURN_IF_ERROR(ForEachSlab(stream, 1, count));
   none_failed_ = none_failed;
-  if (unusable == 0 || allow_failed) return unusable > 0;
-  if (type_.batch().empty()) return FailedPrecondition(cause);
-  return FailedPrecondition(unusable, " of ", factors_.count, " matrices failed; the first, ",
-                            cause, "; set allow_failed to get NaN for them");
+  if (unusable.count == 0 || allow_failed) return unusable.count > 0;
+  return RefuseFailed(type_, unusable);
 }
 
-absl::Status Factorization::SetFailedToNan(Stream& stream, Singular singular,
-                                           const MutableView& x) const {
+absl::Status Factorization::SetFailedToNan(Stream& stream, Singular singular, const MutableView& x,
+                                           bool may_wait) const {
   if (x.dtype.is_complex()) {
     return SetFailedToNan(stream, singular,
-                          AsRealColumns(x.With(x.layout.WithNewAxis(x.layout.rank()))));
+                          AsRealColumns(x.With(x.layout.WithNewAxis(x.layout.rank()))), may_wait);
+  }
+  if (!may_wait) {
+    // Without a sign, a negative one is larger than any other.
+    const View info = {factors_.info.data(),
+                       DType::kU32,
+                       {0, x.shape(), Concat({1}, Shape(x.layout.rank() - 1, 0))}};
+    return Evaluate(stream, NanAbove(HighestUsableInfo(singular), x.dtype), {x, info}, x);
   }
   return ForEachSlab(stream, 1, [&](int64_t first, absl::Span<const int32_t> info) {
     std::vector<double> scales;
@@ -131,10 +179,11 @@ absl::Status Factorization::SetFailedToNan(Stream& stream, Singular singular,
   });
 }
 
-absl::StatusOr<Buffer> Factorization::Extract(Stream& stream, Part part, bool allow_failed) const {
+absl::StatusOr<Buffer> Factorization::Extract(Stream& stream, Part part, bool allow_failed,
+                                              DeferredChecks* checks) const {
   LINALGD_ASSIGN_OR_RETURN(const ArrayType type, ExtractResult(type_, part));
   LINALGD_ASSIGN_OR_RETURN(const bool any_failed,
-                           CheckFailures(stream, Singular::kAccepted, allow_failed));
+                           CheckFailures(stream, Singular::kAccepted, allow_failed, checks));
   LINALGD_ASSIGN_OR_RETURN(Buffer result, Buffer::Uninitialized(stream, type));
   if (ElementCount(type.shape) == 0) return result;
   const Shape each(type.shape.begin() + std::ssize(type_.batch()), type.shape.end());
@@ -145,7 +194,7 @@ absl::StatusOr<Buffer> Factorization::Extract(Stream& stream, Part part, bool al
           ? stream.linalg().CopyTriangle(algorithm().TriangleOf(factors_, part), out)
           : algorithm().Extract(stream, factors_, part, out));
   if (any_failed && !type.dtype.is_integer()) {
-    LINALGD_RETURN_IF_ERROR(SetFailedToNan(stream, Singular::kAccepted, out));
+    LINALGD_RETURN_IF_ERROR(SetFailedToNan(stream, Singular::kAccepted, out, checks == nullptr));
   }
   return result;
 }

@@ -44,10 +44,11 @@ absl::Status ComplexLogdet(Stream& stream, const Factors& f, int power, const Mu
 
 }  // namespace
 
-absl::StatusOr<Buffer> Factorization::Logdet(Stream& stream, bool allow_failed) const {
+absl::StatusOr<Buffer> Factorization::Logdet(Stream& stream, bool allow_failed,
+                                             DeferredChecks* checks) const {
   LINALGD_ASSIGN_OR_RETURN(const ArrayType type, LogdetResult(type_));
   LINALGD_ASSIGN_OR_RETURN(const bool any_failed,
-                           CheckFailures(stream, Singular::kAccepted, allow_failed));
+                           CheckFailures(stream, Singular::kAccepted, allow_failed, checks));
   LINALGD_ASSIGN_OR_RETURN(Buffer result, Buffer::Uninitialized(stream, type));
   if (factors_.count == 0) return result;
   const MutableView out = result.view({2, factors_.count});
@@ -57,8 +58,8 @@ absl::StatusOr<Buffer> Factorization::Logdet(Stream& stream, bool allow_failed) 
   LINALGD_RETURN_IF_ERROR(type.dtype.is_complex() ? ComplexLogdet(stream, factors_, power, out)
                                                   : stream.linalg().Logdet(factors_, power, out));
   if (any_failed) {
-    LINALGD_RETURN_IF_ERROR(
-        SetFailedToNan(stream, Singular::kAccepted, out.With(out.layout.Transposed())));
+    LINALGD_RETURN_IF_ERROR(SetFailedToNan(stream, Singular::kAccepted,
+                                           out.With(out.layout.Transposed()), checks == nullptr));
   }
   return result;
 }

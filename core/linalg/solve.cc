@@ -29,10 +29,11 @@ Shape ColumnOrder(const Shape& factor_batch, int batch_rank, int rank) {
 }  // namespace
 
 absl::StatusOr<Buffer> Factorization::Solve(Stream& stream, const View& b,
-                                            const SolveOptions& options) const {
+                                            const SolveOptions& options,
+                                            DeferredChecks* checks) const {
   LINALGD_ASSIGN_OR_RETURN(const ArrayType type, SolveResult(type_, b.type(), options));
   LINALGD_ASSIGN_OR_RETURN(const bool any_failed,
-                           CheckFailures(stream, Singular::kRefused, options.allow_failed));
+                           CheckFailures(stream, Singular::kRefused, options.allow_failed, checks));
   if (ElementCount(type.shape) == 0 || b.layout.count() == 0) return Buffer::Zeros(stream, type);
 
   const int rank = static_cast<int>(type.shape.size());
@@ -57,7 +58,9 @@ absl::StatusOr<Buffer> Factorization::Solve(Stream& stream, const View& b,
   LINALGD_ASSIGN_OR_RETURN(Buffer solution, Buffer::Uninitialized(stream, type));
   const MutableView x = solution.view({factors_.count, unknowns, columns});
   LINALGD_RETURN_IF_ERROR(SolveColumns(stream, options, sides, x));
-  if (any_failed) LINALGD_RETURN_IF_ERROR(SetFailedToNan(stream, Singular::kRefused, x));
+  if (any_failed) {
+    LINALGD_RETURN_IF_ERROR(SetFailedToNan(stream, Singular::kRefused, x, checks == nullptr));
+  }
 
   const Layout reordered = Layout::Contiguous(type.shape).Permuted(order);
   if (reordered.IsContiguous()) return solution;

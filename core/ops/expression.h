@@ -43,6 +43,10 @@ struct Expression {
   // Each appends a node and returns its place. A cast to the operand's own dtype appends none.
   int Add(const Node& node);
   int AddConstant(DType dtype, absl::Span<const std::byte> element);
+  template <typename T>
+  int AddNumber(T number) {
+    return AddConstant(DType::Of<T>(), {reinterpret_cast<const std::byte*>(&number), sizeof(T)});
+  }
   int AddCast(int operand, DType dtype);
 
   DType dtype() const { return nodes.back().dtype; }

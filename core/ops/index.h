@@ -1,5 +1,5 @@
-// Reading and writing by index arrays and masks. Each of these waits for the device, which alone
-// can tell whether an index exists or a count is right.
+// Reading and writing by index arrays and masks. Only the device can tell whether an index exists
+// or a count is right, so each of these waits for it, unless it can leave that to `checks`.
 #pragma once
 
 #include <cstdint>
@@ -13,13 +13,16 @@
 
 namespace linalgd::core {
 
-absl::StatusOr<Buffer> Take(Stream& stream, const View& x, absl::Span<const View> indices);
+class DeferredChecks;
+
+absl::StatusOr<Buffer> Take(Stream& stream, const View& x, absl::Span<const View> indices,
+                            DeferredChecks* checks = nullptr);
 absl::Status Put(Stream& stream, const MutableView& x, absl::Span<const View> indices,
-                 const View& values);
+                 const View& values, DeferredChecks* checks = nullptr);
 
 // The `count` elements of `x` where `mask` is true, or without `x` their places.
 absl::StatusOr<Buffer> Compress(Stream& stream, const View& mask, const std::optional<View>& x,
-                                int64_t count);
+                                int64_t count, DeferredChecks* checks = nullptr);
 
 class IndexPrimitives {
  public:

@@ -107,6 +107,17 @@ bool Formula::OverwritesAnInput() const {
   });
 }
 
+std::optional<Layout> Relocate(const Layout& read, const Layout& actual) {
+  if (read.count() == 0) return Layout::Contiguous(read.shape);
+  std::optional<std::vector<Layout>> composed = Compose({actual}, read);
+  if (!composed) return std::nullopt;
+  Layout& layout = composed->front();
+  for (int axis = 0; axis < read.rank(); ++axis) {
+    if (read.shape[axis] == 1) layout.strides[axis] = read.strides[axis];
+  }
+  return std::move(layout);
+}
+
 std::optional<Formula> Substitute(const Formula& producer, const Formula& consumer) {
   std::vector<Layout> sources;
   sources.reserve(producer.inputs.size());

@@ -36,6 +36,10 @@ struct Formula {
   std::optional<ReduceKind> reduction;
 };
 
+// Where the elements `read` of a contiguous array lie if that array has the layout `actual`, which
+// is not empty. Gives nothing if strides cannot say that.
+std::optional<Layout> Relocate(const Layout& read, const Layout& actual);
+
 // `consumer`, with `producer` in the place of each read of its output. That output is all of its
 // value in order, and not a reduction's. Gives nothing if strides cannot say what is then read, or
 // the result passes the limits of an expression.

@@ -13,13 +13,21 @@ namespace linalgd::core {
 
 // An array or a factorization.
 struct Value {
+  void AddView(const Layout& view) {
+    if (views.empty() || views.back() != view) views.push_back(view);
+  }
+
   ArrayType type;  // For a factorization, that of its input.
   bool is_array = true;
   // Whether an op creates it. The others outlive a call, and one that is written overlaps no other.
   bool temporary = false;
+  // Whether the program holds it, so that it is the same in each call.
+  bool held = false;
   // The places in the source of the ops that create and free a temporary.
   int created_by = 0;
   int freed_by = std::numeric_limits<int>::max();
+  // Of a parameter: the elements that any op, formula or result takes from it. May have repeats.
+  std::vector<Layout> views;
 };
 
 struct Step {
@@ -41,6 +49,11 @@ struct Step {
 };
 
 struct Graph {
+  // Whether `step` writes to what outlives a call.
+  bool HasEffect(const Step& step) const {
+    return step.target != kNoValue && !values[step.target].temporary;
+  }
+
   std::vector<Value> values;
   std::vector<Step> steps;
   std::vector<Access> results;

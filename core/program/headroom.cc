@@ -14,8 +14,7 @@ constexpr int64_t kUnbounded = int64_t{1} << 62;
 // As a quota counts them.
 int64_t Bytes(const Value& value) {
   if (!value.temporary || !value.is_array) return 0;
-  const int64_t size = ByteCount(value.type.dtype, value.type.shape);
-  return size + (-size & (Allocator::kAlignment - 1));
+  return Allocator::Footprint(ByteCount(value.type.dtype, value.type.shape));
 }
 
 // For each time, the bytes that are held if value i lasts up to end(i).

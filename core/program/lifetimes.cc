@@ -7,6 +7,14 @@
 #include "core/program/passes.h"
 
 namespace linalgd::core {
+namespace {
+
+void NoteView(Graph& graph, const Access& access) {
+  Value& value = graph.values[access.value];
+  if (!value.temporary && !value.held) value.AddView(access.layout);
+}
+
+}  // namespace
 
 void DropUnused(Graph& graph) {
   std::vector<bool> needed(graph.values.size());
@@ -14,9 +22,8 @@ void DropUnused(Graph& graph) {
   std::vector<Step> kept;
   for (auto step = graph.steps.rbegin(); step != graph.steps.rend(); ++step) {
     const int target = step->target;
-    const bool has_effect =
-        target != kNoValue && (needed[target] || !graph.values[target].temporary);
-    if (!has_effect && !step->may_fail) continue;
+    const bool is_needed = graph.HasEffect(*step) || (target != kNoValue && needed[target]);
+    if (!is_needed && !step->may_fail) continue;
     if (target != kNoValue) needed[target] = true;
     for (const int value : step->reads) needed[value] = true;
     kept.push_back(std::move(*step));
@@ -29,6 +36,10 @@ void PlanLifetimes(Graph& graph) {
   std::vector<bool> exists(graph.values.size());
   for (Step& step : graph.steps) {
     if (!step.fused) step.formula.reset();
+    if (step.formula) {
+      for (const Access& input : step.formula->inputs) NoteView(graph, input);
+      NoteView(graph, step.formula->output);
+    }
     if (step.target == kNoValue || exists[step.target]) continue;
     exists[step.target] = true;
     // An op allocates what it creates. But that op may be gone, or a formula may run in its place.

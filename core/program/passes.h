@@ -13,7 +13,8 @@ void DropUnused(Graph& graph);
 // then needs no more memory than its source.
 void Fuse(Graph& graph);
 
-// Says when each value gets its memory, and when it is released.
+// Says when each value gets its memory, and when it is released. Adds the formulas' views to
+// those of the parameters.
 void PlanLifetimes(Graph& graph);
 
 }  // namespace linalgd::core

@@ -1,6 +1,7 @@
 // The seam between the operations, which are written once, and the back ends that compute them.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -26,6 +27,7 @@ class IndexPrimitives;
 class SortPrimitives;
 class RandomPrimitives;
 class LinalgPrimitives;
+class ReplayPrimitives;
 
 // An ordered queue of work on one device. Calls return once the work is queued. A lost device is
 // UNAVAILABLE.
@@ -34,12 +36,27 @@ class LinalgPrimitives;
 // time.
 class Stream {
  public:
+  // What the work so far has asked for. The difference over a step says whether it can be recorded.
+  struct Usage {
+    // The footprints of its allocations, also of those that it gave back. May wrap.
+    uint64_t bytes = 0;
+    // Waits, and whatever else the back end cannot do without the host.
+    int64_t host_uses = 0;
+  };
+
   explicit Stream(std::shared_ptr<Allocator> allocator) : allocator_(std::move(allocator)) {}
   virtual ~Stream() = default;
 
   // Memory that is not cleared, charged to the stream's quotas. Workspaces come from here too.
-  absl::StatusOr<Memory> Allocate(int64_t size) { return Memory::Allocate(allocator_, size); }
+  absl::StatusOr<Memory> Allocate(int64_t size);
   const std::shared_ptr<Allocator>& allocator() const { return allocator_; }
+  // Until this is called with null, Allocate takes from `arena`.
+  void set_arena(std::shared_ptr<Allocator> arena) { arena_ = std::move(arena); }
+  // A block whose contents nobody needs. Allocate frees it before it fails for lack of memory.
+  Memory& spare() { return spare_; }
+
+  Usage usage() const { return {bytes_, host_uses_}; }
+  void CountHostUse() const { ++host_uses_; }
 
   // Waits for all queued work.
   virtual absl::Status Synchronize() = 0;
@@ -60,9 +77,19 @@ class Stream {
   virtual SortPrimitives& sorting() = 0;
   virtual RandomPrimitives& random() = 0;
   virtual LinalgPrimitives& linalg() = 0;
+  // Null if programs run only step by step, and wait for each check.
+  virtual ReplayPrimitives* replays() { return nullptr; }
+
+ protected:
+  bool has_arena() const { return arena_ != nullptr; }
+  void CountBytes(int64_t size) { bytes_ += Allocator::Footprint(size); }
 
  private:
   const std::shared_ptr<Allocator> allocator_;
+  std::shared_ptr<Allocator> arena_;
+  Memory spare_;
+  uint64_t bytes_ = 0;
+  mutable std::atomic<int64_t> host_uses_ = 0;
 };
 
 // A GPU, or the host's cores. Thread-safe. Its streams and their memory must not outlive it.

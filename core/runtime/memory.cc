@@ -28,8 +28,6 @@ class QuotaAllocator final : public Allocator {
   }
 
  private:
-  static int64_t Footprint(int64_t size) { return size + (-size & (kAlignment - 1)); }
-
   const std::shared_ptr<Allocator> upstream_;
   const std::shared_ptr<Quota> quota_;
 };

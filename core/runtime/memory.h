@@ -16,6 +16,8 @@ namespace linalgd::core {
 class Allocator {
  public:
   static constexpr int64_t kAlignment = 256;
+  // What a block takes, and is charged.
+  static constexpr int64_t Footprint(int64_t size) { return size + (-size & (kAlignment - 1)); }
 
   virtual ~Allocator() = default;
 
@@ -72,7 +74,7 @@ class Quota {
   int64_t used_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
-// An allocator that charges `quota` for every block of `upstream`, rounded up to the alignment.
+// An allocator that charges `quota` for the footprint of every block of `upstream`.
 std::shared_ptr<Allocator> WithQuota(std::shared_ptr<Allocator> upstream,
                                      std::shared_ptr<Quota> quota);
 

@@ -12,6 +12,7 @@
 #include "core/runtime/device.h"
 #include "server/objects/catalog.h"
 #include "server/objects/handle_table.h"
+#include "server/ops/program/replay_cache.h"
 #include "server/ops/sharing/device_queue.h"
 #include "server/ops/transfer_window.h"
 #include "server/telemetry/meter.h"
@@ -69,6 +70,12 @@ struct RunContext {
   std::function<absl::Status()> check_wanted = absl::OkStatus;
   HandleTable handles{catalog.handles_held()};
   std::optional<OpenTransfer> transfer;
+  const DeviceProfile profile = sharing ? sharing->queue.profile() : DeviceProfile::Of(device);
+  ReplayCache replays{*stream};  // After the handles, whose programs it refers to.
+  // Set while a step of a program runs that need not wait for its checks.
+  core::DeferredChecks* checks = nullptr;
+  // Whether a call may have left a fault in the stream, as when the host ran out of memory.
+  bool has_unsettled_checks = false;
   // Since the last Synchronize.
   int queued_ops = 0;
   double queued_flops = 0;

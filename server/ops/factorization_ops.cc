@@ -10,13 +10,18 @@
 namespace linalgd::server {
 namespace {
 
-// The core returns FAILED_PRECONDITION only for matrices that did not factorize.
-absl::StatusOr<core::Buffer> WithFailureReason(absl::StatusOr<core::Buffer> value) {
-  if (!absl::IsFailedPrecondition(value.status())) return value;
-  return wire::WithReason(v1::REASON_FAILED_FACTORIZATION, value.status());
+absl::StatusOr<core::Buffer> Explained(absl::StatusOr<core::Buffer> value) {
+  if (value.ok()) return value;
+  return WithFailureReason(value.status());
 }
 
 }  // namespace
+
+// The core returns FAILED_PRECONDITION only for matrices that did not factorize.
+absl::Status WithFailureReason(const absl::Status& status) {
+  if (!absl::IsFailedPrecondition(status)) return status;
+  return wire::WithReason(v1::REASON_FAILED_FACTORIZATION, status);
+}
 
 absl::StatusOr<BoundFactorize> Bind(const BindContext& context, const v1::FactorizeOp& op) {
   LINALGD_ASSIGN_OR_RETURN(const Method method, wire::FromWire(op.method()));
@@ -63,8 +68,8 @@ absl::StatusOr<BoundSolve> Bind(const BindContext& context, const v1::SolveOp& o
 
 absl::Status Run(RunContext& context, const BoundSolve& op, v1::Result& result) {
   LINALGD_ASSIGN_OR_RETURN(const DeviceInput b, ToDevice(context, op.b));
-  auto x = op.factorization->Solve(*context.stream, b.view, op.options);
-  return Deliver(context, WithFailureReason(std::move(x)), op.output, result);
+  auto x = op.factorization->Solve(*context.stream, b.view, op.options, context.checks);
+  return Deliver(context, Explained(std::move(x)), op.output, result);
 }
 
 absl::StatusOr<BoundExtract> Bind(const BindContext& context, const v1::ExtractOp& op) {
@@ -76,8 +81,8 @@ absl::StatusOr<BoundExtract> Bind(const BindContext& context, const v1::ExtractO
 }
 
 absl::Status Run(RunContext& context, const BoundExtract& op, v1::Result& result) {
-  auto part = op.factorization->Extract(*context.stream, op.part, op.allow_failed);
-  return Deliver(context, WithFailureReason(std::move(part)), op.output, result);
+  auto part = op.factorization->Extract(*context.stream, op.part, op.allow_failed, context.checks);
+  return Deliver(context, Explained(std::move(part)), op.output, result);
 }
 
 absl::StatusOr<BoundLogdet> Bind(const BindContext& context, const v1::LogdetOp& op) {
@@ -88,8 +93,8 @@ absl::StatusOr<BoundLogdet> Bind(const BindContext& context, const v1::LogdetOp&
 }
 
 absl::Status Run(RunContext& context, const BoundLogdet& op, v1::Result& result) {
-  auto logdet = op.factorization->Logdet(*context.stream, op.allow_failed);
-  return Deliver(context, WithFailureReason(std::move(logdet)), op.output, result);
+  auto logdet = op.factorization->Logdet(*context.stream, op.allow_failed, context.checks);
+  return Deliver(context, Explained(std::move(logdet)), op.output, result);
 }
 
 absl::StatusOr<BoundRcond> Bind(const BindContext& context, const v1::RcondOp& op) {

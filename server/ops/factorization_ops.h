@@ -11,6 +11,9 @@
 
 namespace linalgd::server {
 
+// A status of the core, with its reason if it is about matrices that did not factorize.
+absl::Status WithFailureReason(const absl::Status& status);
+
 struct BoundFactorize {
   Input a;
   FactorizeOptions options;

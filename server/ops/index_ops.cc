@@ -99,7 +99,8 @@ absl::Status Run(RunContext& context, const BoundTake& op, v1::Result& result) {
   std::vector<DeviceInput> held;
   LINALGD_ASSIGN_OR_RETURN(const std::vector<core::View> indices,
                            IndicesToDevice(context, op.indices, held));
-  return Deliver(context, core::Take(*context.stream, x.view, indices), op.output, result);
+  return Deliver(context, core::Take(*context.stream, x.view, indices, context.checks), op.output,
+                 result);
 }
 
 absl::StatusOr<BoundPut> Bind(const BindContext& context, const v1::PutOp& op) {
@@ -117,7 +118,7 @@ absl::Status Run(RunContext& context, const BoundPut& op, v1::Result& /*result*/
   LINALGD_ASSIGN_OR_RETURN(const std::vector<core::View> indices,
                            IndicesToDevice(context, op.indices, held));
   LINALGD_ASSIGN_OR_RETURN(const DeviceInput values, ToDevice(context, op.values));
-  return core::Put(*context.stream, op.x, indices, values.view);
+  return core::Put(*context.stream, op.x, indices, values.view, context.checks);
 }
 
 absl::StatusOr<BoundCompress> Bind(const BindContext& context, const v1::CompressOp& op) {
@@ -140,7 +141,7 @@ absl::Status Run(RunContext& context, const BoundCompress& op, v1::Result& resul
   return Deliver(
       context,
       core::Compress(*context.stream, mask.view, op.x ? std::optional(x.view) : std::nullopt,
-                     op.output.type.shape[0]),
+                     op.output.type.shape[0], context.checks),
       op.output, result);
 }
 

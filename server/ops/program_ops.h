@@ -33,13 +33,14 @@ struct BoundCall {
     core::MutableView written;  // The array, if the program writes to it.
   };
 
+  uint64_t handle = 0;  // Of the program.
   std::shared_ptr<const Program> program;
   std::vector<Argument> arguments;
   std::vector<Output> outputs;
   absl::Span<const uint64_t> random_positions;
 };
 absl::StatusOr<BoundCall> Bind(const BindContext& context, const v1::CallOp& op);
-// Passes each step through RunContext::Admit, so the call as a whole must not be.
+// Passes each step or segment through RunContext::Admit, so the call as a whole must not be.
 absl::Status Run(RunContext& context, const BoundCall& op, v1::Result& result);
 
 // Refuses a program that holds an array whose upload was cut short.

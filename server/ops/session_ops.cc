@@ -11,6 +11,7 @@ absl::Status Run(RunContext& context, const BoundFree& op, v1::Result& /*result*
   for (const uint64_t handle : op.handles) {
     // A shared object is freed in the order of another stream, so this one must be done with it.
     if (context.handles.IsShared(handle)) status.Update(context.Synchronize());
+    context.replays.Forget(handle);
     context.handles.Erase(handle);
   }
   return status;

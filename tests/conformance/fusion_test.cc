@@ -4,6 +4,7 @@
 #include <limits>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "tests/conformance/random_program.h"
 #include "tests/support/generators.h"
@@ -33,7 +34,8 @@ std::vector<Array> UploadAll(Session& session, const std::vector<HostArray>& arr
 }
 
 // The last of `inputs` is held, and the others give the types of the parameters.
-Program RecordRandom(Session& session, uint64_t seed, const std::vector<Array>& inputs) {
+Program RecordRandom(Session& session, uint64_t seed, const std::vector<Array>& inputs,
+                     const std::optional<Hazards>& hazards = {}) {
   return Must(session.Record([&](Recorder& recorder) {
     std::vector<Array> parameters;
     for (size_t i = 0; i + 1 < inputs.size(); ++i) {
@@ -41,11 +43,88 @@ Program RecordRandom(Session& session, uint64_t seed, const std::vector<Array>& 
     }
     std::vector<ArrayView> views(parameters.begin(), parameters.end());
     views.push_back(inputs.back());
-    const PlayedResults results = PlayRandomProgram(session, seed, views);
+    const PlayedResults results = PlayRandomProgram(session, seed, views, hazards);
     for (const Array& result : results.exact) Must(recorder.Result(result));
     for (const Array& result : results.close) Must(recorder.Result(result));
     return absl::OkStatus();
   }));
+}
+
+// Fills `hazards` so that nothing fails, but for up to three places.
+void PickHazards(const Hazards& hazards) {
+  constexpr int64_t kCount = 2 * Hazards::kPlaces;
+  std::vector<double> indices(kCount);
+  for (double& index : indices) index = static_cast<double>(Pick(0, 7) - 4);
+  std::vector<double> shifts(kCount, 8);
+  for (int64_t faults = Pick(0, 1) * Pick(1, 3); faults > 0; --faults) {
+    indices[Pick(0, kCount - 1)] = PickOne<double>({0, 6, -7, 0x1p62, -0x1p63});
+    shifts[Pick(0, kCount - 1)] =
+        PickOne<double>({8, 0, -8, std::numeric_limits<double>::quiet_NaN()});
+  }
+  Must(hazards.indices.Write(MakeArray(DType::kI64, hazards.indices.shape(), indices)));
+  Must(hazards.shifts.Write(MakeArray(DType::kF64, hazards.shifts.shape(), shifts)));
+}
+
+// The same code and words, but that a call names its op.
+testing::AssertionResult SameOutcome(const absl::Status& call, const absl::Status& ops) {
+  if (ops.ok())
+    return call.ok() ? testing::AssertionSuccess() : testing::AssertionFailure() << call;
+  // As "solve: the cause; 3 later ops were skipped".
+  absl::string_view words = ops.message();
+  if (absl::EndsWith(words, " skipped")) words = words.substr(0, words.rfind(';'));
+  const size_t colon = words.find(':');
+  return Refused(call, ops.code(),
+                 {absl::StrCat("(", words.substr(0, colon), ")", words.substr(colon))});
+}
+
+// Calls a program of RecordRandom with new values in `held` and in arguments of `layouts`, and
+// compares all that it does with its ops. Returns whether those succeed.
+bool CallAndCompare(Session& session, uint64_t seed, const Program& program, const Array& held,
+                    const std::vector<Layout>& layouts,
+                    const std::optional<Hazards>& hazards = {}) {
+  const std::vector<HostArray> start = RandomProgramInputs(Pick(0, 1 << 30));
+  const std::vector<Array> plain = UploadAll(session, start);
+  const PlayedResults expected =
+      PlayRandomProgram(session, seed, {plain.begin(), plain.end()}, hazards);
+  const absl::Status outcome = session.Synchronize();
+
+  std::vector<Array> buffers;
+  std::vector<ArrayView> views;
+  for (size_t i = 0; i < layouts.size(); ++i) {
+    buffers.push_back(Must(session.Zeros({CapacityFor({layouts[i]})}, start[i].dtype())));
+    views.push_back(Must(buffers[i].Strided(layouts[i])));
+    Must(views.back().Write(start[i]));
+  }
+  Must(held.Write(start.back()));
+  const std::vector<Array> actual =
+      Must(program.Call(std::vector<Program::Argument>(views.begin(), views.end())));
+  Must(SameOutcome(session.Synchronize(), outcome));
+
+  views.push_back(held);
+  for (size_t i = 0; i < views.size(); ++i) {
+    Must(SameButForNans(Download(views[i]), Download(plain[i])));
+  }
+  if (!outcome.ok()) return false;
+  size_t place = 0;
+  for (const Array& exact : expected.exact) {
+    Must(SameButForNans(Download(actual[place++]), Download(exact)));
+  }
+  for (const Array& close : expected.close) {
+    const double tolerance = close.dtype().is_float() ? 4 * close.dtype().epsilon() : 0;
+    Must(SameValues(Download(actual[place++]), Download(close), tolerance + 1e-13, 1e-12));
+  }
+  return true;
+}
+
+// Each argument lies anywhere in a larger array. One in `rarity` may have gaps.
+std::vector<Layout> PickArgumentLayouts(const std::vector<Array>& inputs, int rarity) {
+  std::vector<Layout> layouts;
+  for (size_t i = 0; i + 1 < inputs.size(); ++i) {
+    const Shape& shape = inputs[i].shape();
+    layouts.push_back(Pick(1, rarity) == rarity ? PickWritableLayout(shape)
+                                                : Layout::Contiguous(shape, Pick(0, 4)));
+  }
+  return layouts;
 }
 
 class FusionTest : public ServerTest {
@@ -72,38 +151,34 @@ TEST_F(FusionTest, RandomProgramsGiveWhatTheirOpsGive) {
   Session own = Limited(server);
   ForAll(Cases(320), [&] {
     const uint64_t seed = Pick(0, 1 << 30);
-    const std::vector<HostArray> start = RandomProgramInputs(seed);
-    const std::vector<Array> plain = UploadAll(own, start);
-    const PlayedResults expected = PlayRandomProgram(own, seed, {plain.begin(), plain.end()});
-
-    // Each argument lies anywhere in a larger array.
-    std::vector<Array> inputs = UploadAll(own, start);
+    const std::vector<Array> inputs = UploadAll(own, RandomProgramInputs(seed));
     const Program program = RecordRandom(own, seed, inputs);
-    std::vector<ArrayView> views;
-    for (size_t i = 0; i + 1 < inputs.size(); ++i) {
-      const Shape& shape = start[i].shape();
-      const Layout layout =
-          Pick(0, 2) == 2 ? PickWritableLayout(shape) : Layout::Contiguous(shape, Pick(0, 4));
-      inputs[i] = Must(own.Zeros({CapacityFor({layout})}, start[i].dtype()));
-      views.push_back(Must(inputs[i].Strided(layout)));
-      Must(views.back().Write(start[i]));
-    }
-    const std::vector<Array> actual =
-        Must(program.Call(std::vector<Program::Argument>(views.begin(), views.end())));
+    Must(CallAndCompare(own, seed, program, inputs.back(), PickArgumentLayouts(inputs, 3)));
+  });
+}
 
-    views.push_back(inputs.back());
-    for (size_t i = 0; i < views.size(); ++i) {
-      Must(SameButForNans(Download(views[i]), Download(plain[i])));
-    }
-    size_t place = 0;
-    for (const Array& exact : expected.exact) {
-      Must(SameButForNans(Download(actual[place++]), Download(exact)));
-    }
-    for (const Array& close : expected.close) {
-      const double tolerance = close.dtype().is_float() ? 4 * close.dtype().epsilon() : 0;
-      Must(SameValues(Download(actual[place++]), Download(close), tolerance + 1e-13, 1e-12));
+TEST_F(FusionTest, RandomProgramsDoAndFailAsTheirOpsDoInEachCall) {
+  const auto server = StartServer({});
+  Session own = Limited(server);
+  const Array indices = Must(own.Zeros({Hazards::kPlaces, 2}, DType::kI64));
+  const Array shifts = Must(own.Zeros({Hazards::kPlaces, 2}));
+  const Hazards hazards = {indices, shifts};
+  int successes = 0;
+  int failures = 0;
+  ForAll(Cases(48), [&] {
+    const uint64_t seed = Pick(0, 1 << 30);
+    const std::vector<Array> inputs = UploadAll(own, RandomProgramInputs(seed));
+    const Program program = RecordRandom(own, seed, inputs, hazards);
+    std::vector<Layout> layouts = PickArgumentLayouts(inputs, 12);
+    for (int call = 0; call < 6; ++call) {
+      if (Pick(0, 5) == 5) layouts = PickArgumentLayouts(inputs, 12);
+      PickHazards(hazards);
+      ++(CallAndCompare(own, seed, program, inputs.back(), layouts, hazards) ? successes
+                                                                             : failures);
     }
   });
+  EXPECT_GT(successes, 0);
+  EXPECT_GT(failures, 0);
 }
 
 TEST_F(FusionTest, RandomProgramsFitInTheMemoryThatTheirOpsNeed) {
@@ -127,10 +202,28 @@ TEST_F(FusionTest, RandomProgramsFitInTheMemoryThatTheirOpsNeed) {
     Must(fits > 0);
     const Array taken = ballast(fits);
     const Program program = RecordRandom(own, seed, inputs);
-    const auto results =
-        program.Call(std::vector<Program::Argument>(inputs.begin(), inputs.end() - 1));
-    Must(own.Synchronize());
+    for (int call = 0; call < 3; ++call) {
+      const auto results =
+          program.Call(std::vector<Program::Argument>(inputs.begin(), inputs.end() - 1));
+      Must(own.Synchronize());
+    }
   });
+}
+
+TEST_F(FusionTest, AnArgumentWithGapsIsNotCopied) {
+  const auto server = StartServer({"--memory-limit", "256KiB"});
+  Session own = Limited(server);
+  const Array matrix = Must(own.Full({150, 160}, 1));
+  const Program program = Must(own.Record([&](Recorder& recorder) {
+    const Array x = Must(recorder.Parameter({160, 150}));
+    Must(Must(x.Slice(0, 0, 80, 2)).Scal(3));
+    Must(recorder.Result(Must(Matmul(x, Must(x.Index(0, 1))))));
+    return recorder.Result(Must(Must(Map(kMultiply, x, x)).Reduce(ReduceKind::kSum)));
+  }));
+  const std::vector<Array> results = Must(program.Call({Must(matrix.Transpose())}));
+  EXPECT_EQ(Download(results[0]).ToDoubles()[0], 3 * 150);
+  EXPECT_EQ(Download(results[1]).ToDoubles()[0], (9 + 1) * 80 * 150);
+  EXPECT_EQ(Download(matrix.Index(0, 7)).ToDoubles()[158], 3);
 }
 
 TEST_F(FusionTest, AChainIntoAReductionNeedsNoMemoryForItsSteps) {

@@ -19,11 +19,16 @@ const std::vector<DType> kDTypes = {DType::kF64, DType::kF64,  DType::kF32, DTyp
 
 class Player {
  public:
-  Player(Session& session, uint64_t seed, std::vector<ArrayView> inputs)
-      : session_(session), engine_(seed), inputs_(std::move(inputs)) {}
+  Player(Session& session, uint64_t seed, std::vector<ArrayView> inputs,
+         std::optional<Hazards> hazards)
+      : session_(session),
+        engine_(seed),
+        inputs_(std::move(inputs)),
+        hazards_(std::move(hazards)) {}
 
   PlayedResults Play() && {
-    for (int64_t ops = 2 + Below(24); ops > 0; --ops) {
+    for (int64_t ops = 2 + Below(24) + (hazards_ ? 16 : 0); ops > 0; --ops) {
+      if (hazards_ && Below(4) == 0) PlayHazard();
       PlayOne();
       // As a caller drops what it no longer needs.
       if (own_.size() > 1 && Below(3) > 0) own_.erase(own_.begin() + Below(std::ssize(own_) - 1));
@@ -141,6 +146,29 @@ class Player {
             : Must(Must(session_.Factorize(a, Method::kLu)).Solve(b, {.allow_failed = true})));
   }
 
+  void PlayHazard() {
+    const int64_t place = Below(Hazards::kPlaces);
+    const ArrayView indices = Must(hazards_->indices.Index(0, place));
+    const int64_t kind = Below(6);
+    if (kind == 0) return own_.push_back(Must(Operand({4, 6}).Take({indices})));
+    if (kind == 1) {
+      const ArrayView x = AnyArray();
+      if (!x.shape().empty() && x.shape()[0] >= 4) Must(x.Put({indices}, Must(x.Index(0, 1))));
+      return;
+    }
+    // Without NaNs, which would fail whatever the shifts are.
+    const Array a = Must(Must(Map(MapKind::kIsfinite, Operand({2, 4, 4}))).Copy(DType::kF64));
+    const ArrayView shifts = Must(Must(hazards_->shifts.Index(0, place)).Reshape({2, 1}));
+    Must(MapInto(Must(a.Diagonal()), MapKind::kAdd, Must(a.Diagonal()), shifts));
+    const Factorization f =
+        Must(session_.Factorize(a, Below(2) == 0 ? Method::kLu : Method::kCholesky));
+    const bool allow_failed = Below(4) == 0;
+    if (kind == 2) return own_.push_back(Must(f.Extract(Part::kL, allow_failed)));
+    if (kind == 3) return own_.push_back(Must(Must(f.Logdet(allow_failed)).log.Copy()));
+    own_.push_back(
+        Must(f.Solve(RealOf(Operand({4, 6}), DType::kF64), {.allow_failed = allow_failed})));
+  }
+
   // Gives a temporary that no fusing can spare. A GPU's tree depends on the shape alone.
   void PlayScan() {
     const Shape shape = AnyShape();
@@ -190,6 +218,7 @@ class Player {
   Session& session_;
   std::mt19937_64 engine_;
   const std::vector<ArrayView> inputs_;
+  const std::optional<Hazards> hazards_;
   std::vector<Array> own_;
   PlayedResults results_;
 };
@@ -206,8 +235,9 @@ std::vector<HostArray> RandomProgramInputs(uint64_t seed) {
   return inputs;
 }
 
-PlayedResults PlayRandomProgram(Session& session, uint64_t seed, std::vector<ArrayView> inputs) {
-  return Player(session, seed, std::move(inputs)).Play();
+PlayedResults PlayRandomProgram(Session& session, uint64_t seed, std::vector<ArrayView> inputs,
+                                const std::optional<Hazards>& hazards) {
+  return Player(session, seed, std::move(inputs), hazards).Play();
 }
 
 }  // namespace linalgd::test

@@ -44,7 +44,7 @@ linalgd_test(bind_test
   LIBRARIES linalgd_faulty_device linalgd_server_ops linalgd_test_checks)
 
 linalgd_test(fair_schedule_test
-  SOURCES ops/fair_schedule_test.cc ops/work_test.cc
+  SOURCES ops/device_queue_test.cc ops/fair_schedule_test.cc ops/work_test.cc
   LIBRARIES linalgd_server_ops linalgd_test_checks)
 
 linalgd_test(operator_test

@@ -4,9 +4,13 @@
 #include <functional>
 #include <memory>
 #include <thread>
+#include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "core/cuda/jit/compiler.h"
+#include "core/cuda/runtime/cuda_graph.h"
 #include "core/cuda/runtime/cuda_status.h"
+#include "core/runtime/host_work.h"
 
 namespace linalgd::core {
 namespace {
@@ -19,6 +23,8 @@ constexpr int64_t kStoredBytes = 512 << 20;
 int MaxCompiles() { return std::clamp<int>(std::thread::hardware_concurrency() / 2, 1, 8); }
 
 absl::StatusOr<KernelCache::Kernel> Load(const KernelSource& source, const std::string& code) {
+  CudaGraph::HoldOffCaptures();
+  const absl::Cleanup allow = [] { CudaGraph::AllowCaptures(); };
   // The driver loads code only once the GPU has drained, and until then holds a lock that stops
   // every other stream's launches. Waiting here first stops no one.
   LINALGD_RETURN_IF_CUDA_ERROR(cudaDeviceSynchronize());
@@ -26,8 +32,10 @@ absl::StatusOr<KernelCache::Kernel> Load(const KernelSource& source, const std::
   LINALGD_RETURN_IF_CUDA_ERROR(
       cudaLibraryLoadData(&library, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
   const std::shared_ptr<CUlib_st> owner(library, [](cudaLibrary_t loaded) {
+    CudaGraph::HoldOffCaptures();
     cudaDeviceSynchronize();  // Its launches may still be queued.
     cudaLibraryUnload(loaded);
+    CudaGraph::AllowCaptures();
   });
   cudaKernel_t kernel = nullptr;
   LINALGD_RETURN_IF_CUDA_ERROR(cudaLibraryGetKernel(&kernel, library, source.name.c_str()));
@@ -77,7 +85,13 @@ absl::Status Jit::Launch(const KernelSource& source, dim3 grid, int threads, voi
         absl::StrCat("this needs a kernel for compute capability ", gpu_.architecture / 10, ".",
                      gpu_.architecture % 10, ", which the server's NVRTC is too old for"));
   }
-  LINALGD_ASSIGN_OR_RETURN(const KernelCache::Kernel kernel, cache_.Get(source));
+  absl::StatusOr<KernelCache::Kernel> found = cache_.Find(source);
+  if (*found == nullptr) {
+    LINALGD_RETURN_IF_ERROR(CudaGraph::RefuseInCapture("loading a kernel"));
+    RunHostWork([&] { found = cache_.Get(source); });
+  }
+  LINALGD_ASSIGN_OR_RETURN(const KernelCache::Kernel kernel, std::move(found));
+  if (CudaGraph::CapturedStream() != nullptr) CudaGraph::Keep(kernel);
   return CudaStatus(
       cudaLaunchKernel(kernel.get(), grid, threads, &argument, source.dynamic_shared_bytes, queue),
       source.name);

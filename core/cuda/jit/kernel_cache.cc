@@ -8,6 +8,14 @@
 
 namespace linalgd::core {
 
+KernelCache::Kernel KernelCache::Find(const KernelSource& source) {
+  const MutexLock lock(mutex_);
+  const auto found = entries_.find(source);
+  if (found == entries_.end() || !found->second.kernel) return nullptr;
+  found->second.last_use = ++uses_;
+  return found->second.kernel;
+}
+
 absl::StatusOr<KernelCache::Kernel> KernelCache::Get(const KernelSource& source) {
   {
     const MutexLock lock(mutex_);

@@ -38,6 +38,8 @@ class KernelCache {
         load_(std::move(load)),
         limits_(limits) {}
 
+  // Null unless it is in memory.
+  Kernel Find(const KernelSource& source);
   // A failure is not remembered: the next call tries again.
   absl::StatusOr<Kernel> Get(const KernelSource& source);
 

@@ -25,8 +25,8 @@ struct GpuResources {
   Jit* jit = nullptr;
 };
 
-// What the GPU's primitives know of their stream. Holds at most kKeptBytes of device memory of its
-// own.
+// What the GPU's primitives know of their stream. Holds about kKeptBytes of device memory of its
+// own at most.
 class CudaStream : public Stream {
  public:
   // `allocator` is `queue`, within any quotas.
@@ -42,14 +42,19 @@ class CudaStream : public Stream {
   // Memory for one primitive, until `held` is dropped or this is called again. A small workspace
   // is kept between calls, outside the quotas, which spares a short operation a tenth of its time.
   absl::StatusOr<std::byte*> Workspace(int64_t size, Memory& held) {
-    if (size > kKeptBytes) {
+    if (size > kKeptBytes || has_arena()) {
       LINALGD_ASSIGN_OR_RETURN(held, Allocate(size));
       return held.data();
     }
+    CountBytes(size);
     if (kept_.size() < size) {
-      LINALGD_ASSIGN_OR_RETURN(kept_, Memory::Allocate(queue_, size));
+      LINALGD_ASSIGN_OR_RETURN(kept_, AllocateOutsideQuotas(size));
     }
     return kept_.data();
+  }
+  // For the little that the stream keeps for itself.
+  absl::StatusOr<Memory> AllocateOutsideQuotas(int64_t size) {
+    return Memory::Allocate(queue_, size);
   }
 
   // Runs `work`, which queues about the product of `extents` in multiply-adds. If that is much, the
@@ -60,7 +65,10 @@ class CudaStream : public Stream {
     return size < kLongMultiplyAdds ? work() : queue_->InBackground(work);
   }
 
-  absl::Status Synchronize() override { return queue_->Wait(); }
+  absl::Status Synchronize() override {
+    CountHostUse();
+    return queue_->Wait();
+  }
 
  private:
   static constexpr int64_t kKeptBytes = 96 << 10;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "core/cuda/runtime/cuda_graph.h"
 #include "core/cuda/runtime/cuda_status.h"
 
 namespace linalgd::core {
@@ -107,11 +108,12 @@ Queue::~Queue() {
 cudaStream_t Queue::Enter() const {
   // This fails only on a lost device, which the next call reports.
   cudaSetDevice(ordinal_);
+  if (cudaStream_t captured = CudaGraph::CapturedStream()) return captured;
   return in_background == this ? background_.get() : stream_.get();
 }
 
 absl::Status Queue::InBackground(absl::FunctionRef<absl::Status()> work) {
-  if (in_background != nullptr) return work();
+  if (in_background != nullptr || CudaGraph::CapturedStream() != nullptr) return work();
   cudaStream_t foreground = Enter();
   if (!background_) {
     LINALGD_ASSIGN_OR_RETURN(background_, NewCudaStream(/*high_priority=*/false));
@@ -126,6 +128,7 @@ absl::Status Queue::InBackground(absl::FunctionRef<absl::Status()> work) {
 }
 
 absl::Status Queue::Wait(cudaEvent_t event) const {
+  LINALGD_RETURN_IF_ERROR(CudaGraph::RefuseInCapture("a wait"));
   LINALGD_RETURN_IF_ERROR(Await(event));
   if (std::atomic_ref(*wait_flag_).load() == id_) wait_ran_out_ = true;
   if (!wait_ran_out_) return absl::OkStatus();
@@ -146,6 +149,7 @@ absl::Status Queue::Await(cudaEvent_t event) const {
 }
 
 absl::StatusOr<std::byte*> Queue::Allocate(int64_t size) {
+  LINALGD_RETURN_IF_ERROR(CudaGraph::RefuseInCapture("an allocation"));
   if (size <= kAlignment) {
     size = kAlignment;
     if (const MutexLock lock(spares_mutex_); !spares_.empty()) {

@@ -146,7 +146,7 @@ absl::Status CheckHeld(const BindContext& context, const Program& program) {
 }
 
 absl::StatusOr<BoundCall> Bind(const BindContext& context, const v1::CallOp& op) {
-  BoundCall call = {.random_positions = op.random_positions()};
+  BoundCall call = {.handle = op.program(), .random_positions = op.random_positions()};
   LINALGD_ASSIGN_OR_RETURN(call.program, context.handles.FindProgram(op.program()));
   const Recipe& recipe = *call.program->recipe;
   const v1::Signature& signature = recipe.signature;

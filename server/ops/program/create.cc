@@ -58,6 +58,7 @@ int64_t HostBytes(const Recipe& recipe) {
                  graph.values.capacity() * (sizeof(core::Value) + kOverhead) +
                  graph.steps.capacity() * (sizeof(core::Step) + kOverhead) +
                  graph.results.capacity() * sizeof(core::Access);
+  for (const core::Value& value : graph.values) bytes += value.views.capacity() * sizeof(Layout);
   for (const core::Step& step : graph.steps) {
     if (!step.formula) continue;
     const core::Expression& expression = step.formula->expression;

@@ -74,12 +74,6 @@ void AddFill(const core::MutableView& x, const Scalar& value, core::Step& step) 
   builder.Finish();
 }
 
-template <typename T>
-int AddNumber(core::Expression& expression, T number) {
-  return expression.AddConstant(DType::Of<T>(),
-                                {reinterpret_cast<const std::byte*>(&number), sizeof(T)});
-}
-
 }  // namespace
 
 void AddFormula(const BoundCreateBuffer& op, core::Step& step) {
@@ -96,8 +90,8 @@ void AddFormula(const BoundScal& op, core::Step& step) {
   // Scal by 1 leaves the bits of a NaN alone.
   if (op.alpha != 1) {
     const DType wide = core::ComputingDType(op.x.dtype);
-    const int alpha = wide == DType::kF64 ? AddNumber(expression, op.alpha)
-                                          : AddNumber(expression, static_cast<float>(op.alpha));
+    const int alpha = wide == DType::kF64 ? expression.AddNumber(op.alpha)
+                                          : expression.AddNumber(static_cast<float>(op.alpha));
     const int product = expression.Add(
         {Node::kFunction, wide, {alpha, expression.AddCast(x, wide)}, MapKind::kMultiply});
     expression.AddCast(product, op.x.dtype);

@@ -101,6 +101,12 @@ class Recorder final : public HandleScope {
     return core::MutableView{nullptr, type.dtype, Layout::Contiguous(type.shape)};
   }
 
+  core::MutableView Locate(uint64_t handle, core::MutableView view) override {
+    const int value = recipe_.values.at(handle);
+    if (value < source_.parameters_size()) recipe_.graph.values[value].AddView(view.layout);
+    return view;
+  }
+
   absl::StatusOr<const core::Factorization*> Factorization(uint64_t handle) override {
     if (!recipe_.values.contains(handle)) {
       LINALGD_RETURN_IF_ERROR(session_.handles.Factorization(handle).status());
@@ -133,6 +139,7 @@ class Recorder final : public HandleScope {
     const Object& object = found->second;
     AddValue(handle, object.buffer ? object.buffer->type() : object.factorization->type().input,
              object.factorization);
+    recipe_.graph.values.back().held = true;
   }
 
   int AddValue(uint64_t handle, const ArrayType& type,

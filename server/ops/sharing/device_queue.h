@@ -25,6 +25,9 @@ class DeviceQueue {
   // Waits until the op may start, calls `run`, and adds the times to `tenant` and `session`. For a
   // long op, `run` must wait for the work that it queues. While it waits it polls `check`, and
   // leaves with the first failure that this returns. Either may throw.
+  //
+  // A long op gives up its turn for any host work within `run`, and then waits for a new one. It
+  // does not poll during that wait, since it is half done.
   absl::Status Run(const std::shared_ptr<TenantShare>& tenant, DeviceTime& session, Cost cost,
                    absl::FunctionRef<absl::Status()> check, absl::FunctionRef<absl::Status()> run);
 
@@ -33,9 +36,13 @@ class DeviceQueue {
 
   // On the stack of its thread.
   struct Waiter : FairSchedule::Request {
+    explicit Waiter(const Request& request) : Request(request) {}
+
     ConditionVariable wake;
     bool ticks = false;  // Whether it wakes often by itself.
   };
+
+  class Visit;
 
   double Estimate(Cost cost) const { return cost.flops / profile_.flops_per_second; }
   double Now() const { return std::chrono::duration<double>(Clock::now() - origin_).count(); }

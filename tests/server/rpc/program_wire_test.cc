@@ -111,6 +111,33 @@ TEST_F(ProgramWireTest, RefusesAHeldArrayWhoseUploadWasCutShort) {
   EXPECT_TRUE(Refused(RunOp("publish { name: 'p' members { program: 2 } }"), kFailedPrecondition));
   Must(RunOp("fill { x { handle: 1 } value { number: 1 } }"));
   Must(RunOp("call { program: 2 }"));
+  Must(RunOp("begin_write { destination { handle: 1 } }"));
+  Must(RunOp("free { handles: 1 }"));
+  EXPECT_TRUE(Refused(RunOp("call { program: 2 }"), kFailedPrecondition, {"cut short"}));
+  EXPECT_TRUE(Refused(RunOp("publish { name: 'p' members { program: 2 } }"), kFailedPrecondition));
+}
+
+TEST_F(ProgramWireTest, AWrongCountOfAMaskFailsTheCallBeforeItsWrite) {
+  Must(Create(R"(parameters { handle: 7 dtype: DATA_TYPE_BOOL shape: 4 }
+      ops { compress { mask { view { handle: 7 } } x { view { handle: 1 } } count: 2
+                       output { new_handle: 5 } } }
+      ops { scan { kind: REDUCE_KIND_SUM x { view { handle: 5 } } output { new_handle: 6 } } }
+      ops { scan { kind: REDUCE_KIND_SUM x { view { handle: 6 } } output { new_handle: 8 } } }
+      ops { scan { kind: REDUCE_KIND_SUM x { view { handle: 8 } } output { new_handle: 9 } } }
+      ops { copy { source { view { handle: 9 } }
+                   output { view { handle: 1 layout { shape: 2 } } } } })"));
+  const auto call = [&](const std::string& mask) {
+    return RunOp(
+        "call { program: 2 arguments { array { tensor { dtype: DATA_TYPE_BOOL shape: 4 "
+        "values: " +
+        mask + " } } } }");
+  };
+  Must(call("[0, 0, 1, 1]"));
+  EXPECT_TRUE(Refused(call("[0, 1, 0, 0]"), kInvalidArgument, {"op 0 ", "has 1 true elements"}));
+  EXPECT_TRUE(Refused(call("[1, 1, 0, 1]"), kInvalidArgument, {"op 0 ", "has 3 true elements"}));
+  EXPECT_THAT(Must(client.Values(1)), ElementsAre(3, 13, 3, 4));
+  Must(call("[0, 1, 1, 0]"));
+  EXPECT_THAT(Must(client.Values(1)), ElementsAre(13, 42, 3, 4));
 }
 
 }  // namespace
