@@ -15,8 +15,9 @@ namespace linalgd::core {
 // Checks that a stream has been given, and whose outcome the host has not waited for.
 //
 // An operation that takes one of these goes on as if its checks had passed. After one that fails,
-// its result has no meaning, but is written in full, and no buffer is left. The caller lets nobody
-// see such a result, or anything computed from it, before Settle. The stream must have replays().
+// its result has no meaning, but it reads and writes only inside its buffers. The caller lets
+// nobody see such a result, or anything computed from it, before Settle. The stream must have
+// replays().
 class DeferredChecks {
  public:
   using Refusal = std::function<absl::Status(const Fault&)>;

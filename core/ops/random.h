@@ -10,8 +10,9 @@
 
 namespace linalgd::core {
 
+// `skip` is as in RandomDraw.
 absl::StatusOr<Buffer> Random(Stream& stream, Distribution distribution, const ArrayType& type,
-                              const RandomOptions& options);
+                              const RandomOptions& options, const uint64_t* skip = nullptr);
 
 // A checked request.
 struct RandomDraw {
@@ -19,6 +20,8 @@ struct RandomDraw {
   uint64_t seed;
   uint64_t position;
   IntegerRange range;
+  // If set, a number in device memory that is added to `position`, and may be new at each replay.
+  const uint64_t* skip = nullptr;
 };
 
 class RandomPrimitives {

@@ -37,6 +37,11 @@ class Builder {
       return false;
     }
     segment_.has_effects = segment_.has_effects || has_effect;
+    if (needs.draws) {
+      if (segment_.draws.empty())
+        segment_.positions_place = TakePlace(kMostSteps * sizeof(uint64_t));
+      segment_.draws.push_back(step.op);
+    }
 
     int64_t workspace = needs.bytes;
     if (step.target != kNoValue) {
@@ -133,7 +138,7 @@ class Builder {
 
 // The replay and each copy cost the host about as much as a step.
 bool IsWorthwhile(const Segment& segment) {
-  size_t launches = 1;
+  size_t launches = segment.draws.empty() ? 1 : 2;
   for (const Port& port : segment.ports) {
     if (port.place) launches += !port.created && port.written ? 2 : 1;
   }

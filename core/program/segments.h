@@ -21,6 +21,7 @@ struct StepNeeds {
   double seconds = 0;  // An estimate.
   int64_t bytes = 0;   // The footprints of all that it allocated.
   bool recordable = false;
+  bool draws = false;  // Random numbers.
 };
 
 // A value that a segment shares with the rest of a call.
@@ -43,6 +44,9 @@ struct Segment {
   // Whether it writes to what outlives a call. No step that may fail comes before such a write.
   bool has_effects = false;
   std::vector<Port> ports;
+  // The ops that draw random numbers, and the place of a u64 for each, which has its position.
+  std::vector<int> draws;
+  int64_t positions_place = 0;
   int64_t arena_start = 0;
   int64_t bytes = 0;  // Of the block.
 };

@@ -162,9 +162,9 @@ absl::StatusOr<BoundRandom> Bind(const BindContext& context, const v1::RandomOp&
 }
 
 absl::Status Run(RunContext& context, const BoundRandom& op, v1::Result& result) {
-  return Deliver(context,
-                 core::Random(*context.stream, op.distribution, op.output.type, op.options),
-                 op.output, result);
+  return Deliver(
+      context, core::Random(*context.stream, op.distribution, op.output.type, op.options, op.skip),
+      op.output, result);
 }
 
 }  // namespace linalgd::server

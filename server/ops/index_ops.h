@@ -70,6 +70,7 @@ struct BoundRandom {
   Distribution distribution;
   RandomOptions options;
   Output output;
+  const uint64_t* skip = nullptr;  // As in core::RandomDraw.
 };
 absl::StatusOr<BoundRandom> Bind(const BindContext& context, const v1::RandomOp& op);
 absl::Status Run(RunContext& context, const BoundRandom& op, v1::Result& result);

@@ -86,16 +86,20 @@ TEST_F(ProgramReplayTest, AFactorizationMayBeAnotherInEachCall) {
 }
 
 TEST_F(ProgramReplayTest, EachCallHasItsRandomNumbersAndItsInlineArrays) {
-  const auto draw = [&](uint64_t position) {
-    const Array noise =
-        Must(session().Random(Distribution::kUniform, {2}, {.seed = 3, .position = position}));
-    const Array moved = Stepped(session(), noise, 8);
-    return Stepped(session(), Must(Map(kMultiply, moved, Upload(DType::kF64, {2}, {2, 3}))), 8);
+  const auto walk = [&](uint64_t first, uint64_t second) {
+    const auto draw = [&](uint64_t position) {
+      return Must(session().Random(Distribution::kUniform, {2}, {.seed = 3, .position = position}));
+    };
+    const Array moved = Stepped(session(), draw(first), 8);
+    const Array scaled = Must(Map(kMultiply, moved, Upload(DType::kF64, {2}, {2, 3})));
+    return Stepped(session(), Must(Map(kSubtract, scaled, draw(second))), 8);
   };
-  const Program program = Must(session().Record([&](Recorder& r) { return r.Result(draw(0)); }));
+  const Program program = Must(session().Record([&](Recorder& r) { return r.Result(walk(5, 9)); }));
   for (uint64_t call = 0; call < kCalls; ++call) {
-    EXPECT_EQ(Values(Must(program.Call({}, {10 * call}))[0]), Values(draw(10 * call)));
+    EXPECT_EQ(Values(Must(program.Call({}, {call, 70 * call}))[0]), Values(walk(call, 70 * call)));
   }
+  EXPECT_NE(Values(Must(program.Call({}))[0]), Values(Must(program.Call({}))[0]));
+  EXPECT_TRUE(Refused(Outcome(program.Call({}, {0, UINT64_MAX})), kInvalidArgument, {"position"}));
 }
 
 TEST_F(ProgramReplayTest, AnIndexIntoAnEmptyArrayFailsEachCall) {

@@ -9,7 +9,7 @@ namespace linalgd::core {
 absl::Status CudaRandom::Random(const RandomDraw& draw, const MutableView& out) {
   return VisitSource(draw, out.dtype, [&](const auto& source) {
     return CudaStatus(kernels::LaunchRandom(stream_.queue(), source, draw.seed, draw.position,
-                                            out.data(), out.shape()[0]),
+                                            draw.skip, out.data(), out.shape()[0]),
                       "random");
   });
 }

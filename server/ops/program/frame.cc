@@ -122,7 +122,8 @@ absl::Status Frame::RunOp(int place, Admitter admit) {
   return BindAndVisit({context_.handles, context_.catalog}, recipe_.source.ops(place),
                       [&]<typename Bound>(Bound op) {
                         if constexpr (std::same_as<Bound, BoundRandom>) {
-                          op.options.position = RandomPosition(place);
+                          if (positions_on_device_ != nullptr) op.skip = positions_on_device_++;
+                          op.options.position = op.skip != nullptr ? 0 : RandomPosition(place);
                         }
                         return admit(CostOf(op),
                                      [&] { return server::Run(context_, op, unused_result_); });

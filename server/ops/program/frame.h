@@ -42,6 +42,11 @@ class Frame final : public HandleScope {
   // All of an array.
   core::MutableView ViewOf(int value) const;
 
+  // For the RandomOp at `place` in the source.
+  uint64_t RandomPosition(int place) const;
+  // The RandomOps from now on take their positions from this list in device memory, in turn.
+  void set_positions_on_device(const uint64_t* positions) { positions_on_device_ = positions; }
+
   // A failure names the step's op.
   absl::Status Run(const core::Step& step, Admitter admit);
 
@@ -54,11 +59,11 @@ class Frame final : public HandleScope {
   absl::Status Queue(const core::Step& step, Admitter admit);
   absl::Status RunFormula(const core::Formula& formula);
   absl::Status RunOp(int place, Admitter admit);
-  uint64_t RandomPosition(int place) const;
 
   RunContext& context_;
   const Recipe& recipe_;
   const absl::Span<const uint64_t> random_positions_;
+  const uint64_t* positions_on_device_ = nullptr;
   std::unordered_map<int, Slot> slots_;
   v1::Result unused_result_;
 };

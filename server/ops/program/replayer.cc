@@ -30,6 +30,7 @@ struct Work {
       context.checks = nullptr;
     };
     Frame frame(context, recipe);
+    frame.set_positions_on_device(reinterpret_cast<uint64_t*>(block + segment.positions_place));
     for (size_t i = 0; i < slots.size(); ++i) {
       if (!segment.ports[i].created) frame[segment.ports[i].value] = slots[i];
     }
@@ -85,12 +86,18 @@ Slot FixedSlot(const Port& port, const core::Value& value, Frame& frame, std::by
   return {.base = block + *port.place, .offset = slot.offset % period};
 }
 
-absl::Status CopyAndReplay(const Work& work, core::Recording& recording, Frame& frame) {
+absl::Status CopyAndReplay(const Work& work, core::Recording& recording,
+                           absl::Span<const uint64_t> positions, Frame& frame) {
   core::Stream& stream = *work.context.stream;
   const std::vector<Port>& ports = work.segment.ports;
   for (size_t i = 0; i < ports.size(); ++i) {
     if (ports[i].created || !IsCopied(ports[i], frame)) continue;
     LINALGD_RETURN_IF_ERROR(core::Copy(stream, frame.ViewOf(ports[i].value), work.Place(i)));
+  }
+  if (!positions.empty()) {
+    LINALGD_RETURN_IF_ERROR(stream.Upload(
+        {reinterpret_cast<const std::byte*>(positions.data()), positions.size() * sizeof(uint64_t)},
+        work.block + work.segment.positions_place));
   }
   LINALGD_RETURN_IF_ERROR(recording.Replay());
   for (size_t i = 0; i < ports.size(); ++i) {
@@ -137,6 +144,12 @@ Replayer::Variant* Replayer::Choose(std::vector<int64_t> addresses) {
 
 absl::StatusOr<bool> Replayer::Replay(RunContext& context, const Recipe& recipe, Frame& frame,
                                       core::DeferredChecks& checks) {
+  std::vector<uint64_t> positions;
+  for (const int op : segment_.draws) {
+    // The op itself may have to refuse it.
+    if (positions.emplace_back(frame.RandomPosition(op)) > UINT64_MAX - kMaxElementsPerOp)
+      return false;
+  }
   core::Stream& stream = *context.stream;
   core::Memory block = std::move(stream.spare());
   const absl::Cleanup give_back = [&] { stream.spare() = std::move(block); };
@@ -167,7 +180,7 @@ absl::StatusOr<bool> Replayer::Replay(RunContext& context, const Recipe& recipe,
   }
   const Cost cost = {segment_.seconds * context.profile.flops_per_second};
   LINALGD_RETURN_IF_ERROR(context.Admit(cost, [&] {
-    const absl::Status status = CopyAndReplay(work, *variant->recording, frame);
+    const absl::Status status = CopyAndReplay(work, *variant->recording, positions, frame);
     checks.Add(variant->checks);
     return status;
   }));

@@ -77,7 +77,7 @@ class StepRunner {
     LINALGD_RETURN_IF_ERROR(context_.check_wanted());
     const DeviceProfile& profile = context_.profile;
     const bool has_effect = recipe_.graph.HasEffect(step);
-    core::StepNeeds needs;
+    core::StepNeeds needs = {.draws = recipe_.source.ops(step.op).has_random()};
     const uint64_t bytes_before = stream_.usage().bytes;
     LINALGD_RETURN_IF_ERROR(frame_.Run(step, [&](Cost cost, auto queue) {
       needs.seconds = std::max(cost.flops / profile.flops_per_second, kFewestSeconds);
@@ -92,8 +92,7 @@ class StepRunner {
         const absl::Cleanup leave = [&] { context_.checks = nullptr; };
         const int64_t host_uses_before = stream_.usage().host_uses;
         LINALGD_RETURN_IF_ERROR(queue());
-        needs.recordable = is_brief && stream_.usage().host_uses == host_uses_before &&
-                           !recipe_.source.ops(step.op).has_random();
+        needs.recordable = is_brief && stream_.usage().host_uses == host_uses_before;
         return absl::OkStatus();
       });
     }));
