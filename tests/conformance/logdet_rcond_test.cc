@@ -76,8 +76,9 @@ TEST_P(RcondTest, IsAboveTheExactValueByLessThanTenTimes) {
   }
 }
 
-TEST_P(RcondTest, IsExactUpToOrder32AndOnAGpuUpTo128) {
-  for (const int64_t n : {4, 5, 8, 9, 16, 17, 32, 33, 64, 65, 128}) {
+// Beyond that it depends on the GPU's shared memory: see GpuFactorizationTest.
+TEST_P(RcondTest, IsExactUpToOrder32AndOnAnyGpuUpTo48) {
+  for (const int64_t n : {4, 5, 8, 9, 16, 17, 32, 33, 48}) {
     if (n > 32 && !OnGpu()) break;
     const HostArray a = Regular({19, n, n});
     const Factorization f = Factorize(a);

@@ -9,6 +9,8 @@
 #include <cmath>
 #include <limits>
 
+#include "core/cuda/batched/kernel_table.h"
+#include "core/cuda/jit/jit.h"
 #include "core/cuda/linalg/vendor_factor.h"
 #include "core/linalg/primitives.h"
 #include "core/ops/elementwise.h"
@@ -337,6 +339,29 @@ TEST_P(GpuFactorizationTest, TheEndsOfTheRangeAreFactorized) {
   const auto qr = Factorize(Method::kQr, WithCorner(520, {huge, 0, huge, 1}));
   EXPECT_EQ(Info(*qr)[0], 0);
   EXPECT_NEAR(std::abs(Extract(*qr, Part::kR).ToDoubles()[518 * 521]) / huge, std::sqrt(2), 1e-6);
+}
+
+TEST_P(GpuFactorizationTest, RcondIsExactUpToOrder128AsFarAsSharedMemoryReaches) {
+  constexpr int64_t kCount = 5;
+  const Jit& jit = *static_cast<CudaStream&>(stream()).gpu().jit;
+  for (const Method method : kTriangularMethods) {
+    for (const int64_t n : {48, 64, 65, 128}) {
+      const HostArray a = test::RandomMatrices(method, dtype(), {kCount, n, n});
+      const auto f = Factorize(method, a);
+      if (!jit.CanRun(batched::ChooseRcondKernel(f->factors())->dynamic_shared_bytes)) break;
+      const HostArray measured = method == Method::kQr ? Extract(*f, Part::kR) : a;
+      const HostArray identity = test::MakeArray(dtype(), {n, n}, test::Matrix::Identity(n).values);
+      const HostArray inverse = Solve(*Factorize(Method::kLu, measured), identity);
+      const std::vector<double> rcond =
+          Must(ToHost(stream(), Must(f->Rcond(stream())).view())).ToDoubles();
+      for (int64_t i = 0; i < kCount; ++i) {
+        const double condition =
+            Norm1(test::Matrix::From(measured, i)) * Norm1(test::Matrix::From(inverse, i));
+        EXPECT_NEAR(rcond[i] * condition, 1, 4 * condition * dtype().epsilon())
+            << Name(method) << " " << i << " of order " << n;
+      }
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Reals, GpuFactorizationTest, testing::Values(DType::kF32, DType::kF64),
