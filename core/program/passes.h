@@ -13,6 +13,10 @@ void DropUnused(Graph& graph);
 // then needs no more memory than its source.
 void Fuse(Graph& graph);
 
+// Makes each sum of a few floats an elementwise step, which another Fuse can put into its readers.
+// Returns whether there was one.
+bool UnrollShortSums(Graph& graph);
+
 // Says when each value gets its memory, and when it is released. Adds the formulas' views to
 // those of the parameters.
 void PlanLifetimes(Graph& graph);

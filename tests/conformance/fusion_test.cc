@@ -251,6 +251,25 @@ TEST_F(FusionTest, AChainIntoAReductionNeedsNoMemoryForItsSteps) {
   EXPECT_NEAR(Download(Must(program.Call({x}))[0]).ToDoubles()[0], expected, 1e-10 * expected);
 }
 
+TEST_F(FusionTest, ASumOverCoordinatesNeedsNoMemoryEither) {
+  constexpr int64_t kCount = 300;
+  const auto server = StartServer({"--memory-limit", "256KiB"});
+  Session own = Limited(server);
+  const auto nearness = [&](const ArrayView& x) {
+    const Array d = Must(Map(kSubtract, Must(x.Reshape({kCount, 1, 3})), x));
+    const Array squares = Must(Must(Map(kMultiply, d, d)).ReduceAxes(ReduceKind::kSum, {2}));
+    return Must(Must(Map(kExp, Must(Map(kNegate, squares)))).ReduceAxes(ReduceKind::kSum, {1}));
+  };
+  for (const DType dtype : {DType::kF32, DType::kF64}) {
+    const HostArray points = GaussianArray(dtype, {kCount, 3}, 1);
+    const Program program = Must(own.Record([&](Recorder& recorder) {
+      return recorder.Result(nearness(Must(recorder.Parameter({kCount, 3}, dtype))));
+    }));
+    EXPECT_TRUE(SameValues(Download(Must(program.Call({Must(own.AsArray(points))}))[0]),
+                           Download(nearness(Upload(points))), 32 * dtype.epsilon()));
+  }
+}
+
 TEST_F(FusionTest, AStepStaysWhereFusingItWouldKeepItsInputsPastALargeOp) {
   // The limit has room for three arrays of this size, and not for four.
   constexpr int64_t kCount = 10'000;

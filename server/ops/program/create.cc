@@ -37,6 +37,7 @@ core::Graph Plan(core::Graph graph, ProgramBudget& budget) {
   core::DropUnused(graph);
   core::Graph fused = graph;
   core::Fuse(fused);
+  if (core::UnrollShortSums(fused)) core::Fuse(fused);
   const std::unordered_set<size_t> kernels = KernelsOf(fused);
   if (kernels.size() <= kMaxKernelsPerProgram &&
       budget.TakeCompiles(kernels, ProgramBudget::Clock::now())) {
