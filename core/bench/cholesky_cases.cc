@@ -128,9 +128,17 @@ absl::Status Measure(Harness& harness, const char* name, DType dtype, int64_t co
   return absl::OkStatus();
 }
 
-absl::Status MeasurePlans(Harness& harness, DType dtype, int64_t n) {
-  LINALGD_ASSIGN_OR_RETURN(const Buffer a, Input(harness, dtype, 1, n));
-  std::vector<CholeskyPlan> plans = {{.largest_whole = static_cast<int>(n)}};
+absl::Status MeasurePlans(Harness& harness, DType dtype, int64_t count, int64_t n) {
+  LINALGD_ASSIGN_OR_RETURN(const Buffer a, Input(harness, dtype, count, n));
+  std::vector<CholeskyPlan> plans;
+  for (const int most_rows_alone : {0, 1 << 20}) {
+    plans.push_back({.largest_whole = static_cast<int>(n), .most_rows_alone = most_rows_alone});
+  }
+  if (n > 2048) {
+    for (const int most_rows_alone : {0, 32, 128}) {
+      plans.push_back({.most_rows_alone = most_rows_alone});
+    }
+  }
   for (const int largest_whole : {2048, 3072, 4608, 6144, 8192}) {
     for (const int panel : {512, 1024, 2048}) {
       if (largest_whole < n) plans.push_back({largest_whole, panel});
@@ -143,7 +151,11 @@ absl::Status MeasurePlans(Harness& harness, DType dtype, int64_t n) {
         harness.Time({KernelCall(harness, a.view(), plan), KernelCall(harness, a.view(), {})}));
     harness.Report({.name = "cholesky_plans",
                     .dtype = dtype,
-                    .sizes = {{"n", n}, {"whole", plan.largest_whole}, {"panel", plan.panel}},
+                    .sizes = {{"n", n},
+                              {"count", count},
+                              {"whole", plan.largest_whole},
+                              {"panel", plan.panel},
+                              {"alone", plan.most_rows_alone}},
                     .ms = ms[0],
                     .baseline = "the default plan",
                     .baseline_ms = ms[1]});
@@ -156,6 +168,9 @@ constexpr std::pair<int64_t, int64_t> kBatches[] = {
     {8, 129}, {4096, 129}, {2048, 160}, {8, 192},   {2048, 192}, {2048, 193},
     {8, 256}, {1024, 256}, {512, 384},  {8, 512},   {256, 512},  {256, 513},
     {2, 600}, {128, 600},  {8, 1024},   {64, 1024}, {2, 2048},   {16, 2048}};
+constexpr std::pair<int64_t, int64_t> kPlanned[] = {{1, 1024}, {1, 2048},  {1, 4096},
+                                                    {1, 8192}, {1, 16384}, {32, 256},
+                                                    {8, 1024}, {16, 1024}, {64, 1024}};
 
 }  // namespace
 
@@ -172,9 +187,9 @@ absl::Status RunCholeskyCases(Harness& harness) {
       measure("large_cholesky", 1, n);
     }
     for (const auto& [count, n] : kBatches) measure("large_cholesky_batch", count, n);
-    if (!harness.Wants("cholesky_plans", dtype)) continue;
-    for (const int64_t n : harness.Sizes({4096, 8192, 16384})) {
-      outcome.Update(WithContext("cholesky_plans", MeasurePlans(harness, dtype, n)));
+    for (const auto& [count, n] : kPlanned) {
+      if (!harness.Wants("cholesky_plans", dtype, n)) continue;
+      outcome.Update(WithContext("cholesky_plans", MeasurePlans(harness, dtype, count, n)));
     }
   }
   return outcome;

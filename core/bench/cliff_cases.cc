@@ -54,7 +54,7 @@ Step OrderStep(int64_t count, int64_t order) { return {More::kOrder, count, orde
 Step CountStep(int64_t count, int64_t order) { return {More::kMatrix, count, order, order}; }
 
 // The switches that Route cannot see. One matrix has its solves prepared from order 288 on.
-std::vector<Step> ListedSteps(Method method) {
+std::vector<Step> ListedSteps(const cudaDeviceProp& gpu, Method method) {
   if (method == Method::kLu) {
     // Panels against batched kernels; their blocks and threads; looking ahead; their reach.
     return {OrderStep(1, 287),  OrderStep(1, 320),  OrderStep(16, 320), CountStep(16, 321),
@@ -62,11 +62,21 @@ std::vector<Step> ListedSteps(Method method) {
             OrderStep(1, 4096), OrderStep(1, 6143), OrderStep(1, 8192), OrderStep(1, 16384)};
   }
   if (method == Method::kCholesky) {
-    // The vendor's batched routine; an order whose columns are not aligned; panels beside cuBLAS.
-    return {OrderStep(1, 287),  CountStep(1, 600),
-            CountStep(3, 600),  CountStep(5, 1024),
-            CountStep(9, 2048), OrderStep(64, 1024),
-            OrderStep(1, 4096), OrderStep(1, core::CholeskyPlan().largest_whole)};
+    // The vendor's batched routine; a band more; blocks that share a multiprocessor; panels.
+    const core::CholeskyPlan plan;
+    const int64_t rows_alone = int64_t{plan.most_rows_alone} * gpu.multiProcessorCount;
+    return {OrderStep(1, 287),
+            CountStep(1, 600),
+            CountStep(3, 600),
+            CountStep(5, 1024),
+            CountStep(9, 2048),
+            OrderStep(2048, 192),
+            OrderStep(1024, 256),
+            OrderStep(64, 1024),
+            OrderStep(1, 4096),
+            CountStep(std::max<int64_t>(rows_alone / 256, 1), 256),
+            CountStep(std::max<int64_t>(rows_alone / 1024, 1), 1024),
+            OrderStep(1, plan.largest_whole)};
   }
   // The vendor's batched routine; the reach of the batched kernels; the tree for tall matrices.
   // Then the blocked QR: against those two; a panel in a cluster, and as a tree; a second level;
@@ -97,8 +107,8 @@ const void* Route(Method method, DType dtype, const Shape& shape) {
   return kernel ? kernel->family : nullptr;
 }
 
-std::vector<Step> StepsOf(Method method, DType dtype) {
-  std::vector<Step> steps = ListedSteps(method);
+std::vector<Step> StepsOf(const cudaDeviceProp& gpu, Method method, DType dtype) {
+  std::vector<Step> steps = ListedSteps(gpu, method);
   const auto add_if_switch = [&](const Step& step) {
     if (Route(method, dtype, step.Before()) != Route(method, dtype, step.After())) {
       steps.push_back(step);
@@ -147,7 +157,8 @@ absl::StatusOr<Measurement> Measure(Harness& harness, const std::string& name, M
 
 absl::Status Sweep(Harness& harness, const std::string& name, Method method, DType dtype) {
   std::optional<Measurement> worst;
-  for (const Step& step : StepsOf(method, dtype)) {
+  const cudaDeviceProp& gpu = static_cast<core::CudaStream&>(harness.stream()).gpu().properties;
+  for (const Step& step : StepsOf(gpu, method, dtype)) {
     if (!harness.Wants(name, dtype, step.After()[2])) continue;
     LINALGD_ASSIGN_OR_RETURN(const Measurement line, Measure(harness, name, method, dtype, step));
     harness.Report(line);

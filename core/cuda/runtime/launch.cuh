@@ -19,6 +19,7 @@ struct Grid {
   // Whether the blocks may start before the kernel ahead has ended; see FollowPreviousKernel.
   // Like clusters, this needs code for compute capability 9.0.
   bool early = false;
+  int shared_bytes = 0;  // Besides what the kernel declares.
 };
 
 // The one way to launch a kernel, so that LoadKernels knows them all.
@@ -29,6 +30,7 @@ cudaError_t Launch(const Grid& grid, cudaStream_t queue, const Arguments&... arg
   cudaLaunchConfig_t config = {};
   config.gridDim = dim3(grid.blocks);
   config.blockDim = dim3(grid.threads);
+  config.dynamicSmemBytes = grid.shared_bytes;
   config.stream = queue;
   cudaLaunchAttribute attributes[2] = {};
   config.attrs = attributes;

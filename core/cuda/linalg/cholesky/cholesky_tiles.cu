@@ -4,17 +4,15 @@
 // square on the diagonal, or fetches it from the block that does, and the rows below substitute.
 // So the input is read once, L is written once, and no inverse is used.
 //
-// Each band of 128 rows has a counter of its finished columns. Blocks draw their tiles from a
-// ticket counter, column by column, so a block only ever waits for one that is running, however few
-// fit on the GPU. Each sum runs in the order of the columns, whenever they arrive.
+// Each sum runs in the order of the columns, whenever they arrive. schedule.cuh has the waits.
 //
 // A few matrices are bound by the chain of square roots on the diagonal, which the other tiles
 // follow one strip behind. Many or large ones are bound by the products, and their reads from the
 // L2 cache.
 #include "core/cuda/linalg/cholesky/cholesky_tiles.h"
 #include "core/cuda/linalg/cholesky/column_reader.cuh"
+#include "core/cuda/linalg/cholesky/schedule.cuh"
 #include "core/cuda/linalg/cholesky/strip.cuh"
-#include "core/cuda/runtime/indexer.h"
 #include "core/cuda/runtime/launch.cuh"
 
 namespace linalgd::core::kernels::cholesky {
@@ -27,41 +25,8 @@ constexpr int kStages = 3;
 template <typename T>
 constexpr int kDepth = 64 / sizeof(T);
 
-// The highest verdict on a matrix. That on a failed step k, from 1, is kNotFinite - k.
-constexpr uint32_t kNotFinite = UINT32_MAX;
-
-// On a cache line of its own, so that polling one does not hold up the others. The work memory has
-// the tickets, and then for each matrix its verdict and its bands.
-struct alignas(128) Counter {
-  uint32_t value;
-};
-
-__host__ __device__ int BandCount(int order) { return (order + kTileRows - 1) / kTileRows; }
-
-// The tiles of a matrix are numbered down each column of tiles, from the band of its diagonal.
-int TilesBefore(int column, int order) {
-  int tiles = 0;
-  for (int left = 0; left < column; left += kTileColumns) {
-    tiles += BandCount(order) - left / kTileRows;
-  }
-  return tiles;
-}
-
-struct Place {
-  int matrix;
-  int top;
-  int left;
-};
-
-// The last m bands have m (m + 1) tiles, of which the first 2 m make two columns of tiles.
-__device__ Place PlaceOf(int matrix, int tile, int order) {
-  const int bands = BandCount(order);
-  const int later = bands * (bands + 1) - 1 - tile;
-  const int m = (1 + static_cast<int>(sqrt(4.0 * later + 1))) / 2;
-  const int within = m * (m + 1) - 1 - later;
-  const int corner = (bands - m) * kTileRows;
-  return {matrix, corner + within % m * kTileRows, corner + within / m * kTileColumns};
-}
+// The columns in a run of TileSums.
+constexpr int kRun = 128;
 
 // Holds the stages of the products, and afterwards one strip on the left and two on the right.
 template <typename T>
@@ -104,21 +69,14 @@ class Tile {
     }
     // The last tile has waited for all others, directly or not.
     if (left_ < last && left_ + kTileColumns >= order() && threadIdx.x == 0) {
-      const uint32_t verdict = LoadAcquire(Verdict());
-      const int32_t step = kNotFinite - verdict;
-      batch_.info[matrix_] = verdict == 0 ? 0 : verdict == kNotFinite ? -1 : step;
+      batch_.info[matrix_] = progress().Info();
     }
   }
 
  private:
   __device__ int order() const { return batch_.order; }
   __device__ bool on_diagonal() const { return left_ >= top_; }
-
-  __device__ Counter* Counters() const {
-    return reinterpret_cast<Counter*>(batch_.work) + 1 + matrix_ * (BandCount(order()) + 1);
-  }
-  __device__ uint32_t* Verdict() const { return &Counters()->value; }
-  __device__ uint32_t* FinishedIn(int row) const { return &Counters()[1 + row / kTileRows].value; }
+  __device__ Progress progress() const { return {batch_.work, matrix_, order()}; }
 
   // The strips from this one on lie above the diagonal, or below the matrix, in this warp's rows.
   __device__ int NeededStrips() const {
@@ -132,30 +90,23 @@ class Tile {
     if (NeededStrips() <= 0) return;
     const Matrices<const T>& a = batch_.input;
     bool finite = true;
-    sums_.Load([&](int i, int j) {
+    const auto element = [&](int i, int j) {
       const unsigned row = min(top_ + i, order() - 1);
       const unsigned column = min(left_ + j, row);
       const T value = (a.data + matrix_ * a.batch + row * a.row)[column * a.column];
       finite &= isfinite(value);
       return value;
-    });
+    };
+    pivot_.value = element(threadIdx.x, kTileColumns - 1);
+    sums_.Load(element);
     if (__any_sync(kWholeWarp, checks && !finite) && threadIdx.x % kWarp == 0) {
-      atomicMax(Verdict(), kNotFinite);
+      progress().NoteNotFinite();
     }
   }
 
-  // For any thread. How many columns are finished in the band of `row`, once that is `needed` or
-  // more. If that wait runs out, which it reports, all count as finished.
+  // For any thread.
   __device__ int AwaitColumns(int row, int needed) const {
-#pragma unroll 1
-    for (int polls = 0; polls < batch_.limit.polls; ++polls) {
-      const int finished = LoadAcquire(FinishedIn(row));
-      if (finished >= needed) return finished;
-      // A tile with time to spare polls less often.
-      if (left_ - finished > 2 * kTileColumns) __nanosleep(400);
-    }
-    batch_.limit.Report();
-    return INT32_MAX;
+    return progress().Await(row, needed, left_, batch_.limit);
   }
 
   // Calls `body` with the number of elements that a copy from L can take.
@@ -169,7 +120,7 @@ class Tile {
   }
 
   // For finished columns. While one stage is multiplied, the others are on their way.
-  template <int kWidth>
+  template <int kWidth, bool kOnDiagonal>
   __device__ void SubtractColumns(int begin, int end) {
     constexpr int kStep = kDepth<T>;
     constexpr int kAhead = (kStages - 1) * kStep;
@@ -189,8 +140,12 @@ class Tile {
       __syncthreads();
       const auto refill = [&] { fetch(free, k + kAhead < end); };
       if (needed) {
-        sums_.template Subtract<kStep>(shared_.left + stage, shared_.right + stage, 0, kStrips,
-                                       refill);
+        const LeftColumn<T>* const columns = shared_.left + stage;
+        if constexpr (kOnDiagonal) {
+          pivot_.template SubtractSquares<kStep>([&](int i) { return columns[i][threadIdx.x]; });
+        }
+        sums_.template Subtract<kStep>(columns, shared_.right + stage, 0, kStrips, refill);
+        if ((k + kStep) % kRun == 0) sums_.EndRun();
       } else {
         refill();
       }
@@ -209,7 +164,13 @@ class Tile {
       }
       __syncthreads();
       end = min(shared_.ready, left_);
-      WithCopyWidth([&](auto width) { SubtractColumns<width.value>(begin, end); });
+      WithCopyWidth([&](auto width) {
+        if (on_diagonal()) {
+          SubtractColumns<width.value, true>(begin, end);
+        } else {
+          SubtractColumns<width.value, false>(begin, end);
+        }
+      });
     }
     __syncthreads();
   }
@@ -223,7 +184,8 @@ class Tile {
     for (int k = 0; k < kStrip; ++k) x[k] = shared_.left[k][threadIdx.x];
   }
 
-  // Other tiles fetch elements above the diagonal along with the rest, so those are written too.
+  // Also writes what the tile has above the diagonal, which is fetched with the rest but never
+  // used.
   __device__ void Store(int strip, const T (&x)[kStrip]) const {
     const int row = top_ + threadIdx.x;
     const int column = left_ + strip * kStrip;
@@ -231,8 +193,7 @@ class Tile {
     T* to = l_ + (static_cast<int64_t>(column) * order() + row);
 #pragma unroll
     for (int k = 0; k < kStrip; ++k, to += order()) {
-      const T value = k <= row - column ? x[k] : 0;
-      if (k < width) *to = value;
+      if (k < width) *to = x[k];
     }
   }
 
@@ -241,10 +202,9 @@ class Tile {
   __device__ void ProvideSquare(int strip, RightColumn<T>* right, T (&x)[kStrip]) {
     const int column = left_ + strip * kStrip;
     if (on_diagonal()) {
-      const T diagonal = shared_.left[threadIdx.x % kStrip][threadIdx.x];
-      const int good = FactorSquare(right, strip * kStrip, diagonal, x);
+      const int good = FactorSquare(right, strip * kStrip, pivot_.value, x);
       if (good < min(kStrip, order() - column) && threadIdx.x % kWarp == 0) {
-        atomicMax(Verdict(), kNotFinite - (column + good + 1));
+        progress().NoteFailedStep(column + good + 1);
       }
       return;
     }
@@ -275,6 +235,7 @@ class Tile {
     }
 #pragma unroll
     for (int k = 0; k < kStrip; ++k) shared_.left[k][threadIdx.x] = x[k];
+    pivot_.template SubtractSquares<kStrip>([&](int k) { return x[k]; });
     Store(strip, x);
     __syncthreads();
 
@@ -283,7 +244,7 @@ class Tile {
     }
     // This takes as long as a read from memory, so it falls to a warp that does not lead next.
     if (threadIdx.x == (leader + 2) % kWarps * kWarp) {
-      StoreRelease(FinishedIn(top_), column + kStrip);
+      progress().Announce(top_, column + kStrip);
     }
   }
 
@@ -296,19 +257,14 @@ class Tile {
   T* const l_;
   int finished_above_ = 0;  // The columns that the diagonal's band is known to have finished.
   TileSums<T> sums_;
+  Pivot<T> pivot_;  // Of this thread's row, if the tile has it. It replaces the one in `sums_`.
 };
 
-// The matrices of a batch take turns, which keeps a tile's ticket far from those that it waits for.
 template <typename T>
-__global__ void __launch_bounds__(kThreads, sizeof(T) == 4 ? 3 : 2)
+__global__ void __launch_bounds__(kThreads, 2)
     CholeskyKernel(const __grid_constant__ Batch<T> batch, int first, int last, int first_tile) {
   __shared__ Shared<T> shared;
-  if (threadIdx.x == 0) {
-    // The last ticket sets the counter back to zero, for the next panel.
-    const int ticket = atomicInc(&reinterpret_cast<Counter*>(batch.work)->value, gridDim.x - 1);
-    const int count = static_cast<int>(batch.count);
-    shared.place = PlaceOf(ticket % count, first_tile + ticket / count, batch.order);
-  }
+  if (threadIdx.x == 0) shared.place = DrawPlace(batch.work, batch.count, batch.order, first_tile);
   __syncthreads();
   Tile<T>(batch, shared).Run(first, last);
 }
@@ -320,17 +276,24 @@ int64_t WorkBytes(int64_t count, int order) {
 }
 
 template <typename T>
-cudaError_t LaunchPanel(cudaStream_t queue, const Batch<T>& batch, int first, int last) {
+cudaError_t LaunchPanel(cudaStream_t queue, const Batch<T>& batch, int first, int last,
+                        int shared_bytes) {
   const int n = batch.order;
   Batch<T> panel = batch;
   if (first > 0) panel.input = {batch.factors, static_cast<int64_t>(n) * n, 1, n};
   const int first_tile = TilesBefore(first, n);
   const int tiles = TilesBefore(first == 0 ? n : last, n) - first_tile;
-  return Launch<CholeskyKernel<T>>({batch.count * tiles, kThreads}, queue, panel, first, last,
-                                   first_tile);
+  Grid grid = {batch.count * tiles, kThreads};
+  if (const int unused = shared_bytes - static_cast<int>(sizeof(Shared<T>)); unused > 0) {
+    grid.shared_bytes = unused;
+    const cudaError_t error = cudaFuncSetAttribute(
+        CholeskyKernel<T>, cudaFuncAttributeMaxDynamicSharedMemorySize, unused);
+    if (error != cudaSuccess) return error;
+  }
+  return Launch<CholeskyKernel<T>>(grid, queue, panel, first, last, first_tile);
 }
 
-template cudaError_t LaunchPanel(cudaStream_t, const Batch<float>&, int, int);
-template cudaError_t LaunchPanel(cudaStream_t, const Batch<double>&, int, int);
+template cudaError_t LaunchPanel(cudaStream_t, const Batch<float>&, int, int, int);
+template cudaError_t LaunchPanel(cudaStream_t, const Batch<double>&, int, int, int);
 
 }  // namespace linalgd::core::kernels::cholesky

@@ -30,7 +30,11 @@ int64_t WorkBytes(int64_t count, int order);
 // Factorizes the columns from `first` to before `last`, which are multiples of kTileColumns or the
 // order. The first panel reads the input, and copies the columns after it into `factors`. Each
 // later one works in place, and the products of all earlier columns must have been taken from it.
+//
+// A block holds at least `shared_bytes` of shared memory, needed or not. Unless that is 0, it must
+// always be the same on one GPU.
 template <typename T>
-cudaError_t LaunchPanel(cudaStream_t queue, const Batch<T>& batch, int first, int last);
+cudaError_t LaunchPanel(cudaStream_t queue, const Batch<T>& batch, int first, int last,
+                        int shared_bytes = 0);
 
 }  // namespace linalgd::core::kernels::cholesky

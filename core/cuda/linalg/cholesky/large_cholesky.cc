@@ -15,6 +15,12 @@ constexpr bool kUsesLargeCholesky = false;
 // matrix changes neither the kernel nor the bits.
 constexpr int64_t kSmallestOrder = 193;
 
+// Over half the shared memory of a multiprocessor keeps a second block out, but not a small kernel.
+int SharedBytes(const cudaDeviceProp& gpu, int64_t rows, const CholeskyPlan& plan) {
+  const bool alone = rows <= int64_t{plan.most_rows_alone} * gpu.multiProcessorCount;
+  return alone ? static_cast<int>(gpu.sharedMemPerBlockOptin / 2 + 1024) : 0;
+}
+
 // Takes the products of the columns from `first` to before `last` from the triangle after them.
 template <typename T>
 absl::Status UpdateRest(CudaStream& stream, const Factors& factors, int64_t first, int64_t last) {
@@ -57,7 +63,10 @@ absl::Status Factorize(CudaStream& stream, const View& a, const Factors& factors
                                              .limit = stream.owner().wait_limit()};
   for (int first = 0, last = 0; first < n; first = last) {
     last = n - first > std::max(plan.largest_whole, plan.panel) ? first + plan.panel : n;
-    LINALGD_RETURN_IF_CUDA_ERROR(kernels::cholesky::LaunchPanel(queue, batch, first, last));
+    const int shared_bytes =
+        SharedBytes(stream.gpu().properties, factors.count * (n - first), plan);
+    LINALGD_RETURN_IF_CUDA_ERROR(
+        kernels::cholesky::LaunchPanel(queue, batch, first, last, shared_bytes));
     if (last < n) LINALGD_RETURN_IF_ERROR(UpdateRest<T>(stream, factors, first, last));
   }
   return absl::OkStatus();

@@ -5,14 +5,17 @@
 
 namespace linalgd::core {
 
-// Who makes the products. The kernel reads more from memory for each than cuBLAS does, but makes
-// them while it waits for the diagonal. These numbers come from a model, and have not been timed:
-// the case `cholesky_plans` of linalg-bench compares them with others.
+// These numbers come from a model, and have not been timed: the case `cholesky_plans` of
+// linalg-bench compares them with others. The kernel reads more from memory for each product than
+// cuBLAS does, but makes its products while it waits for the diagonal.
 struct CholeskyPlan {
   // Up to this order one kernel factorizes the matrix, or what is left of it.
   int largest_whole = 4608;
   // Above that it factorizes this many columns, a multiple of 64, and cuBLAS updates the rest.
   int panel = 1024;
+  // While the matrices together have no more rows left than this for each multiprocessor, a block
+  // has one to itself. Blocks that share one finish more products, but delay each other's roots.
+  int most_rows_alone = 64;
 };
 
 // Whether the server takes LargeCholesky for these factors.

@@ -7,6 +7,23 @@
 
 namespace linalgd::core::kernels::cholesky {
 
+// An element of the diagonal, from which the squares of its row are taken. They all have one sign,
+// and may be thousands that are each too small to change it. So what is rounded away is carried on.
+template <typename T>
+struct Pivot {
+  template <int kCount, typename Element>
+  __device__ void SubtractSquares(Element element) {
+#pragma unroll
+    for (int k = 0; k < kCount; ++k) owed = fma(element(k), element(k), owed);
+    const T before = value;
+    value -= owed;
+    owed -= before - value;
+  }
+
+  T value = 0;
+  T owed = 0;
+};
+
 // x[j] -= multiplier * column[j], from j = `first` on.
 template <typename T>
 __device__ void SubtractMultiple(T multiplier, const T* column, int first, T (&x)[kStrip]) {
@@ -67,8 +84,8 @@ __device__ int Eliminate(RightColumn<T>* columns, int corner, T diagonal, T (&x)
 }
 
 // For the warp that has the square's rows, in the first or the second half of its lanes. `diagonal`
-// is the element of x on the diagonal. Also writes the warp's rows to `columns`. Returns the number
-// of steps before the first that fails.
+// stands for the element of x on the diagonal. Also writes the warp's rows to `columns`. Returns
+// the number of steps before the first that fails.
 template <typename T>
 __device__ int FactorSquare(RightColumn<T>* columns, int corner, T diagonal, T (&x)[kStrip]) {
   // The row and the column of a tiny diagonal element are scaled. A pivot that is subnormal even so

@@ -32,6 +32,9 @@ __device__ void ReadPack(const T* from, T* values) {
 
 // A warp owns 32 rows, and a thread 4 x 4 elements of each strip in them. They are kept negated,
 // since the matrix unit can only add.
+//
+// In f32 each run of products is summed by itself, as BLAS does it, so that small ones are not
+// rounded away one by one. f64 has no registers for that, and takes them in a single run.
 template <typename T>
 class TileSums {
  public:
@@ -42,7 +45,19 @@ class TileSums {
     for (int i = 0; i < kSide; ++i) {
 #pragma unroll
       for (int j = 0; j < kStrips * kSide; ++j) {
-        sums_[j / kSide][i][j % kSide] = -element(Row(i), j / kSide * kStrip + Column(j % kSide));
+        const T value = -element(Row(i), j / kSide * kStrip + Column(j % kSide));
+        (kHasRuns ? earlier_ : sums_)[j / kSide][i][j % kSide] = value;
+      }
+    }
+  }
+
+  __device__ void EndRun() {
+#pragma unroll
+    for (int i = 0; kHasRuns && i < kSide; ++i) {
+#pragma unroll
+      for (int j = 0; j < kStrips * kSide; ++j) {
+        earlier_[j / kSide][i][j % kSide] += sums_[j / kSide][i][j % kSide];
+        sums_[j / kSide][i][j % kSide] = 0;
       }
     }
   }
@@ -71,9 +86,11 @@ class TileSums {
 #pragma unroll
         for (int i = 0; i < kSide; i += kWidth) {
           Pack<T, kWidth> pack;
-          // Unlike a negation, this never gives -0.
 #pragma unroll
-          for (int w = 0; w < kWidth; ++w) pack.values[w] = 0 - sums_[s][i + w][j];
+          for (int w = 0; w < kWidth; ++w) {
+            // Unlike a negation, a difference never gives -0.
+            pack.values[w] = (kHasRuns ? 0 - earlier_[s][i + w][j] : 0) - sums_[s][i + w][j];
+          }
           *reinterpret_cast<Pack<T, kWidth>*>(&columns[Column(j)][Row(i)]) = pack;
         }
       }
@@ -81,6 +98,7 @@ class TileSums {
   }
 
  private:
+  static constexpr bool kHasRuns = sizeof(T) == 4;
   static constexpr int kSide = 4;
   static constexpr int kWidth = kPackWidth<T>;
 
@@ -150,6 +168,7 @@ class TileSums {
   }
 
   T sums_[kStrips][kSide][kSide] = {};
+  T earlier_[kStrips][kSide][kSide] = {};  // The elements, and the runs that have ended.
 };
 
 }  // namespace linalgd::core::kernels::cholesky

@@ -114,6 +114,7 @@ class LargeCholeskyKernelTest : public GpuTest, public testing::WithParamInterfa
 };
 
 class LargeCholeskyTest : public LargeCholeskyKernelTest {};
+class LargeCholeskyInRunsTest : public LargeCholeskyKernelTest {};
 
 TEST_P(LargeCholeskyKernelTest, OrdersAtEveryEdgeOfATilePass) {
   for (const int64_t n : {1, 2, 15, 16, 17, 33, 64, 65, 98, 127, 128, 129, 192, 193, 260, 391}) {
@@ -163,6 +164,30 @@ TEST_P(LargeCholeskyKernelTest, RowsOfAnyScaleGiveExactFactors) {
   const Outcome outcome = Of(Batch({a}));
   EXPECT_EQ(outcome.info[0], 0);
   EXPECT_TRUE(test::SameValues(outcome.l, Batch({l})));
+}
+
+// In I + c 1 1^T, each square that is taken from the diagonal is far below its last digit.
+TEST_P(LargeCholeskyKernelTest, ManyTinySquaresAreNotLost) {
+  constexpr int kOrder = 450;
+  const double c = IsF32() ? 0x1p-13 : 0x1p-28;
+  Matrix a = Matrix::Identity(kOrder);
+  for (double& value : a.values) value += c;
+  const Matrix l = Matrix::From(Of(Batch({a})).l);
+  for (int k = 0; k < kOrder; ++k) {
+    ASSERT_NEAR(l(k, k), std::sqrt(1 + c / (1 + k * c)), 6 * test::Epsilon(dtype())) << k;
+  }
+}
+
+// The same beside the diagonal, with blocks [2 1; 1 2] in place of I.
+TEST_P(LargeCholeskyInRunsTest, ManyTinyProductsAreNotLost) {
+  constexpr int kOrder = 450;
+  Matrix a(kOrder, kOrder);
+  for (int i = 0; i < kOrder; ++i) {
+    for (int j = 0; j < kOrder; ++j) a(i, j) = 0x1p-13 + (i == j) + (i / 2 == j / 2);
+  }
+  const Matrix l = Matrix::From(Of(Batch({a})).l);
+  test::AddProduct(-1, l, l, a, test::Side::kPlain, test::Side::kTransposed);
+  for (int k = 1; k < kOrder; k += 2) ASSERT_NEAR(a(k, k - 1), 0, 10 * test::Epsilon(dtype())) << k;
 }
 
 TEST_P(LargeCholeskyKernelTest, FailuresAreReported) { ExpectFailuresReported({}); }
@@ -242,7 +267,10 @@ TEST_P(LargeCholeskyTest, ManyStreamsAtOnceGetTheBitsOfOne) {
   streams.reserve(kStreams);
   results.reserve(kStreams);
   for (int i = 0; i < kStreams; ++i) streams.push_back(Must(device().NewStream({})));
-  for (const auto& each : streams) results.push_back(Factorize(*each, a.view(), {}));
+  for (const auto& each : streams) {
+    const CholeskyPlan plan = {.most_rows_alone = results.size() % 2 == 0 ? 0 : 1000};
+    results.push_back(Factorize(*each, a.view(), plan));
+  }
   for (int i = 0; i < kStreams; ++i) {
     const Buffer l = Must(results[i]->Extract(*streams[i], Part::kL));
     ASSERT_TRUE(test::SameBits(Must(ToHost(*streams[i], l.view())), alone)) << i;
@@ -274,6 +302,7 @@ const auto kReals = testing::Values(DType::kF32, DType::kF64);
 const auto kByName = [](const auto& param) { return param.param.name(); };
 INSTANTIATE_TEST_SUITE_P(Reals, LargeCholeskyKernelTest, kReals, kByName);
 INSTANTIATE_TEST_SUITE_P(Reals, LargeCholeskyTest, kReals, kByName);
+INSTANTIATE_TEST_SUITE_P(Reals, LargeCholeskyInRunsTest, testing::Values(DType::kF32), kByName);
 
 }  // namespace
 }  // namespace linalgd::core
