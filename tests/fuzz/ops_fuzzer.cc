@@ -189,7 +189,8 @@ class Player {
       publish.set_name("a");
       publish.add_members()->set_program(call.program());
     }
-    Run(seat, std::move(request));
+    // Later calls replay.
+    for (int calls = 1 + choice / 16 % 4; calls > 0; --calls) Run(seat, request);
   }
 
   static void Close(Seat& seat) {

@@ -78,6 +78,7 @@ class FaultyStream final : public core::Stream,
   core::SortPrimitives& sorting() override { return *this; }
   core::RandomPrimitives& random() override { return *this; }
   core::LinalgPrimitives& linalg() override { return *this; }
+  core::ReplayPrimitives* replays() override { return real_.replays(); }
 
 #define LINALGD_FORWARD(to, call, ...)            \
   LINALGD_RETURN_IF_ERROR(Enter(faults_, #call)); \
@@ -91,6 +92,7 @@ class FaultyStream final : public core::Stream,
     LINALGD_FORWARD(real_, Upload, source, destination);
   }
   absl::Status Download(const std::byte* source, absl::Span<std::byte> destination) override {
+    CountHostUse();
     LINALGD_FORWARD(real_, Download, source, destination);
   }
   absl::Status Clear(const core::Memory& memory) override { LINALGD_FORWARD(real_, Clear, memory); }
