@@ -56,7 +56,8 @@ core::MutableView Frame::ViewOf(core::Access access) const {
   const Slot& slot = slots_.at(access.value);
   const ArrayType& type = recipe_.graph.values[access.value].type;
   if (!slot.strides.empty()) {
-    access.layout = *core::Relocate(access.layout, {slot.offset, type.shape, slot.strides});
+    access.layout = *core::Relocate(
+        access.layout, {slot.offset, type.shape, Shape(slot.strides.begin(), slot.strides.end())});
   } else if (access.layout.count() > 0) {
     access.layout.offset += slot.offset;
   }

@@ -19,7 +19,8 @@ struct Slot {
 
   std::byte* base = nullptr;
   int64_t offset = 0;
-  Shape strides;  // Set for an argument that is not contiguous. All its views can be relocated.
+  // Set for an argument that is not contiguous. All its views can be relocated.
+  std::vector<int64_t> strides;
   const core::Factorization* factorization = nullptr;
   Object owner;  // Empty for what is used where it lies.
 };

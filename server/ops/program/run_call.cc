@@ -67,7 +67,7 @@ class Call {
     auto* const base = const_cast<std::byte*>(input.view.base);
     if (layout.IsContiguous()) return Slot{base, layout.offset};
     if (CanUseInPlace(recipe_.graph.values[place], layout)) {
-      return Slot{base, layout.offset, layout.strides};
+      return Slot{base, layout.offset, {layout.strides.begin(), layout.strides.end()}};
     }
     LINALGD_ASSIGN_OR_RETURN(Object copy, CloneOf(input.view));
     if (argument.written.base != nullptr) {
