@@ -1,3 +1,6 @@
+// Each line has the time of the server's way as "ms". Where the table offers a parallel iteration,
+// "kernel_ms" is the time with it, and "serial_ms" without.
+
 #include "core/bench/spectral_cases.h"
 
 #include <algorithm>
@@ -6,6 +9,7 @@
 
 #include "core/array/status_macros.h"
 #include "core/bench/vendor_spectral.h"
+#include "core/cuda/batched/spectral/spectral.h"
 #include "core/linalg/factorization.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/host_copy.h"
@@ -17,6 +21,7 @@ namespace {
 
 using core::Buffer;
 using core::Factorization;
+using core::Factors;
 using core::MutableView;
 using core::Stream;
 using core::View;
@@ -52,28 +57,59 @@ absl::StatusOr<double> ProductRatio(Harness& harness, const View& x, const View&
   return worst / (x.shape()[1] * x.dtype.epsilon());
 }
 
-// The worst of LAPACK's ratios, for the product and for the vectors.
-absl::StatusOr<double> WorstRatio(Harness& harness, const View& a, const Factorization& f) {
+// The worst of LAPACK's ratios, for the product and for the vectors. Fails unless it is below 30.
+absl::StatusOr<double> CheckedRatio(Harness& harness, const View& a, const Factors& f) {
   Stream& stream = harness.stream();
-  const bool svd = f.type().method == Method::kSvd;
   const int64_t n = a.shape()[1];
-  LINALGD_ASSIGN_OR_RETURN(const Buffer values, f.Extract(stream, svd ? Part::kS : Part::kW));
-  LINALGD_ASSIGN_OR_RETURN(const Buffer u, f.Extract(stream, svd ? Part::kU : Part::kV));
-  LINALGD_ASSIGN_OR_RETURN(const Buffer vh, svd ? f.Extract(stream, Part::kVH)
-                                                : core::Clone(stream, Transposed(u.view())));
-  LINALGD_ASSIGN_OR_RETURN(const Buffer scaled, core::Map(stream, MapKind::kMultiply, u.view(),
-                                                          values.view({a.shape()[0], 1, n})));
-  LINALGD_ASSIGN_OR_RETURN(double worst, ProductRatio(harness, scaled.view(), vh.view(), a));
+  const View values = f.values_view().With(Layout::Contiguous({f.count, 1, n}));
+  const View vh = f.right_view();
+  const View ut = f.method == Method::kSvd ? f.left_view() : f.right_view();
+  LINALGD_ASSIGN_OR_RETURN(const Buffer scaled,
+                           core::Map(stream, MapKind::kMultiply, Transposed(ut), values));
+  LINALGD_ASSIGN_OR_RETURN(double worst, ProductRatio(harness, scaled.view(), vh, a));
 
   LINALGD_ASSIGN_OR_RETURN(const Buffer identity, Buffer::Zeros(stream, {a.dtype, {1, n, n}}));
   const MutableView eye = identity.view();
   LINALGD_RETURN_IF_ERROR(core::Fill(stream, eye.With(eye.layout.Diagonal()), 1));
-  for (const View& rows : {View(Transposed(u.view())), View(vh.view())}) {
+  for (const View& rows : {ut, vh}) {
     LINALGD_ASSIGN_OR_RETURN(const double ratio,
                              ProductRatio(harness, rows, Transposed(rows), eye));
     worst = ratio <= worst ? worst : ratio;
   }
-  return worst;
+  if (worst < 30) return worst;
+  return absl::InternalError(absl::StrCat("the ratio is ", worst));
+}
+
+Factors SizesOf(const Case& c, DType dtype) { return {c.method, dtype, c.count, c.n, c.n}; }
+
+absl::StatusOr<Factors> RunKernels(Stream& stream, const Case& c, const View& a, bool parallel) {
+  Factors f = SizesOf(c, a.dtype);
+  LINALGD_RETURN_IF_ERROR(f.Allocate(stream));
+  LINALGD_ASSIGN_OR_RETURN(
+      const bool ran,
+      core::batched::Decompose(static_cast<core::CudaStream&>(stream), a, f, parallel));
+  if (!ran) return absl::UnimplementedError("this GPU cannot run the kernels");
+  return f;
+}
+
+absl::Status CompareIterations(Harness& harness, const Case& c, const View& a, Measurement& line) {
+  using core::batched::ChooseSpectralKernels;
+  const Factors sizes = SizesOf(c, a.dtype);
+  if (ChooseSpectralKernels(sizes, true) == ChooseSpectralKernels(sizes, false)) {
+    return absl::OkStatus();
+  }
+  const auto call = [&](bool parallel) {
+    return TimedCall{
+        [&, parallel] { return RunKernels(harness.stream(), c, a, parallel).status(); }};
+  };
+  LINALGD_ASSIGN_OR_RETURN(const Factors f, RunKernels(harness.stream(), c, a, true));
+  LINALGD_ASSIGN_OR_RETURN(const double ratio, CheckedRatio(harness, a, f));
+  LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ms, harness.Time({call(true), call(false)}));
+  line.figures.insert(line.figures.end(), {{"kernel_ms", ms[0]},
+                                           {"kernel_speedup", line.baseline_ms / ms[0]},
+                                           {"kernel_ratio", ratio},
+                                           {"serial_ms", ms[1]}});
+  return absl::OkStatus();
 }
 
 absl::Status Measure(Harness& harness, const Case& c, DType dtype) {
@@ -84,8 +120,10 @@ absl::Status Measure(Harness& harness, const Case& c, DType dtype) {
   }
   const auto decompose = [&] { return Factorization::Compute(stream, c.method, a.view()); };
   LINALGD_ASSIGN_OR_RETURN(const auto f, decompose());
-  LINALGD_ASSIGN_OR_RETURN(const double ratio, WorstRatio(harness, a.view(), *f));
-  if (!(ratio < 30)) return absl::InternalError(absl::StrCat("the ratio is ", ratio));
+  // Extract refuses a factorization in which a matrix has failed.
+  LINALGD_RETURN_IF_ERROR(
+      f->Extract(stream, c.method == Method::kSvd ? Part::kS : Part::kW).status());
+  LINALGD_ASSIGN_OR_RETURN(const double ratio, CheckedRatio(harness, a.view(), f->factors()));
 
   LINALGD_ASSIGN_OR_RETURN(const auto baselines,
                            SpectralBaselines(harness, c.method, a.view(), c.large));
@@ -107,6 +145,7 @@ absl::Status Measure(Harness& harness, const Case& c, DType dtype) {
     line.baseline = baselines[i].name;
     line.baseline_ms = theirs;
   }
+  LINALGD_RETURN_IF_ERROR(CompareIterations(harness, c, a.view(), line));
   harness.Report(line);
   return absl::OkStatus();
 }
@@ -123,7 +162,7 @@ absl::Status RunSpectralCases(Harness& harness) {
           {batched, method.kind, std::clamp<int64_t>((1 << 24) / (n * n), 1, 1 << 20), n});
     }
     for (const int64_t n : harness.Sizes({5, 13, 32, 33, 64, 128})) {
-      for (const int64_t count : {1, 8, 140})
+      for (const int64_t count : {1, 8, 140, 512})
         cases.push_back({batched + "_few", method.kind, count, n});
     }
     for (const int64_t n : harness.Sizes({1024, 2048, 4096, 8192})) {

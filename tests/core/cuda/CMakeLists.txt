@@ -11,6 +11,7 @@ linalgd_test(cuda_test SEPARATE host CudaStatusTest.*:OpenCudaDeviceTest.*
 
 linalgd_test(batched_kernels_test
   SOURCES batched/factor_test.cc batched/product_test.cc batched/solve_test.cc
+          batched/spectral_test.cc
   LIBRARIES linalgd_cuda linalgd_test_checks linalgd_test_support)
 
 linalgd_test(jit_test

@@ -37,6 +37,13 @@ struct SpectralForm {
     return (MatrixPitch(group) * matrices + 1) / 2 * 2 + (svd ? 6 : 4) * n * (matrices | 1);
   }
 
+  // Likewise for Jacobi's, which has one more line for each.
+  constexpr int JacobiPitch(int group) const {
+    return ((n * pitch() + n + group) / group | 1) * group;
+  }
+  // Of a strip of a vector in the merges, with one more element for each of a `group` of threads.
+  constexpr int MergePitch(int group) const { return (vectors ? 32 : 0) + group; }
+
   constexpr int ReduceElements() const { return (n + 1) * pitch() + 3 * n; }
   // Of the staged kernels' workspace for one matrix: a header, the band, and the lists.
   constexpr long long WorkElements(int capacity) const {

@@ -43,10 +43,12 @@ TEST(CompilerTest, CompilesEighSvdAndRcondForTuringAndHopper) {
   for (const auto& [method, dtype, architecture] :
        {std::tuple{Method::kEigh, DType::kF32, 75}, {Method::kSvd, DType::kF64, 90}}) {
     for (const int n : {3, 100}) {
-      const std::vector<KernelSpec> specs = ChooseSpectralKernels({method, dtype, kMany, n, n});
+      const std::vector<KernelSpec> specs =
+          ChooseSpectralKernels({method, dtype, kMany, n, n}, false);
       EXPECT_EQ(specs.size(), n == 3 ? 1 : 3);
       for (const KernelSpec& spec : specs) ExpectCompiles(spec, architecture);
     }
+    ExpectCompiles(ChooseSpectralKernels({method, dtype, 1, 17, 17}, true).back(), architecture);
     ExpectCompiles(ChooseRcondKernel({Method::kLu, dtype, kMany, 40, 40}), architecture);
   }
 }
