@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <type_traits>
 #include <vector>
 
 #include "core/cuda/linalg/spectral/piece.h"
@@ -25,10 +26,9 @@ constexpr int64_t kLargestRotatedOrder = 32;
 template <typename T>
 using Routine = absl::Status (*)(const Piece<T>&);
 
-// Gives `careful` each matrix that `quick` got wrong or gave up on. One that it gets wrong too has
-// not converged.
+// Runs a quick routine, and lists the matrices that it got wrong or gave up on.
 template <typename T>
-absl::Status Decompose(const Piece<T>& p, Routine<T> quick, Routine<T> careful) {
+absl::StatusOr<std::vector<int64_t>> Attempt(const Piece<T>& p, Routine<T> quick) {
   const double quick_limit = kHasParts<T> && IsSmall(p.f) ? kSmallQuickLimit : kQuickLimit;
   std::vector<double> ratios(p.count);
   std::vector<int32_t> info(p.count, 1);
@@ -39,8 +39,18 @@ absl::Status Decompose(const Piece<T>& p, Routine<T> quick, Routine<T> careful) 
         reinterpret_cast<const std::byte*>(p.info()),
         {reinterpret_cast<std::byte*>(info.data()), info.size() * sizeof(int32_t)}));
   }
+  std::vector<int64_t> missed;
   for (int64_t i = 0; i < p.count; ++i) {
-    if (info[i] == 0 && ratios[i] <= quick_limit) continue;
+    if (info[i] != 0 || ratios[i] > quick_limit) missed.push_back(i);
+  }
+  return missed;
+}
+
+// Gives `careful` each matrix that `quick` missed. One that it gets wrong too has not converged.
+template <typename T>
+absl::Status Decompose(const Piece<T>& p, Routine<T> quick, Routine<T> careful) {
+  LINALGD_ASSIGN_OR_RETURN(const std::vector<int64_t> missed, Attempt(p, quick));
+  for (const int64_t i : missed) {
     const Piece<T> one = p.Only(i);
     LINALGD_RETURN_IF_ERROR(careful(one));
     LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ratio, one.Check());
@@ -207,21 +217,18 @@ absl::Status SvdByRotations(const Piece<T>& p) {
       });
 }
 
-// By the polar decomposition. Gives up if that has perturbed a nearly singular matrix by more than
-// rounding would, and on values alone, which Probe cannot check.
-template <typename T>
-absl::Status Svd(const Piece<T>& p) {
-  if (p.f.values_only) return absl::InternalError("no vectors to check");
-  constexpr cudaDataType kType = Vendor<T>::kType;
-  constexpr cudaDataType kReal = Vendor<RealOf<T>>::kType;
+// By the polar decomposition, on arrays of W that stand for those of `p`. Gives up if that has
+// perturbed a nearly singular matrix by more than rounding to T would.
+template <typename T, typename W>
+absl::Status PolarSvd(const Piece<T>& p, W* matrix, RealOf<W>* values, W* u, W* v) {
+  constexpr cudaDataType kType = Vendor<W>::kType;
+  constexpr cudaDataType kReal = Vendor<RealOf<W>>::kType;
   const int64_t n = p.f.rows;
   const auto call = [&](auto routine, cusolverDnHandle_t solver, auto... rest) {
-    return routine(solver, nullptr, p.job(), /*econ=*/1, n, n, kType, p.matrices, n, kReal,
-                   p.values(), kType, p.vectors(p.f.left), n, kType, p.vectors(p.f.right), n, kType,
-                   rest...);
+    return routine(solver, nullptr, p.job(), /*econ=*/1, n, n, kType, matrix, n, kReal, values,
+                   kType, u, n, kType, v, n, kType, rest...);
   };
   double perturbation = 0;
-  LINALGD_RETURN_IF_ERROR(p.Load(false));
   const absl::Status status = CallSolver(
       p.stream, "svd", 1,
       [&](cusolverDnHandle_t solver, SolverWork& w) {
@@ -234,6 +241,47 @@ absl::Status Svd(const Piece<T>& p) {
   LINALGD_RETURN_IF_ERROR(status);
   return perturbation <= n * p.f.dtype.epsilon() / 2 ? absl::OkStatus()
                                                      : absl::InternalError("perturbed");
+}
+
+// Gives up on values alone, which Probe cannot check.
+template <typename T>
+absl::Status Svd(const Piece<T>& p) {
+  if (p.f.values_only) return absl::InternalError("no vectors to check");
+  LINALGD_RETURN_IF_ERROR(p.Load(false));
+  return PolarSvd(p, p.matrices, p.values(), p.vectors(p.f.left), p.vectors(p.f.right));
+}
+
+// The same in f64, whose errors and perturbations vanish when the results are rounded.
+absl::Status SvdInF64(const Piece<float>& p) {
+  const int64_t n = p.f.rows;
+  const int64_t square = kernels::CeilDiv(n * n, 32) * 32;
+  LINALGD_ASSIGN_OR_RETURN(const Memory wide, p.stream.Allocate((3 * square + n) * sizeof(double)));
+  // The matrix, U, V and the values, each as aligned as memory of its own.
+  const auto view = [&](int64_t index) {
+    return MutableView{wide.data(), DType::kF64, {index * square, {1, n, n}, {n * n, 1, n}}};
+  };
+  const auto at = [&](int64_t index) { return wide.as<double>() + index * square; };
+  LINALGD_RETURN_IF_ERROR(p.Load(false));
+  LINALGD_RETURN_IF_ERROR(Copy(p.stream, p.matrices_view(), view(0)));
+  LINALGD_RETURN_IF_ERROR(PolarSvd(p, at(0), at(3), at(1), at(2)));
+  LINALGD_RETURN_IF_ERROR(Copy(p.stream, view(1), p.vectors_view(p.f.left)));
+  LINALGD_RETURN_IF_ERROR(Copy(p.stream, view(2), p.vectors_view(p.f.right)));
+  return Copy(p.stream, view(0).With(Layout::Contiguous({1, n}, 3 * square)), p.values_view());
+}
+
+// For a large f32 matrix with vectors. Where f64 is quick, it takes a third of the time of the QR
+// iteration, which remains for lack of memory.
+absl::Status SvdInF64OrByIteration(const Piece<float>& p) {
+  const absl::StatusOr<std::vector<int64_t>> missed = Attempt(p, SvdInF64);
+  if (missed.ok() ? missed->empty() : !absl::IsResourceExhausted(missed.status())) {
+    return missed.status();
+  }
+  return SvdByIteration(p);
+}
+
+// A100, H100, B200 and their kin. On the others f64 is at least 32 times slower than f32.
+bool HasQuickF64(const cudaDeviceProp& gpu) {
+  return gpu.minor == 0 && gpu.major >= 8 && gpu.major <= 10;
 }
 
 }  // namespace
@@ -255,6 +303,11 @@ absl::Status VendorSvd(CudaStream& stream, const View& a, const Factors& f) {
     if constexpr (kHasParts<T>) {
       if (f.rows <= kLargestRotatedOrder) {
         return InPieces<T>(stream, a, f, LargestPiece(f), SvdByRotations<T>, SvdByIteration<T>);
+      }
+    }
+    if constexpr (std::is_same_v<T, float>) {
+      if (!f.values_only && !IsSmall(f) && HasQuickF64(stream.gpu().properties)) {
+        return InPieces<T>(stream, a, f, 1, Svd<T>, SvdInF64OrByIteration);
       }
     }
     return InPieces<T>(stream, a, f, 1, Svd<T>, SvdByIteration<T>);
