@@ -101,15 +101,19 @@ TEST_P(SpectralTest, ValuesAloneAreTheSameValues) {
 TEST_P(SpectralTest, AMatrixHasTheSameBitsInAnyLayoutAndAtAnyPlaceOfALargeBatch) {
   for (const int64_t n : {3, 17, 65}) {
     const HostArray a = Batch(n, n);
-    const std::vector<HostArray> expected = ExtractParts(Factorize(a));
+    // A GPU may have other kernels for up to a thousand matrices.
+    const Array plain = Upload(a);
+    const ArrayView some =
+        Must(plain.Strided({0, Concat({OnGpu() ? 64 : 1}, a.shape()), {0, n * n, n, 1}}));
+    const Factorization expected = Must(session().Factorize(some, method()));
     // On a GPU, enough for the rotations not to fit in one round.
     const int64_t copies = OnGpu() ? (1 << 23) / ElementCount(a.shape()) : 3;
     const Array turned = Upload(Transposed(a));
     const ArrayView many = Must(turned.Strided({0, Concat({copies}, a.shape()), {0, n * n, 1, n}}));
     const Factorization f = Must(session().Factorize(many, method()));
-    for (size_t i = 0; i < expected.size(); ++i) {
-      EXPECT_TRUE(
-          SameBits(Download(Must(f.Extract(PartsOf(method())[i])).Index(0, -1)), expected[i]))
+    for (const Part part : PartsOf(method())) {
+      EXPECT_TRUE(SameBits(Download(Must(f.Extract(part)).Index(0, -1)),
+                           Download(Must(expected.Extract(part)).Index(0, 0))))
           << n;
     }
   }

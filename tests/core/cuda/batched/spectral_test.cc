@@ -115,11 +115,11 @@ TEST_P(ParallelIterationTest, BitsDoNotDependOnTheNeighbours) {
   }
 }
 
-// For each group of threads a full one, and one with idle threads and an odd order.
+// Each size of group, full and with idle threads, at even and at odd orders.
 std::vector<Problem> Problems() {
   std::vector<Problem> problems;
   for (const DType dtype : {DType::kF32, DType::kF64}) {
-    for (const int n : {5, 8, 9, 16, 17, 32}) problems.push_back({Method::kSvd, dtype, n, n});
+    for (const int n : {5, 8, 9, 16, 20, 21, 32}) problems.push_back({Method::kSvd, dtype, n, n});
     for (const int n : {17, 32, 65, 128}) problems.push_back({Method::kEigh, dtype, n, n});
   }
   return problems;
