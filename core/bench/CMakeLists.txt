@@ -6,7 +6,7 @@ endif()
 # Debian 12's CMake does not know that nvcc speaks C++20.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc *.cu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc *.cu)
 add_executable(linalg-bench ${sources})
 # Nothing on the host is timed here but calls into the libraries, so it is built for quick compiles.
 target_compile_options(linalg-bench PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)

@@ -5,19 +5,19 @@
 #include <iostream>
 #include <iterator>
 
-#include "core/bench/array_cases.h"
-#include "core/bench/batched_cases.h"
-#include "core/bench/cholesky_cases.h"
-#include "core/bench/cliff_cases.h"
-#include "core/bench/complex_cases.h"
+#include "core/bench/cases/array_cases.h"
+#include "core/bench/cases/batched_cases.h"
+#include "core/bench/cases/cholesky_cases.h"
+#include "core/bench/cases/cliff_cases.h"
+#include "core/bench/cases/complex_cases.h"
+#include "core/bench/cases/large_cases.h"
+#include "core/bench/cases/product_cases.h"
+#include "core/bench/cases/qr_cases.h"
+#include "core/bench/cases/sharing_case.h"
+#include "core/bench/cases/spectral_cases.h"
+#include "core/bench/cases/streaming_cases.h"
+#include "core/bench/cases/update_cases.h"
 #include "core/bench/harness.h"
-#include "core/bench/large_cases.h"
-#include "core/bench/product_cases.h"
-#include "core/bench/qr_cases.h"
-#include "core/bench/sharing_case.h"
-#include "core/bench/spectral_cases.h"
-#include "core/bench/streaming_cases.h"
-#include "core/bench/update_cases.h"
 
 namespace linalgd::bench {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/bench/streaming_cases.h"
+#include "core/bench/cases/streaming_cases.h"
 
 #include <cmath>
 #include <numbers>

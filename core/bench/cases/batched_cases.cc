@@ -1,4 +1,4 @@
-#include "core/bench/batched_cases.h"
+#include "core/bench/cases/batched_cases.h"
 
 #include <algorithm>
 #include <chrono>

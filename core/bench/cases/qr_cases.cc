@@ -3,7 +3,7 @@
 // of the vendor's call for each matrix and its batched one. "kernel_error" is the largest residual
 // of a system that has a solution, in roundings of its largest right-hand side.
 
-#include "core/bench/qr_cases.h"
+#include "core/bench/cases/qr_cases.h"
 
 #include <algorithm>
 #include <cmath>

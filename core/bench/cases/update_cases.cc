@@ -1,4 +1,4 @@
-#include "core/bench/update_cases.h"
+#include "core/bench/cases/update_cases.h"
 
 #include <string>
 #include <vector>

@@ -1,4 +1,4 @@
-#include "core/bench/large_cases.h"
+#include "core/bench/cases/large_cases.h"
 
 #include <algorithm>
 #include <cmath>

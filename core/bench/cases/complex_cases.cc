@@ -1,4 +1,4 @@
-#include "core/bench/complex_cases.h"
+#include "core/bench/cases/complex_cases.h"
 
 #include <algorithm>
 #include <string>

@@ -1,4 +1,4 @@
-#include "core/bench/array_cases.h"
+#include "core/bench/cases/array_cases.h"
 
 #include <curand.h>
 

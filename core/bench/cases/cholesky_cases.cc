@@ -2,7 +2,7 @@
 // core/cuda/linalg/cholesky, whether the server takes it or not. Both include preparing the solves.
 // In `cholesky_plans`, "ms" is that of a plan and the baseline is the default one.
 
-#include "core/bench/cholesky_cases.h"
+#include "core/bench/cases/cholesky_cases.h"
 
 #include <cmath>
 

@@ -2,7 +2,7 @@
 // as the baseline. "growth" is their ratio. A case's last line repeats its worst, as
 // "worst_growth".
 
-#include "core/bench/cliff_cases.h"
+#include "core/bench/cases/cliff_cases.h"
 
 #include <algorithm>
 #include <cstdlib>

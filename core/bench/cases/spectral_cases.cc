@@ -1,7 +1,7 @@
 // Each line has the time of the server's way as "ms". Where the table offers a parallel iteration,
 // "kernel_ms" is the time with it, and "serial_ms" without.
 
-#include "core/bench/spectral_cases.h"
+#include "core/bench/cases/spectral_cases.h"
 
 #include <algorithm>
 #include <string>

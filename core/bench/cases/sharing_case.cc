@@ -1,4 +1,4 @@
-#include "core/bench/sharing_case.h"
+#include "core/bench/cases/sharing_case.h"
 
 #include <algorithm>
 #include <chrono>

@@ -2,7 +2,7 @@
 // core/cuda/batched/product, whether the server takes them or not. "of_copy" and "kernel_of_copy"
 // are their rates as parts of a copy's, for reading each operand and writing the result once.
 
-#include "core/bench/product_cases.h"
+#include "core/bench/cases/product_cases.h"
 
 #include <algorithm>
 #include <cmath>
