@@ -30,6 +30,7 @@ constexpr auto&& get(Struct&& x) {
 
 }  // namespace linalgd
 
+// NOLINTBEGIN(bugprone-std-namespace-modification): they apply to our own types alone.
 template <linalgd::internal::HasGrown Struct>
 struct std::tuple_size<Struct>
     : std::integral_constant<size_t, linalgd::internal::kFirstMemberCount<Struct>> {};
@@ -37,3 +38,4 @@ struct std::tuple_size<Struct>
 template <size_t kIndex, linalgd::internal::HasGrown Struct>
 struct std::tuple_element<kIndex, Struct>
     : std::remove_reference<decltype(linalgd::get<kIndex>(std::declval<Struct&>()))> {};
+// NOLINTEND(bugprone-std-namespace-modification)
