@@ -118,7 +118,7 @@ absl::Status RunSteps(RunContext& context, uint64_t handle, const Recipe& recipe
   context.has_unsettled_checks = true;
   StepRunner runner(context, recipe, frame);
   std::vector<Replayer>* const replayers = context.replays.Find(handle);
-  const absl::Status status =
+  absl::Status status =
       replayers != nullptr ? runner.RunLaterCall(*replayers) : runner.RunFirstCall(handle);
   // A check that failed comes before whatever stopped the steps.
   LINALGD_RETURN_IF_ERROR(runner.Settle());

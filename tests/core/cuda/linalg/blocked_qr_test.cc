@@ -223,7 +223,7 @@ TEST_P(BlockedQrTest, OneBadMatrixChangesNoBitOfTheOthers) {
 }
 
 TEST_P(BlockedQrTest, RandomShapesAndTuningsPass) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   const auto from_one_to = [&](int64_t most) { return static_cast<int>(random() % most) + 1; };
   for (int trial = 0; trial < 12; ++trial) {
     const Shape shape = {from_one_to(3), from_one_to(trial % 3 == 0 ? 3 * BlockRows() : 200),

@@ -152,7 +152,7 @@ TEST_P(LargeCholeskyKernelTest, KernelMatricesPass) {
 TEST_P(LargeCholeskyKernelTest, RowsOfAnyScaleGiveExactFactors) {
   constexpr int kOrder = 150;
   const int exponents[] = {0, IsF32() ? -72 : -535, IsF32() ? -40 : -460, IsF32() ? 59 : 507};
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   Matrix l(kOrder, kOrder);
   for (int i = 0; i < kOrder; ++i) {
     const int exponent = exponents[random() % 4];
