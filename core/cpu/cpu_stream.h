@@ -22,7 +22,7 @@ class CpuStream final : public Stream {
   SortPrimitives& sorting() override { return sorting_; }
   RandomPrimitives& random() override { return random_; }
   LinalgPrimitives& linalg() override { return linalg_; }
-  ReplayPrimitives* replays() override { return &replays_; }
+  ReplayPrimitives& replays() override { return replays_; }
 
  private:
   CpuElementwise elementwise_;

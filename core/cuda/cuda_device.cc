@@ -28,10 +28,6 @@
 namespace linalgd::core {
 namespace {
 
-// CUDA graphs and deferred checks have not run on a GPU. Turn this on once ReplayTest passes there,
-// and keep it if the conformance suite then passes and whole_jobs.py shows a gain.
-constexpr bool kReplaysPrograms = false;
-
 constexpr int64_t kGiB = int64_t{1} << 30;
 
 // A pair of handles costs about 160 MB, and a small GPU affords fewer.
@@ -100,7 +96,7 @@ class GpuStream final : public CudaStream {
   SortPrimitives& sorting() override { return sorting_; }
   RandomPrimitives& random() override { return random_; }
   LinalgPrimitives& linalg() override { return linalg_; }
-  ReplayPrimitives* replays() override { return kReplaysPrograms ? &replays_ : nullptr; }
+  ReplayPrimitives& replays() override { return replays_; }
 
  private:
   Staging& staging_;

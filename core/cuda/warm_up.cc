@@ -2,6 +2,7 @@
 
 #include "core/array/status_macros.h"
 #include "core/cuda/linalg/cholesky/large_cholesky.h"
+#include "core/cuda/linalg/qr/blocked_qr.h"
 #include "core/linalg/factorization.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/matmul.h"
@@ -13,13 +14,14 @@ namespace {
 // Above the reach of the batched kernels, and enough for the libraries' blocked code.
 constexpr int64_t kOrder = 1280;
 
-// Only a much larger Cholesky would call cuBLAS by itself.
-absl::Status WarmUpCholeskyPanels(Stream& stream, const View& a) {
-  Factors factors = {Method::kCholesky, a.dtype, 1, kOrder, kOrder};
-  if (!IsLargeCholesky(factors)) return absl::OkStatus();
-  LINALGD_RETURN_IF_ERROR(factors.Allocate(stream));
-  return LargeCholesky(static_cast<CudaStream&>(stream), a.With(a.layout.WithNewAxis(0)), factors,
-                       {.largest_whole = 0, .panel = 256});
+// Only a much larger Cholesky or QR would call cuBLAS by itself.
+absl::Status WarmUpProductsOfPanels(CudaStream& stream, const View& a) {
+  Factors cholesky = {Method::kCholesky, a.dtype, 1, kOrder, kOrder};
+  LINALGD_RETURN_IF_ERROR(cholesky.Allocate(stream));
+  LINALGD_RETURN_IF_ERROR(LargeCholesky(stream, a, cholesky, {.largest_whole = 0, .panel = 256}));
+  Factors qr = {Method::kQr, a.dtype, 1, kOrder, kOrder};
+  LINALGD_RETURN_IF_ERROR(qr.Allocate(stream));
+  return FactorBlockedQr(stream, a, qr, {.most_for_one_level = 0});
 }
 
 absl::Status WarmUp(Stream& stream, DType dtype) {
@@ -37,7 +39,7 @@ absl::Status WarmUp(Stream& stream, DType dtype) {
     LINALGD_RETURN_IF_ERROR(factors->Solve(stream, columns(1)).status());
     LINALGD_RETURN_IF_ERROR(factors->Solve(stream, a).status());
   }
-  return WarmUpCholeskyPanels(stream, a);
+  return WarmUpProductsOfPanels(static_cast<CudaStream&>(stream), a.With(a.layout.WithNewAxis(0)));
 }
 
 // CUB has kernels of its own for a short sort, and cuBLAS for complex numbers.

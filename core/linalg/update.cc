@@ -15,6 +15,7 @@
 #include "core/linalg/complex.h"
 #include "core/linalg/factorization.h"
 #include "core/linalg/triangular.h"
+#include "core/ops/expression.h"
 
 namespace linalgd::core {
 namespace {
@@ -22,7 +23,7 @@ namespace {
 using enum MapKind;
 
 // L is changed in this many bands of rows, so that most of what is above its diagonal is left out.
-constexpr int64_t kBands = 8;
+constexpr int64_t kBands = 16;
 
 // The operand `x` [..., rows, columns] as one matrix for each of the batch of `f`.
 View OnePerMatrix(Calculation& c, const FactorizationType& f, const View& x) {
@@ -91,6 +92,19 @@ struct Rotations {
   bool downdate;
 };
 
+// x = x a + y b in one pass, for rows `a` and `b`.
+absl::Status Combine(Stream& stream, const MutableView& x, const View& a, const View& y,
+                     const View& b) {
+  using Node = Expression::Node;
+  Expression sum;
+  const auto input = [&](int place) { return sum.Add({Node::kInput, x.dtype, {place}}); };
+  const int first = sum.Add({Node::kFunction, x.dtype, {input(0), input(1)}, kMultiply});
+  const int second = sum.Add({Node::kFunction, x.dtype, {input(2), input(3)}, kMultiply});
+  sum.Add({Node::kFunction, x.dtype, {first, second}, kAdd});
+  const auto each = [&](const View& row) { return row.With(*row.layout.BroadcastTo(x.shape())); };
+  return Evaluate(stream, sum, {x, each(a), y, each(b)}, x);
+}
+
 // `band` is some rows of L up to their last diagonal element, and `v` has the same rows.
 absl::Status Rotate(Stream& stream, const Rotations& rotations, const View& v,
                     const MutableView& band) {
@@ -105,10 +119,11 @@ absl::Status Rotate(Stream& stream, const Rotations& rotations, const View& v,
   c.Copy(rotations.downdate ? c.Constant(v.dtype, 0) : v, Slice(terms, 2, 0, 1));
   c.MapInto(kMultiply, {but_last(band), but_last(rotations.weights)},
             Slice(terms, 2, 1, width - 1));
-  const MutableView sums = c.RunningSums(terms);
-  c.MapInto(kMultiply, {sums, in_order(rotations.mix)}, sums);
-  c.MapInto(kMultiply, {band, Slice(rotations.keep, 2, 0, width)}, band);
-  c.MapInto(kAdd, {band, in_order(sums)}, band);
+  const View sums = in_order(c.RunningSums(terms));
+  c.Do([&](Stream& s) {
+    return Combine(s, band, Slice(rotations.keep, 2, 0, width), sums,
+                   Slice(rotations.mix, 2, 0, width));
+  });
   return c.status();
 }
 

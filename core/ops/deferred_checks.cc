@@ -19,7 +19,7 @@ absl::Status DeferredChecks::Require(Stream& stream, const View& integers, int64
                                      int64_t highest, Refusal refusal) {
   if (integers.layout.count() == 0) return absl::OkStatus();
   checks_.push_back({++last_id_, std::move(refusal)});
-  return stream.replays()->Check(integers, {last_id_, lowest, highest});
+  return stream.replays().Check(integers, {last_id_, lowest, highest});
 }
 
 void DeferredChecks::Add(const DeferredChecks& others) {
@@ -29,7 +29,7 @@ void DeferredChecks::Add(const DeferredChecks& others) {
 absl::StatusOr<std::optional<DeferredChecks::Failure>> DeferredChecks::Settle(Stream& stream) {
   if (checks_.empty()) return std::nullopt;
   const std::vector<Check> checks = std::exchange(checks_, {});
-  LINALGD_ASSIGN_OR_RETURN(const Fault fault, stream.replays()->TakeFault());
+  LINALGD_ASSIGN_OR_RETURN(const Fault fault, stream.replays().TakeFault());
   if (fault.check == 0) return std::nullopt;
   const auto failed = std::ranges::find(checks, fault.check, &Check::id);
   if (failed == checks.end()) return absl::InternalError("an unknown check has failed");

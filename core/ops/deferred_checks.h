@@ -16,8 +16,7 @@ namespace linalgd::core {
 //
 // An operation that takes one of these goes on as if its checks had passed. After one that fails,
 // its result has no meaning, but it reads and writes only inside its buffers. The caller lets
-// nobody see such a result, or anything computed from it, before Settle. The stream must have
-// replays().
+// nobody see such a result, or anything computed from it, before Settle.
 class DeferredChecks {
  public:
   using Refusal = std::function<absl::Status(const Fault&)>;

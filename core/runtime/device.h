@@ -77,8 +77,7 @@ class Stream {
   virtual SortPrimitives& sorting() = 0;
   virtual RandomPrimitives& random() = 0;
   virtual LinalgPrimitives& linalg() = 0;
-  // Null if programs run only step by step, and wait for each check.
-  virtual ReplayPrimitives* replays() { return nullptr; }
+  virtual ReplayPrimitives& replays() = 0;
 
  protected:
   bool has_arena() const { return arena_ != nullptr; }

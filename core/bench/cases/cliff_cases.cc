@@ -101,7 +101,7 @@ const void* Route(Method method, DType dtype, const Shape& shape) {
   static constexpr char kLargeCholesky = 0;
   static constexpr char kBlockedQr = 0;
   const core::Factors factors = {method, dtype, shape[0], shape[1], shape[2]};
-  if (method == Method::kCholesky && core::IsLargeCholesky(factors)) return &kLargeCholesky;
+  if (method == Method::kCholesky && core::PrefersLargeCholesky(factors)) return &kLargeCholesky;
   if (core::PrefersBlockedQr(factors)) return &kBlockedQr;
   const auto kernel = core::batched::ChooseFactorKernel(factors);
   return kernel ? kernel->family : nullptr;

@@ -1,6 +1,5 @@
-// Each line has the time of the server's product as "ms", and as "kernel_ms" that of the kernels in
-// core/cuda/batched/product, whether the server takes them or not. "of_copy" and "kernel_of_copy"
-// are their rates as parts of a copy's, for reading each operand and writing the result once.
+// "of_copy" is a product's rate as a part of a copy's, for reading each operand and writing the
+// result once.
 
 #include "core/bench/cases/product_cases.h"
 
@@ -8,7 +7,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/cuda/batched/product/product.h"
 #include "core/cuda/vendor/gemm.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/matmul.h"
@@ -31,13 +29,6 @@ absl::Status VendorProduct(Harness& harness, const View& a, const View& b, const
   });
 }
 
-absl::Status KernelProduct(Harness& harness, const View& a, const View& b, const MutableView& c) {
-  LINALGD_ASSIGN_OR_RETURN(
-      const bool done,
-      core::batched::Multiply(static_cast<core::CudaStream&>(harness.stream()), a, b, c));
-  return done ? absl::OkStatus() : absl::InternalError("no kernel serves this product");
-}
-
 // `source` holds Gaussian numbers, of which `a` and `b` are `read` different ones.
 absl::Status Measure(Harness& harness, Measurement line, const View& source, const View& a,
                      const View& b, int64_t read) {
@@ -51,31 +42,27 @@ absl::Status Measure(Harness& harness, Measurement line, const View& source, con
   LINALGD_ASSIGN_OR_RETURN(const Buffer copy, Buffer::Uninitialized(stream, {a.dtype, {copied}}));
   const std::vector<TimedCall> calls = {
       {[&] { return stream.products().Matmul(a, b, c); }},
-      {[&] { return KernelProduct(harness, a, b, c); }},
       {[&] { return VendorProduct(harness, a, b, expected.view()); }},
       harness.DeviceCopy(source.With(Layout::Contiguous({copied})), copy.view())};
 
-  LINALGD_RETURN_IF_ERROR(calls[2].run());
+  LINALGD_RETURN_IF_ERROR(calls[1].run());
   LINALGD_ASSIGN_OR_RETURN(const double largest, harness.MaxAbs(expected.view()));
   const double tolerance = 8 * std::sqrt(a.shape()[2]) * a.dtype.epsilon() * largest;
-  for (const TimedCall& call : {calls[0], calls[1]}) {
-    LINALGD_RETURN_IF_ERROR(core::Fill(stream, c, std::nan("")));
-    LINALGD_RETURN_IF_ERROR(call.run());
-    LINALGD_RETURN_IF_ERROR(core::MapInto(stream, MapKind::kSubtract, c, expected.view(), c));
-    LINALGD_ASSIGN_OR_RETURN(const double error, harness.MaxAbs(c));
-    if (std::isnan(error) || error > tolerance) {
-      return absl::InternalError(absl::StrCat(line.name, " of ", a.dtype.name(),
-                                              ToString(a.shape()), " is off by ", error));
-    }
+  LINALGD_RETURN_IF_ERROR(core::Fill(stream, c, std::nan("")));
+  LINALGD_RETURN_IF_ERROR(calls[0].run());
+  LINALGD_RETURN_IF_ERROR(core::MapInto(stream, MapKind::kSubtract, c, expected.view(), c));
+  LINALGD_ASSIGN_OR_RETURN(const double error, harness.MaxAbs(c));
+  if (std::isnan(error) || error > tolerance) {
+    return absl::InternalError(
+        absl::StrCat(line.name, " of ", a.dtype.name(), ToString(a.shape()), " is off by ", error));
   }
 
   LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ms, harness.Time(calls));
   line.ms = ms[0];
   line.baseline = type.shape[0] == 1 ? "gemm" : "gemmStridedBatched";
-  line.baseline_ms = ms[2];
-  line.copy_ms = ms[3];
-  line.figures = {
-      {"of_copy", ms[3] / ms[0]}, {"kernel_ms", ms[1]}, {"kernel_of_copy", ms[3] / ms[1]}};
+  line.baseline_ms = ms[1];
+  line.copy_ms = ms[2];
+  line.figures = {{"of_copy", ms[2] / ms[0]}};
   harness.Report(line);
   return absl::OkStatus();
 }

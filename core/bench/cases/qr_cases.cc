@@ -1,7 +1,6 @@
-// Each line has the time of the server's way as "ms", and as "kernel_ms" that of
-// core/cuda/linalg/qr/blocked_qr.h, whether the server takes it or not. The baseline is the faster
-// of the vendor's call for each matrix and its batched one. "kernel_error" is the largest residual
-// of a system that has a solution, in roundings of its largest right-hand side.
+// The baseline is the faster of the vendor's call for each matrix and its batched one. "error" is
+// the largest residual of a system that has a solution, in roundings of its largest right-hand
+// side.
 
 #include "core/bench/cases/qr_cases.h"
 
@@ -11,7 +10,6 @@
 
 #include "core/bench/vendor_batch.h"
 #include "core/bench/vendor_solver.h"
-#include "core/cuda/linalg/qr/blocked_qr.h"
 #include "core/linalg/factorization.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/matmul.h"
@@ -21,7 +19,6 @@ namespace {
 
 using core::Buffer;
 using core::Factorization;
-using core::Factors;
 using core::View;
 
 struct Baseline {
@@ -51,7 +48,7 @@ class QrCases {
  public:
   QrCases(Harness& harness, const View& a)
       : harness_(harness),
-        stream_(static_cast<core::CudaStream&>(harness.stream())),
+        stream_(harness.stream()),
         a_(a),
         count_(a.shape()[0]),
         m_(a.shape()[1]),
@@ -69,7 +66,6 @@ class QrCases {
       LINALGD_ASSIGN_OR_RETURN(batched_factor_, batched_.Factor());
     }
     LINALGD_ASSIGN_OR_RETURN(served_, Factorization::Compute(stream_, Method::kQr, a_));
-    LINALGD_ASSIGN_OR_RETURN(blocked_, FactorByKernels());
     LINALGD_RETURN_IF_ERROR(UseRightHandSides(1));
     if (Wants("large_qr")) LINALGD_RETURN_IF_ERROR(Factor());
     if (Wants("large_least_squares") && m_ > n_) LINALGD_RETURN_IF_ERROR(LeastSquares());
@@ -85,43 +81,26 @@ class QrCases {
  private:
   bool Wants(const char* name) const { return harness_.Wants(name, a_.dtype); }
 
-  absl::StatusOr<Factors> FactorByKernels() {
-    Factors f = Factors::For(served_->type());
-    LINALGD_RETURN_IF_ERROR(f.Allocate(stream_));
-    LINALGD_RETURN_IF_ERROR(stream_.RunAtPriorityFor(
-        {count_, m_, n_, n_}, [&] { return core::FactorBlockedQr(stream_, a_, f); }));
-    return f;
-  }
-
-  absl::StatusOr<Buffer> SolveByKernels(const Factors& f) {
-    LINALGD_ASSIGN_OR_RETURN(const Buffer work, core::Clone(stream_, b_->view()));
-    LINALGD_RETURN_IF_ERROR(core::ApplyQInPanels(stream_, f, /*transpose=*/true, work.view()));
-    LINALGD_ASSIGN_OR_RETURN(Buffer x, core::Clone(stream_, core::Rows(work.view(), 0, n_)));
-    LINALGD_RETURN_IF_ERROR(stream_.linalg().TriangularSolve({f.top()}, x.view()));
-    return x;
-  }
-
-  absl::StatusOr<double> CheckedError(const char* whose, const absl::StatusOr<Buffer>& x) {
-    LINALGD_RETURN_IF_ERROR(x.status());
-    LINALGD_ASSIGN_OR_RETURN(const Buffer ax, core::Matmul(stream_, a_, x->view()));
+  absl::Status Check() {
+    LINALGD_ASSIGN_OR_RETURN(const Buffer x, served_->Solve(stream_, b_->view()));
+    LINALGD_ASSIGN_OR_RETURN(const Buffer ax, core::Matmul(stream_, a_, x.view()));
     LINALGD_RETURN_IF_ERROR(
         core::MapInto(stream_, MapKind::kSubtract, ax.view(), b_->view(), ax.view()));
     LINALGD_ASSIGN_OR_RETURN(const double residual, harness_.MaxAbs(ax.view()));
     LINALGD_ASSIGN_OR_RETURN(const double largest, harness_.MaxAbs(b_->view()));
-    const double error = residual / largest / a_.dtype.epsilon();
-    if (error < 30 * std::sqrt(n_)) return error;
-    return absl::InternalError(absl::StrCat(whose, " solution is off by ", error, " roundings"));
+    error_ = residual / largest / a_.dtype.epsilon();
+    if (error_ < 30 * std::sqrt(n_)) return absl::OkStatus();
+    return absl::InternalError(absl::StrCat("the solution is off by ", error_, " roundings"));
   }
 
-  // Makes right-hand sides for which there is a solution, and checks both of our ways.
+  // Makes right-hand sides for which there is a solution, and checks ours.
   absl::Status UseRightHandSides(int64_t sides) {
     LINALGD_ASSIGN_OR_RETURN(const Buffer x, harness_.Gaussian(a_.dtype, {count_, n_, sides}, 2));
     LINALGD_ASSIGN_OR_RETURN(b_, core::Matmul(stream_, a_, x.view()));
     for (int64_t i = 0; i < count_; ++i) {
       LINALGD_RETURN_IF_ERROR(solvers_[i].SetRightHandSides(MatrixOf(b_->view(), i)));
     }
-    LINALGD_ASSIGN_OR_RETURN(error_, CheckedError("the kernels'", SolveByKernels(blocked_)));
-    return CheckedError("the server's", served_->Solve(stream_, b_->view())).status();
+    return Check();
   }
 
   TimedCall EachMatrix(std::initializer_list<TimedCall (VendorSolver::*)()> steps) {
@@ -138,13 +117,12 @@ class QrCases {
     if (batched_factor_) baselines.push_back({batched_.factor_name(), *batched_factor_});
     return Measure({"large_qr"},
                    {[&] { return Factorization::Compute(stream_, Method::kQr, a_).status(); }},
-                   {[&] { return FactorByKernels().status(); }}, baselines);
+                   baselines);
   }
 
   absl::Status Solve() {
     return Measure({.name = "large_qr_solve", .sizes = {{"rhs", b_->type().shape[2]}}},
                    {[&] { return served_->Solve(stream_, b_->view()).status(); }},
-                   {[&] { return SolveByKernels(blocked_).status(); }},
                    {{solvers_[0].solve_name(), EachMatrix({&VendorSolver::Solve})}});
   }
 
@@ -160,31 +138,27 @@ class QrCases {
       LINALGD_ASSIGN_OR_RETURN(const auto f, Factorization::Compute(stream_, Method::kQr, a_));
       return f->Solve(stream_, b_->view()).status();
     };
-    const auto by_kernels = [&] {
-      LINALGD_ASSIGN_OR_RETURN(const Factors f, FactorByKernels());
-      return SolveByKernels(f).status();
-    };
-    return Measure({"large_least_squares"}, {served}, {by_kernels}, baselines);
+    return Measure({"large_least_squares"}, {served}, baselines);
   }
 
-  absl::Status Measure(Measurement line, const TimedCall& served, const TimedCall& by_kernels,
+  absl::Status Measure(Measurement line, const TimedCall& served,
                        const std::vector<Baseline>& baselines) {
-    std::vector<TimedCall> calls = {served, by_kernels};
+    std::vector<TimedCall> calls = {served};
     for (const Baseline& baseline : baselines) calls.push_back(baseline.call);
     LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ms, harness_.Time(calls));
-    const auto fastest = std::min_element(ms.begin() + 2, ms.end());
+    const auto fastest = std::min_element(ms.begin() + 1, ms.end());
     line.dtype = a_.dtype;
     line.sizes.insert(line.sizes.begin(), {{"n", n_}, {"m", m_}, {"count", count_}});
     line.ms = ms[0];
-    line.baseline = baselines[fastest - ms.begin() - 2].name;
+    line.baseline = baselines[fastest - ms.begin() - 1].name;
     line.baseline_ms = *fastest;
-    line.figures = {{"kernel_ms", ms[1]}, {"kernel_error", error_}};
+    line.figures = {{"error", error_}};
     harness_.Report(line);
     return absl::OkStatus();
   }
 
   Harness& harness_;
-  core::CudaStream& stream_;
+  core::Stream& stream_;
   const View a_;
   const int64_t count_;
   const int64_t m_;
@@ -193,7 +167,6 @@ class QrCases {
   VendorBatch<T> batched_;
   std::optional<TimedCall> batched_factor_;
   std::unique_ptr<Factorization> served_;
-  Factors blocked_;
   std::optional<Buffer> b_;
   double error_ = 0;
 };

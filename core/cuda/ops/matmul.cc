@@ -6,9 +6,6 @@
 namespace linalgd::core {
 namespace {
 
-// The kernels of batched/product have not run on a GPU. Turn this on once ProductTest passes there,
-// and linalg-bench shows them to be faster.
-constexpr bool kUsesProductKernels = false;
 // Fewer multiply-adds take hardly longer than a launch, and are not worth a compile.
 constexpr int64_t kFewestForProductKernels = 1 << 20;
 
@@ -20,11 +17,9 @@ template <typename T>
 absl::Status Multiply(CudaStream& stream, const View& a, const View& b, const MutableView& c) {
   const kernels::BatchShape shape = BatchShapeOf(c);
   const int64_t depth = a.shape()[2];
-  if constexpr (kUsesProductKernels) {
-    if (c.layout.count() >= kFewestForProductKernels / depth) {
-      LINALGD_ASSIGN_OR_RETURN(const bool done, batched::Multiply(stream, a, b, c));
-      if (done) return absl::OkStatus();
-    }
+  if (c.layout.count() >= kFewestForProductKernels / depth) {
+    LINALGD_ASSIGN_OR_RETURN(const bool done, batched::Multiply(stream, a, b, c));
+    if (done) return absl::OkStatus();
   }
   const auto left = MatricesOf<const T>(a);
   const auto right = MatricesOf<const T>(b);

@@ -168,7 +168,7 @@ absl::StatusOr<bool> Replayer::Replay(RunContext& context, const Recipe& recipe,
   if (variant == nullptr || variant->failures == kMostFailures) return false;
   if (!variant->recording) {
     work.checks = &variant->checks;
-    auto recording = stream.replays()->Record(work);
+    auto recording = stream.replays().Record(work);
     if (!recording.ok()) {
       if (!absl::IsAborted(recording.status())) ++variant->failures;
       return false;

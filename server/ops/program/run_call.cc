@@ -53,7 +53,7 @@ class Call {
  private:
   // One wait in a factorization's life spares each call a deferred check, and the wait for that.
   absl::Status LookForFailures(const core::Factorization* factorization) {
-    if (factorization == nullptr || context_.stream->replays() == nullptr) return absl::OkStatus();
+    if (factorization == nullptr) return absl::OkStatus();
     return factorization->LookForFailures(*context_.stream);
   }
 

@@ -36,7 +36,6 @@ class StepRunner {
       LINALGD_ASSIGN_OR_RETURN(const core::StepNeeds own, RunAlone(step));
       if (needs.size() < ReplayCache::kMostSteps) needs.push_back(own);
     }
-    if (stream_.replays() == nullptr) return absl::OkStatus();
     const core::SegmentLimits limits = {kLongestSegment * context_.profile.long_seconds,
                                         ReplayCache::kMostBlockBytes, kMostCopiedBytes};
     context_.replays.Add(handle, core::PlanSegments(recipe_.graph, needs, limits));
@@ -88,7 +87,7 @@ class StepRunner {
       const bool defers = step.may_fail ? !has_effect && !is_long : is_brief;
       return context_.Admit(cost, [&] {
         checks_.BeginOp(step.op);
-        if (defers && stream_.replays() != nullptr) context_.checks = &checks_;
+        if (defers) context_.checks = &checks_;
         const absl::Cleanup leave = [&] { context_.checks = nullptr; };
         const int64_t host_uses_before = stream_.usage().host_uses;
         LINALGD_RETURN_IF_ERROR(queue());
@@ -111,9 +110,8 @@ class StepRunner {
 }  // namespace
 
 absl::Status RunSteps(RunContext& context, uint64_t handle, const Recipe& recipe, Frame& frame) {
-  if (core::ReplayPrimitives* const replays = context.stream->replays();
-      replays != nullptr && context.has_unsettled_checks) {
-    LINALGD_RETURN_IF_ERROR(replays->TakeFault().status());
+  if (context.has_unsettled_checks) {
+    LINALGD_RETURN_IF_ERROR(context.stream->replays().TakeFault().status());
   }
   context.has_unsettled_checks = true;
   StepRunner runner(context, recipe, frame);

@@ -78,7 +78,7 @@ class FaultyStream final : public core::Stream,
   core::SortPrimitives& sorting() override { return *this; }
   core::RandomPrimitives& random() override { return *this; }
   core::LinalgPrimitives& linalg() override { return *this; }
-  core::ReplayPrimitives* replays() override { return real_.replays(); }
+  core::ReplayPrimitives& replays() override { return real_.replays(); }
 
 #define LINALGD_FORWARD(to, call, ...)            \
   LINALGD_RETURN_IF_ERROR(Enter(faults_, #call)); \

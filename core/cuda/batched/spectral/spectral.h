@@ -11,7 +11,7 @@ namespace linalgd::core::batched {
 
 // Whether the server uses Jacobi's SVD and the eigh by merges, in place of the serial QR iteration,
 // where the table offers them. They have not yet run on a GPU.
-inline constexpr bool kUsesParallelIterations = false;
+inline constexpr bool kUsesParallelIterations = true;
 
 // The one kernel, or the stages, for an eigh or an SVD of these sizes. None above the largest
 // order.

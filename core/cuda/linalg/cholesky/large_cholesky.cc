@@ -8,13 +8,6 @@
 namespace linalgd::core {
 namespace {
 
-// Off until the kernel has been checked and timed on a GPU.
-constexpr bool kUsesLargeCholesky = false;
-
-// The batched kernels reach the order below on every GPU. The count has no say, so that one more
-// matrix changes neither the kernel nor the bits.
-constexpr int64_t kSmallestOrder = 193;
-
 // Over half the shared memory of a multiprocessor keeps a second block out, but not a small kernel.
 int SharedBytes(const cudaDeviceProp& gpu, int64_t rows, const CholeskyPlan& plan) {
   const bool alone = rows <= int64_t{plan.most_rows_alone} * gpu.multiProcessorCount;
@@ -74,8 +67,9 @@ absl::Status Factorize(CudaStream& stream, const View& a, const Factors& factors
 
 }  // namespace
 
-bool IsLargeCholesky(const Factors& factors) {
-  return kUsesLargeCholesky && !factors.dtype.is_complex() && factors.rows >= kSmallestOrder;
+bool PrefersLargeCholesky(const Factors& factors) {
+  // The batched kernels give a matrix one block, and so need many matrices to fill the GPU.
+  return factors.rows > (factors.count <= 128 ? 96 : 320);
 }
 
 absl::Status LargeCholesky(CudaStream& stream, const View& a, Factors& factors,

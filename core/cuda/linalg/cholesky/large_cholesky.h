@@ -5,21 +5,20 @@
 
 namespace linalgd::core {
 
-// These numbers come from a model, and have not been timed: the case `cholesky_plans` of
-// linalg-bench compares them with others. The kernel reads more from memory for each product than
-// cuBLAS does, but makes its products while it waits for the diagonal.
+// The kernel reads more from memory for each product than cuBLAS does, but makes its products while
+// it waits for the diagonal.
 struct CholeskyPlan {
   // Up to this order one kernel factorizes the matrix, or what is left of it.
-  int largest_whole = 4608;
+  int largest_whole = 8448;
   // Above that it factorizes this many columns, a multiple of 64, and cuBLAS updates the rest.
-  int panel = 1024;
+  int panel = 2048;
   // While the matrices together have no more rows left than this for each multiprocessor, a block
   // has one to itself. Blocks that share one finish more products, but delay each other's roots.
-  int most_rows_alone = 64;
+  int most_rows_alone = 44;
 };
 
-// Whether the server takes LargeCholesky for these factors.
-bool IsLargeCholesky(const Factors& factors);
+// Whether LargeCholesky is quicker for these real factors than a batched kernel would be.
+bool PrefersLargeCholesky(const Factors& factors);
 
 // As LinalgPrimitives::Factor, for f32 or f64 matrices of any order from 1. It makes its own
 // checks, but does not prepare the solves. A matrix gets the same bits in any batch.

@@ -6,6 +6,8 @@
 
 namespace linalgd::core::kernels {
 
+inline constexpr int kLargestPlainLu = 512;
+
 // As getrf, for a contiguous batch of real or complex column-major matrices, without an `info`.
 // It stands in for cuBLAS's batched LU, whose factors are false after a zero pivot.
 template <typename T>

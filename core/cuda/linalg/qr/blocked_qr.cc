@@ -13,13 +13,12 @@
 #include <vector>
 
 #include "core/cuda/batched/kernel_table.h"
-#include "core/cuda/linalg/factor_checks.h"
+#include "core/cuda/linalg/factor_in_place.h"
 #include "core/cuda/linalg/qr/panel.h"
 #include "core/cuda/linalg/qr/reflect.h"
 #include "core/cuda/linalg/qr/tall_qr.h"
 #include "core/cuda/linalg/triangular/triangular.h"
 #include "core/cuda/vendor/gemm.h"
-#include "core/ops/elementwise.h"
 
 namespace linalgd::core {
 namespace {
@@ -31,9 +30,6 @@ using kernels::PanelTree;
 using kernels::PanelUpdate;
 using kernels::QrLaunch;
 using kernels::QrPanel;
-
-// Off until the tests and the benchmark have passed on a GPU.
-constexpr bool kUsesBlockedQr = false;
 
 constexpr int64_t kPanelWidth = kernels::kQrPanelWidth;
 
@@ -232,22 +228,6 @@ class BlockedQr {
 };
 
 template <typename T>
-absl::Status Factorize(CudaStream& stream, const Factors& f, const QrTuning& tuning) {
-  const int64_t columns = f.count * f.columns;
-  LINALGD_ASSIGN_OR_RETURN(const Memory notes,
-                           stream.Allocate((columns + f.count) * sizeof(uint32_t)));
-  cudaStream_t queue = stream.queue();
-  LINALGD_RETURN_IF_CUDA_ERROR(cudaMemsetAsync(notes.data(), 0, notes.size(), queue));
-  const kernels::CheckedBatch<T> batch = {Method::kQr, f.packed.as<T>(),
-                                          BatchShapeOf(f.packed_view()), notes.as<uint32_t>(),
-                                          notes.as<uint32_t>() + columns};
-  LINALGD_RETURN_IF_CUDA_ERROR(batch.Prepare(queue));
-  LINALGD_RETURN_IF_ERROR(BlockedQr<T>(stream, f, tuning).Run());
-  LINALGD_RETURN_IF_CUDA_ERROR(batch.Judge(queue, f.tolerance, f.info.as<int32_t>()));
-  return absl::OkStatus();
-}
-
-template <typename T>
 absl::Status ApplyPanels(CudaStream& stream, const Factors& qr, bool transpose,
                          const MutableView& x, const QrLaunch& launch) {
   const int64_t columns = x.shape()[2];
@@ -268,7 +248,7 @@ absl::Status ApplyPanels(CudaStream& stream, const Factors& qr, bool transpose,
 }  // namespace
 
 bool PrefersBlockedQr(const Factors& f) {
-  if (!kUsesBlockedQr || f.method != Method::kQr || f.dtype.is_complex()) return false;
+  if (f.method != Method::kQr || f.dtype.is_complex()) return false;
   // A panel's products would take too large a part of such a matrix's memory.
   if (f.rows < 128) return false;
   // The tree of tall_qr.h passes over memory less often, but each of its levels takes long.
@@ -279,16 +259,18 @@ bool PrefersBlockedQr(const Factors& f) {
 }
 
 bool PrefersQInPanels(const Factors& qr, int64_t columns) {
-  const bool few = qr.count <= 8 && qr.steps() > 256;
-  return kUsesBlockedQr && qr.column_major && columns <= 64 &&
-         (few || qr.rows > kernels::kTallestReflectedOnChip);
+  if (!qr.column_major) return false;
+  if (qr.rows > kernels::kTallestReflectedOnChip) return columns <= 64;
+  // The kernel of reflect.h gives each column of each matrix a block, which reads all reflectors.
+  return qr.steps() > 256 && columns <= 128 && (qr.count <= 16 || columns >= 8);
 }
 
 absl::Status FactorBlockedQr(CudaStream& stream, const View& a, Factors& factors,
                              const QrTuning& tuning) {
-  factors.column_major = true;
-  LINALGD_RETURN_IF_ERROR(stream.elementwise().Copy(a, factors.packed_view()));
-  return VisitReal(a.dtype, [&]<typename T>(T) { return Factorize<T>(stream, factors, tuning); });
+  const auto routine = [&](CudaStream& s, const Factors& f) {
+    return VisitReal(f.dtype, [&]<typename T>(T) { return BlockedQr<T>(s, f, tuning).Run(); });
+  };
+  return FactorInPlace(routine, /*column_major=*/true, stream, a, factors);
 }
 
 absl::Status ApplyQInPanels(CudaStream& stream, const Factors& qr, bool transpose,

@@ -6,7 +6,7 @@
 
 namespace linalgd::core {
 
-// The numbers that decide the speed. They come from a model of an H100, and have not been timed.
+// The numbers that decide the speed. They come from a model of an H100.
 struct QrTuning {
   // The most blocks of a cluster that share a panel, if the GPU has as many. 1 means no clusters.
   int cluster = 16;

@@ -203,16 +203,16 @@ TEST_P(GpuFactorizationTest, HugePanelsFindTheirPivots) {
 }
 
 TEST_P(GpuFactorizationTest, VeryTallMatricesPassAsATree) {
-  ExpectEveryKind(Method::kQr, 16'500, 5);
-  ExpectAccurate(Method::kQr, test::RandomMatrices(Method::kQr, dtype(), {20'480, 33}), {1, 3});
-  HostArray spoilt = test::GaussianArray(dtype(), {20'000, 2}, 1);
+  ExpectEveryKind(Method::kQr, 262'500, 5);
+  ExpectAccurate(Method::kQr, test::RandomMatrices(Method::kQr, dtype(), {266'240, 33}), {1, 3});
+  HostArray spoilt = test::GaussianArray(dtype(), {270'000, 2}, 1);
   std::ranges::fill(spoilt.bytes().subspan(8000, 8), std::byte{0xff});
   EXPECT_EQ(Info(*Factorize(Method::kQr, spoilt))[0], kInfoNotFinite);
 }
 
 TEST_P(GpuFactorizationTest, WhatSpeedsUpSolvesCostsAtMostAQuarterMoreMemory) {
   const std::pair<Method, Shape> cases[] = {
-      {Method::kCholesky, {288, 288}}, {Method::kLu, {321, 321}}, {Method::kQr, {17'000, 64}}};
+      {Method::kCholesky, {288, 288}}, {Method::kLu, {321, 321}}, {Method::kQr, {263'000, 64}}};
   for (const auto& [method, shape] : cases) {
     const auto quota = std::make_shared<Quota>("the limit", int64_t{1} << 40);
     const std::unique_ptr<Stream> counted = Must(device().NewStream({quota}));
@@ -225,8 +225,15 @@ TEST_P(GpuFactorizationTest, WhatSpeedsUpSolvesCostsAtMostAQuarterMoreMemory) {
 
 // What serves orders beyond our panels, and GPUs without clusters.
 TEST_P(GpuFactorizationTest, TheVendorsPathGivesATrueLu) {
-  for (const Shape& shape : {Shape{1, 200, 200}, Shape{20, 37, 37}}) {
-    const HostArray a = test::RandomMatrices(Method::kLu, dtype(), shape);
+  for (const auto& [count, n] :
+       {std::pair(1, 200), {20, 1}, {20, 16}, {20, 37}, {3, 200}, {4, 497}, {4, 512}}) {
+    const Shape shape = {count, n, n};
+    HostArray a = test::RandomMatrices(Method::kLu, dtype(), shape);
+    // A column of zeros in the last matrix. The steps after its pivot must go on.
+    for (int row = 0; row < n && n > 1 && count > 1; ++row) {
+      const int64_t place = (int64_t{count - 1} * n + row) * n + n / 2;
+      std::ranges::fill(a.bytes().subspan(place * dtype().size(), dtype().size()), std::byte{0});
+    }
     Factors f = {Method::kLu, dtype(), shape[0], shape[1], shape[2]};
     f.packed = Must(stream().Allocate(ByteCount(dtype(), shape)));
     f.permutation = Must(stream().Allocate(ByteCount(DType::kI32, {f.count, f.rows})));
