@@ -100,7 +100,7 @@ int main(int argc, char** argv) {
   app.add_flag("--json", options.json, "Write one JSON object per line, not a table");
   std::vector<std::string> cases = linalgd::bench::kCases;
   std::ranges::copy(linalgd::bench::kProductCases, std::back_inserter(cases));
-  std::ranges::copy(linalgd::bench::kCholeskyCases, std::back_inserter(cases));
+  cases.emplace_back(linalgd::bench::kCholeskyCase);
   std::ranges::copy(linalgd::bench::kQrCases, std::back_inserter(cases));
   std::ranges::copy(linalgd::bench::kCliffCases, std::back_inserter(cases));
   app.add_option("--case", options.cases, "Run only these cases")

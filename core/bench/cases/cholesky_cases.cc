@@ -1,13 +1,9 @@
-// Each line has the time of the server's Cholesky as "ms", and as "kernel_ms" that of
-// core/cuda/linalg/cholesky, whether the server takes it or not. Both include preparing the solves.
-// In `cholesky_plans`, "ms" is that of a plan and the baseline is the default one.
-
 #include "core/bench/cases/cholesky_cases.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/bench/vendor_solver.h"
-#include "core/cuda/linalg/cholesky/large_cholesky.h"
 #include "core/cuda/ops/matrix_batch.h"
 #include "core/cuda/vendor/vendor.h"
 #include "core/linalg/factorization.h"
@@ -19,7 +15,6 @@ namespace linalgd::bench {
 namespace {
 
 using core::Buffer;
-using core::CholeskyPlan;
 using core::Factorization;
 using core::Memory;
 using core::MutableView;
@@ -40,28 +35,11 @@ absl::StatusOr<Buffer> Input(Harness& harness, DType dtype, int64_t count, int64
   return a;
 }
 
-// What the server does for a Cholesky that it gives to LargeCholesky.
-absl::StatusOr<std::unique_ptr<Factorization>> ByKernel(Harness& harness, const View& a,
-                                                        const CholeskyPlan& plan) {
-  auto& stream = static_cast<core::CudaStream&>(harness.stream());
-  LINALGD_ASSIGN_OR_RETURN(const FactorizationType type,
-                           FactorizeResult(Method::kCholesky, a.type(), {}));
-  core::Factors factors = core::Factors::For(type);
-  LINALGD_RETURN_IF_ERROR(factors.Allocate(stream));
-  LINALGD_RETURN_IF_ERROR(stream.RunAtPriorityFor({a.layout.count(), factors.rows}, [&] {
-    return core::LargeCholesky(stream, a, factors, plan);
-  }));
-  return Factorization::Adopt(stream, type, std::move(factors));
-}
-
-TimedCall KernelCall(Harness& harness, const View& a, const CholeskyPlan& plan) {
-  return {[&harness, a, plan] { return ByKernel(harness, a, plan).status(); }};
-}
-
 // The largest element of L L^T - A, in units of sqrt(n) eps times the largest of A.
-absl::StatusOr<double> CheckKernel(Harness& harness, const View& a, const CholeskyPlan& plan) {
+absl::StatusOr<double> CheckedRatio(Harness& harness, const View& a) {
   core::Stream& stream = harness.stream();
-  LINALGD_ASSIGN_OR_RETURN(const auto factors, ByKernel(harness, a, plan));
+  LINALGD_ASSIGN_OR_RETURN(const auto factors,
+                           Factorization::Compute(stream, Method::kCholesky, a));
   LINALGD_ASSIGN_OR_RETURN(const Buffer l, factors->Extract(stream, Part::kL));
   LINALGD_ASSIGN_OR_RETURN(const Buffer rest, Gram(stream, l.view()));
   LINALGD_RETURN_IF_ERROR(core::MapInto(stream, MapKind::kSubtract, rest.view(), a, rest.view()));
@@ -96,100 +74,47 @@ absl::StatusOr<double> TimePotrfBatched(Harness& harness, const View& a) {
 }
 
 // The baseline is the faster of potrfBatched, and potrf on one matrix times their count.
-absl::Status Measure(Harness& harness, const char* name, DType dtype, int64_t count, int64_t n) {
+absl::Status Measure(Harness& harness, DType dtype, int64_t count, int64_t n) {
   LINALGD_ASSIGN_OR_RETURN(const Buffer input, Input(harness, dtype, count, n));
   const View a = input.view();
-  LINALGD_ASSIGN_OR_RETURN(const double ratio, CheckKernel(harness, a, {}));
+  LINALGD_ASSIGN_OR_RETURN(const double ratio, CheckedRatio(harness, a));
   LINALGD_ASSIGN_OR_RETURN(VendorSolver single,
                            VendorSolver::Create(harness, Method::kCholesky, input.view({n, n})));
   const auto server = [&] {
     return Factorization::Compute(harness.stream(), Method::kCholesky, a).status();
   };
-  LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ms,
-                           harness.Time({{server}, KernelCall(harness, a, {}), single.Factor()}));
-  Measurement line = {.name = name,
-                      .dtype = dtype,
-                      .sizes = {{"n", n}, {"count", count}},
-                      .ms = ms[0],
-                      .baseline = single.factor_name(),
-                      .baseline_ms = static_cast<double>(count) * ms[2]};
-  if (count > 1) {
-    LINALGD_ASSIGN_OR_RETURN(const double batched_ms, VisitReal(dtype, [&]<typename T>(T) {
-                               return TimePotrfBatched<T>(harness, a);
-                             }));
-    if (batched_ms < line.baseline_ms) {
-      line.baseline = "potrfBatched";
-      line.baseline_ms = batched_ms;
-    }
-  }
-  line.figures = {
-      {"kernel_ms", ms[1]}, {"kernel_speedup", line.baseline_ms / ms[1]}, {"ratio", ratio}};
+  LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ms, harness.Time({{server}, single.Factor()}));
+  LINALGD_ASSIGN_OR_RETURN(const double batched_ms, VisitReal(dtype, [&]<typename T>(T) {
+                             return TimePotrfBatched<T>(harness, a);
+                           }));
+  const double singly_ms = static_cast<double>(count) * ms[1];
+  const Measurement line = {
+      .name = kCholeskyCase,
+      .dtype = dtype,
+      .sizes = {{"n", n}, {"count", count}},
+      .ms = ms[0],
+      .baseline = batched_ms < singly_ms ? "potrfBatched" : single.factor_name(),
+      .baseline_ms = std::min(batched_ms, singly_ms),
+      .figures = {{"ratio", ratio}}};
   harness.Report(line);
   return absl::OkStatus();
 }
 
-absl::Status MeasurePlans(Harness& harness, DType dtype, int64_t count, int64_t n) {
-  LINALGD_ASSIGN_OR_RETURN(const Buffer a, Input(harness, dtype, count, n));
-  std::vector<CholeskyPlan> plans;
-  for (const int most_rows_alone : {0, 1 << 20}) {
-    plans.push_back({.largest_whole = static_cast<int>(n), .most_rows_alone = most_rows_alone});
-  }
-  if (n > 2048) {
-    for (const int most_rows_alone : {0, 32, 128}) {
-      plans.push_back({.most_rows_alone = most_rows_alone});
-    }
-  }
-  for (const int largest_whole : {2048, 3072, 4608, 6144, 8192}) {
-    for (const int panel : {512, 1024, 2048}) {
-      if (largest_whole < n) plans.push_back({largest_whole, panel});
-    }
-  }
-  for (const CholeskyPlan& plan : plans) {
-    LINALGD_RETURN_IF_ERROR(CheckKernel(harness, a.view(), plan).status());
-    LINALGD_ASSIGN_OR_RETURN(
-        const std::vector<double> ms,
-        harness.Time({KernelCall(harness, a.view(), plan), KernelCall(harness, a.view(), {})}));
-    harness.Report({.name = "cholesky_plans",
-                    .dtype = dtype,
-                    .sizes = {{"n", n},
-                              {"count", count},
-                              {"whole", plan.largest_whole},
-                              {"panel", plan.panel},
-                              {"alone", plan.most_rows_alone}},
-                    .ms = ms[0],
-                    .baseline = "the default plan",
-                    .baseline_ms = ms[1]});
-  }
-  return absl::OkStatus();
-}
-
-// As count and order. Those up to order 512 show where the batched kernels should hand over.
-constexpr std::pair<int64_t, int64_t> kBatches[] = {
-    {8, 129}, {4096, 129}, {2048, 160}, {8, 192},   {2048, 192}, {2048, 193},
-    {8, 256}, {1024, 256}, {512, 384},  {8, 512},   {256, 512},  {256, 513},
-    {2, 600}, {128, 600},  {8, 1024},   {64, 1024}, {2, 2048},   {16, 2048}};
-constexpr std::pair<int64_t, int64_t> kPlanned[] = {{1, 1024}, {1, 2048},  {1, 4096},
-                                                    {1, 8192}, {1, 16384}, {32, 256},
-                                                    {8, 1024}, {16, 1024}, {64, 1024}};
+// As count and order.
+constexpr std::pair<int64_t, int64_t> kBatches[] = {{8, 129},  {8, 256},   {8, 512},  {256, 513},
+                                                    {2, 600},  {128, 600}, {8, 1024}, {64, 1024},
+                                                    {2, 2048}, {16, 2048}};
 
 }  // namespace
 
 absl::Status RunCholeskyCases(Harness& harness) {
   absl::Status outcome;
   for (const DType dtype : MeasuredDTypes()) {
-    const auto measure = [&](const char* name, int64_t count, int64_t n) {
-      if (!harness.Wants(name, dtype, n)) return;
-      outcome.Update(WithContext(absl::StrCat(name, " ", dtype.name(), ToString({count, n, n})),
-                                 Measure(harness, name, dtype, count, n)));
-    };
-    for (const int64_t n :
-         harness.Sizes({128, 256, 512, 1024, 2048, 4095, 4096, 8191, 8192, 16384})) {
-      measure("large_cholesky", 1, n);
-    }
-    for (const auto& [count, n] : kBatches) measure("large_cholesky_batch", count, n);
-    for (const auto& [count, n] : kPlanned) {
-      if (!harness.Wants("cholesky_plans", dtype, n)) continue;
-      outcome.Update(WithContext("cholesky_plans", MeasurePlans(harness, dtype, count, n)));
+    for (const auto& [count, n] : kBatches) {
+      if (!harness.Wants(kCholeskyCase, dtype, n)) continue;
+      outcome.Update(
+          WithContext(absl::StrCat(kCholeskyCase, " ", dtype.name(), ToString({count, n, n})),
+                      Measure(harness, dtype, count, n)));
     }
   }
   return outcome;

@@ -4,10 +4,9 @@
 
 namespace linalgd::bench {
 
-inline constexpr const char* kCholeskyCases[] = {"large_cholesky", "large_cholesky_batch",
-                                                 "cholesky_plans"};
+inline constexpr char kCholeskyCase[] = "large_cholesky_batch";
 
-// Our large Cholesky beside the server's choice and the vendor's routines, and under other plans.
+// Cholesky of batches of large matrices.
 absl::Status RunCholeskyCases(Harness& harness);
 
 }  // namespace linalgd::bench

@@ -181,17 +181,9 @@ absl::Status RunOn(Harness& harness, DType dtype, const Shape& shape) {
 }  // namespace
 
 absl::Status RunQrCases(Harness& harness) {
-  std::vector<Shape> shapes;
-  for (const int64_t n : harness.Sizes({1024, 2048, 4096, 8192, 16384}))
-    shapes.push_back({1, n, n});
-  shapes.insert(shapes.end(), {{128, 600, 600},
-                               {64, 1024, 1024},
-                               {16, 2048, 2048},
-                               {1, 1'000'000, 128},
-                               {1, 1'000'000, 129},
-                               {1, 1'000'000, 256},
-                               {1, 100'000, 1000},
-                               {64, 20'000, 32}});
+  const Shape shapes[] = {{128, 600, 600},     {64, 1024, 1024},    {16, 2048, 2048},
+                          {1, 4096, 4096},     {1, 1'000'000, 128}, {1, 1'000'000, 129},
+                          {1, 1'000'000, 256}, {1, 100'000, 1000},  {64, 20'000, 32}};
   absl::Status outcome;
   for (const DType dtype : {DType::kF64, DType::kF32}) {
     for (const Shape& shape : shapes) {

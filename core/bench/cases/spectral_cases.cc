@@ -1,6 +1,3 @@
-// Each line has the time of the server's way as "ms". Where the table offers a parallel iteration,
-// "kernel_ms" is the time with it, and "serial_ms" without.
-
 #include "core/bench/cases/spectral_cases.h"
 
 #include <algorithm>
@@ -9,7 +6,6 @@
 
 #include "core/array/status_macros.h"
 #include "core/bench/vendor_spectral.h"
-#include "core/cuda/batched/spectral/spectral.h"
 #include "core/linalg/factorization.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/host_copy.h"
@@ -80,38 +76,6 @@ absl::StatusOr<double> CheckedRatio(Harness& harness, const View& a, const Facto
   return absl::InternalError(absl::StrCat("the ratio is ", worst));
 }
 
-Factors SizesOf(const Case& c, DType dtype) { return {c.method, dtype, c.count, c.n, c.n}; }
-
-absl::StatusOr<Factors> RunKernels(Stream& stream, const Case& c, const View& a, bool parallel) {
-  Factors f = SizesOf(c, a.dtype);
-  LINALGD_RETURN_IF_ERROR(f.Allocate(stream));
-  LINALGD_ASSIGN_OR_RETURN(
-      const bool ran,
-      core::batched::Decompose(static_cast<core::CudaStream&>(stream), a, f, parallel));
-  if (!ran) return absl::UnimplementedError("this GPU cannot run the kernels");
-  return f;
-}
-
-absl::Status CompareIterations(Harness& harness, const Case& c, const View& a, Measurement& line) {
-  using core::batched::ChooseSpectralKernels;
-  const Factors sizes = SizesOf(c, a.dtype);
-  if (ChooseSpectralKernels(sizes, true) == ChooseSpectralKernels(sizes, false)) {
-    return absl::OkStatus();
-  }
-  const auto call = [&](bool parallel) {
-    return TimedCall{
-        [&, parallel] { return RunKernels(harness.stream(), c, a, parallel).status(); }};
-  };
-  LINALGD_ASSIGN_OR_RETURN(const Factors f, RunKernels(harness.stream(), c, a, true));
-  LINALGD_ASSIGN_OR_RETURN(const double ratio, CheckedRatio(harness, a, f));
-  LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ms, harness.Time({call(true), call(false)}));
-  line.figures.insert(line.figures.end(), {{"kernel_ms", ms[0]},
-                                           {"kernel_speedup", line.baseline_ms / ms[0]},
-                                           {"kernel_ratio", ratio},
-                                           {"serial_ms", ms[1]}});
-  return absl::OkStatus();
-}
-
 absl::Status Measure(Harness& harness, const Case& c, DType dtype) {
   Stream& stream = harness.stream();
   LINALGD_ASSIGN_OR_RETURN(Buffer a, harness.Gaussian(dtype, {c.count, c.n, c.n}, 1));
@@ -145,7 +109,6 @@ absl::Status Measure(Harness& harness, const Case& c, DType dtype) {
     line.baseline = baselines[i].name;
     line.baseline_ms = theirs;
   }
-  LINALGD_RETURN_IF_ERROR(CompareIterations(harness, c, a.view(), line));
   harness.Report(line);
   return absl::OkStatus();
 }
@@ -161,7 +124,7 @@ absl::Status RunSpectralCases(Harness& harness) {
       cases.push_back(
           {batched, method.kind, std::clamp<int64_t>((1 << 24) / (n * n), 1, 1 << 20), n});
     }
-    for (const int64_t n : harness.Sizes({5, 13, 32, 33, 64, 128})) {
+    for (const int64_t n : harness.Sizes({5, 13, 16, 32, 33, 64, 100, 128})) {
       for (const int64_t count : {1, 8, 140, 512})
         cases.push_back({batched + "_few", method.kind, count, n});
     }

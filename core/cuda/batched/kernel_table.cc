@@ -22,9 +22,6 @@ struct Rule {
   int registers = 0;            // Of a thread of a tiled kernel.
   int panel = 0;                // With `height`: see PanelQr().
   int height = 0;
-  // A block takes as long for one matrix as the GPU does for a hundred. So a few large ones are
-  // better off with the vendor's routine for a single matrix, which uses the whole GPU.
-  int fewest = 1;
 };
 
 // Beside each rule: the kernel's ms for min(2^20, 2^26 / n^2) matrices at n = `order` on an H200,
@@ -59,9 +56,7 @@ constexpr Rule kCholeskyF32[] = {
     {.order = 24, .group = 8},   // 0.146 | 4: 0.147, 16: 0.151
     {.order = 32, .group = 16},  // 0.136 | 8: 0.129 but slower at n = 27, 32: 0.194
     {128, Kind::kShared},        // 0.291 | blocked: 0.316; at n = 48: 0.229 | 0.304
-    {.order = 256, .kind = Kind::kBlocked, .registers = 64},  // 0.450 | 80: 0.536
-    // 0.671; one matrix: 0.41, potrf 0.17
-    {.order = 512, .kind = Kind::kBlocked, .registers = 64, .fewest = 2},
+    {.order = 512, .kind = Kind::kBlocked, .registers = 64},  // 0.671; at n = 256: 0.450 | 80: 0.536
 };
 constexpr Rule kCholeskyF64[] = {
     {.order = 5, .group = 1},    // 0.112 | group 2: 0.113, 4: 0.121
@@ -69,9 +64,7 @@ constexpr Rule kCholeskyF64[] = {
     {.order = 24, .group = 8},   // 0.230 | 16: 0.315, 32: 0.421
     {.order = 32, .group = 16},  // 0.280 | 32: 0.395
     {128, Kind::kShared},        // 0.408 | blocked: 0.468; at n = 48: 0.262 | 0.515
-    {.order = 320, .kind = Kind::kBlocked, .registers = 128},  // at n = 256: 0.626
-    // 1.01; one matrix: 0.38, potrf 0.22
-    {.order = 512, .kind = Kind::kBlocked, .registers = 128, .fewest = 2},
+    {.order = 512, .kind = Kind::kBlocked, .registers = 128},  // 1.01; at n = 256: 0.626
 };
 constexpr Rule kQrF32[] = {
     {.order = 5, .group = 1},    // 0.086 | group 2: 0.099
@@ -96,7 +89,7 @@ constexpr Rule kQrF64[] = {
     {.order = 36, .kind = Kind::kRolled, .group = 32, .panel = 16, .height = 32},
     {.order = 512, .kind = Kind::kBlocked, .panel = 16, .height = 32},  // 6.33 | 8 x 32: 8.98
 };
-// Not timed: a thread holds about as many bytes as in the real kernels above.
+// No others were tried: a thread holds about as many bytes as in the real kernels above.
 constexpr Rule kLuC64[] = {
     {.order = 4, .group = 1}, {.order = 8, .group = 2}, {.order = 12, .group = 4},
     {.order = 16, .group = 8}, {.order = 32, .group = 32},
@@ -215,7 +208,7 @@ KernelSpec ChooseLargeSolve(const Factors& f, const SolveForm& form, int64_t rhs
 
 std::optional<KernelSpec> ChooseFactorKernel(const Factors& factors) {
   const Rule* const rule = FindRule(factors.method, factors.dtype, factors.columns);
-  if (rule == nullptr || factors.count < rule->fewest) return std::nullopt;
+  if (rule == nullptr) return std::nullopt;
   switch (factors.method) {
     case Method::kLu:
       return ChooseLu(factors.dtype, factors.columns, *rule);

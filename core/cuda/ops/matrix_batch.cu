@@ -37,11 +37,12 @@ struct Cells {
 
 template <typename T>
 __global__ void KeepTriangleKernel(T* x, Cells cells, bool lower, bool unit_diagonal) {
-  const int64_t index = FirstIndex();
-  if (index >= cells.size) return;
-  const Cell cell = cells[index];
-  if (lower ? cell.column > cell.row : cell.column < cell.row) x[index] = T{};
-  if (unit_diagonal && cell.column == cell.row) x[index] = T{1};
+  const int64_t threads = int64_t{gridDim.x} * kThreads;
+  for (int64_t index = FirstIndex(); index < cells.size; index += threads) {
+    const Cell cell = cells[index];
+    if (lower ? cell.column > cell.row : cell.column < cell.row) x[index] = T{};
+    if (unit_diagonal && cell.column == cell.row) x[index] = T{1};
+  }
 }
 
 template <typename T>
@@ -98,7 +99,9 @@ template <typename T>
 cudaError_t MatrixBatch<T>::KeepTriangle(cudaStream_t queue, T* x, BatchShape shape, bool lower,
                                          bool unit_diagonal) {
   const Cells cells(shape);
-  return Launch<KeepTriangleKernel<T>>(cells.grid(), queue, x, cells, lower, unit_diagonal);
+  // A thread has so little to do for a cell that starting it would take longer.
+  const Grid grid = {CeilDiv(cells.size, 8 * kThreads), kThreads};
+  return Launch<KeepTriangleKernel<T>>(grid, queue, x, cells, lower, unit_diagonal);
 }
 
 template <typename T>

@@ -22,7 +22,8 @@ constexpr Family kMerge = {"spectral/merge", "StagedMerge<$0, $2, bool($4), $5, 
 constexpr Family kJacobi = {"spectral/jacobi", "JacobiSvd<$0, $2, $5>"};
 
 // The iteration that is parallel within a matrix: merges for eigh, and Jacobi's for an SVD with
-// vectors. These entries come from counts of cycles, and have not been timed.
+// vectors. Merges win until the serial iteration has enough matrices to fill the GPU. On an H100
+// Jacobi's takes 0.6 to 0.9 of the serial one's time from order 8 on, and longer below order 7.
 struct Parallel {
   int group = 0;  // The threads that share an eigenvalue, or a matrix of the SVD.
   int64_t most_matrices = INT64_MAX;
@@ -36,24 +37,24 @@ struct Rule {
   Parallel parallel = {};
 };
 
-// Beside each rule: the ms for min(2^20, 2^24 / n^2) matrices at n = `order` on an H200, and after
-// the bar what else that run tried, as group x warps.
+// Beside each rule: the serial iteration's ms for min(2^20, 2^24 / n^2) matrices at n = `order` on
+// an H200, and after the bar what else that run tried, as group x warps.
 // clang-format off
 constexpr Rule kEighF32[] = {
     {8, 1, 1},               // 0.219 | 2 x 2: 0.231
-    {16, 4, 2},              // 0.469 | 8 x 4: 0.501
+    {16, 4, 2, {4, 1024}},   // 0.469 | 8 x 4: 0.501
     {32, 8, 1, {4, 1024}},   // 0.977 | 16 x 4: 0.995, stages: 1.26
     {48, 16, 2, {4, 1024}},  // 1.49 | stages: 1.80
     {128, 0, 0, {4, 512}},   // 3.64; at n = 64: 1.82 | 32 x 1: 2.12
 };
 constexpr Rule kEighF64[] = {
     {8, 1, 1},              // 0.409 | 2 x 2: 0.422
-    {16, 4, 2},             // 0.907 | 8 x 4: 0.917
+    {16, 4, 2, {4, 1024}},  // 0.907 | 8 x 4: 0.917
     {24, 8, 2, {4, 1024}},  // 1.39 | 16 x 4: 1.68
     {128, 0, 0, {4, 512}},  // 7.66; at n = 32: 1.86 | 16 x 2: 2.15
 };
 constexpr Rule kSvdF32[] = {
-    {4, 1, 1},
+    {6, 1, 1},
     {8, 1, 1, {4}},     // 0.359 | 4 x 4: 0.425
     {16, 8, 4, {8}},    // 0.914 | 4 x 1: 0.980
     {20, 16, 4, {16}},
@@ -61,7 +62,7 @@ constexpr Rule kSvdF32[] = {
     {128},              // 6.26; at n = 48: 3.49 | 32 x 2: 3.43
 };
 constexpr Rule kSvdF64[] = {
-    {4, 1, 1},
+    {6, 1, 1},
     {8, 1, 1, {4}},    // 0.867 | 4 x 4: 0.954
     {16, 8, 2, {8}},   // 2.17 | 4 x 1: 2.32
     {20, 8, 1, {16}},
@@ -91,7 +92,7 @@ SpectralForm FormOf(const Factors& f) {
   return {static_cast<int>(f.rows), f.method == Method::kSvd, !f.values_only};
 }
 
-std::vector<KernelSpec> KernelsOf(const Rule& rule, const Factors& f, bool parallel) {
+std::vector<KernelSpec> KernelsOf(const Rule& rule, const Factors& f) {
   const SpectralForm form = FormOf(f);
   const auto spec = [&](const Family& family, int last_argument, int warps, int elements,
                         int matrices) {
@@ -105,8 +106,7 @@ std::vector<KernelSpec> KernelsOf(const Rule& rule, const Factors& f, bool paral
   };
   const KernelSpec reduce =
       spec(kReduce, 0, static_cast<int>(CeilDiv(form.n, kWarpSize)), form.ReduceElements(), 1);
-  if (const int group = rule.parallel.group;
-      parallel && group > 0 && f.count <= rule.parallel.most_matrices) {
+  if (const int group = rule.parallel.group; group > 0 && f.count <= rule.parallel.most_matrices) {
     if (!form.svd) {
       const int warps = static_cast<int>(CeilDiv(form.n * group, kWarpSize));
       return {reduce, spec(kMerge, group, warps, form.n * form.MergePitch(group), 1)};
@@ -173,18 +173,17 @@ absl::Status RunStages(CudaStream& stream, const std::vector<KernelSpec>& specs,
 
 }  // namespace
 
-std::vector<KernelSpec> ChooseSpectralKernels(const Factors& factors, bool parallel) {
+std::vector<KernelSpec> ChooseSpectralKernels(const Factors& factors) {
   for (const RuleSet& set : kRuleSets) {
     if (set.method != factors.method || set.dtype != factors.dtype) continue;
     const auto rule = std::ranges::lower_bound(set.rules, factors.rows, {}, &Rule::order);
-    if (rule != set.rules.end()) return KernelsOf(*rule, factors, parallel);
+    if (rule != set.rules.end()) return KernelsOf(*rule, factors);
   }
   return {};
 }
 
-absl::StatusOr<bool> Decompose(CudaStream& stream, const View& a, const Factors& factors,
-                               bool parallel) {
-  const std::vector<KernelSpec> specs = ChooseSpectralKernels(factors, parallel);
+absl::StatusOr<bool> Decompose(CudaStream& stream, const View& a, const Factors& factors) {
+  const std::vector<KernelSpec> specs = ChooseSpectralKernels(factors);
   Jit& jit = *stream.gpu().jit;
   const auto fits = [&](const KernelSpec& spec) { return jit.CanRun(spec.dynamic_shared_bytes); };
   if (specs.empty() || !std::ranges::all_of(specs, fits)) return false;

@@ -68,8 +68,12 @@ absl::Status Factorize(CudaStream& stream, const View& a, const Factors& factors
 }  // namespace
 
 bool PrefersLargeCholesky(const Factors& factors) {
-  // The batched kernels give a matrix one block, and so need many matrices to fill the GPU.
-  return factors.rows > (factors.count <= 128 ? 96 : 320);
+  // The batched kernels give a matrix one block, and so need many matrices to fill the GPU. Then
+  // they waste less on the last rows. Only in f64 do our tiles gain from the matrix unit.
+  const int64_t largest_batched = factors.count <= 128           ? 96
+                                  : factors.dtype == DType::kF64 ? 288
+                                                                 : 512;
+  return factors.rows > largest_batched;
 }
 
 absl::Status LargeCholesky(CudaStream& stream, const View& a, Factors& factors,

@@ -254,7 +254,7 @@ bool PrefersBlockedQr(const Factors& f) {
   // The tree of tall_qr.h passes over memory less often, but each of its levels takes long.
   if (IsTallQr(f)) return f.rows < 1 << 18;
   // The batched kernels give a matrix one block, and apply its reflectors one by one.
-  const bool few = f.count <= 128 && f.steps() > kPanelWidth && f.rows * f.steps() > 1 << 14;
+  const bool few = f.count <= 128 && f.steps() > kPanelWidth && f.rows * f.steps() >= 1 << 14;
   return few || !batched::ChooseFactorKernel(f);
 }
 

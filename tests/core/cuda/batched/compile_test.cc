@@ -43,12 +43,11 @@ TEST(CompilerTest, CompilesEighSvdAndRcondForTuringAndHopper) {
   for (const auto& [method, dtype, architecture] :
        {std::tuple{Method::kEigh, DType::kF32, 75}, {Method::kSvd, DType::kF64, 90}}) {
     for (const int n : {3, 100}) {
-      const std::vector<KernelSpec> specs =
-          ChooseSpectralKernels({method, dtype, kMany, n, n}, false);
+      const std::vector<KernelSpec> specs = ChooseSpectralKernels({method, dtype, kMany, n, n});
       EXPECT_EQ(specs.size(), n == 3 ? 1 : 3);
       for (const KernelSpec& spec : specs) ExpectCompiles(spec, architecture);
     }
-    ExpectCompiles(ChooseSpectralKernels({method, dtype, 1, 17, 17}, true).back(), architecture);
+    ExpectCompiles(ChooseSpectralKernels({method, dtype, 1, 17, 17}).back(), architecture);
     ExpectCompiles(ChooseRcondKernel({Method::kLu, dtype, kMany, 40, 40}), architecture);
   }
 }
@@ -79,7 +78,7 @@ TEST(KernelTableTest, ServesLargeBatchesOfEverySizeWithABoundedNumberOfKernels) 
   EXPECT_LT(names.size(), 400);
 }
 
-TEST(KernelTableTest, LeavesLargeMatricesToTheVendor) {
+TEST(KernelTableTest, LeavesLargeMatricesAlone) {
   for (const Method method : {Method::kLu, Method::kCholesky, Method::kQr}) {
     for (const int64_t n : {int64_t{513}, (int64_t{1} << 32) + 4}) {
       const Factors factors{method, DType::kF32, 1, n, n};

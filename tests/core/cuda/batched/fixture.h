@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/cuda/batched/kernel_table.h"
+#include "core/cuda/linalg/cholesky/large_cholesky.h"
 #include "core/cuda/linalg/qr/blocked_qr.h"
 #include "core/linalg/factorization.h"
 #include "core/ops/host_copy.h"
@@ -42,13 +43,15 @@ class BatchedTest : public GpuTest, public testing::WithParamInterface<Problem> 
   static int64_t rows() { return GetParam().rows; }
   static int64_t columns() { return GetParam().columns; }
 
-  // The least count from `wanted` on that goes to a batched kernel.
+  // The least count from `wanted` on that goes to a batched kernel, if any does.
   static int64_t OwnCount(int64_t wanted) {
     for (int64_t count = wanted; count < wanted + 1000; ++count) {
-      const Factors factors = {method(), dtype(), count, rows(), columns()};
-      if (batched::ChooseFactorKernel(factors) && !PrefersBlockedQr(factors)) return count;
+      const Factors f = {method(), dtype(), count, rows(), columns()};
+      const bool is_large =
+          method() == Method::kCholesky ? PrefersLargeCholesky(f) : PrefersBlockedQr(f);
+      if (batched::ChooseFactorKernel(f) && !is_large) return count;
     }
-    ADD_FAILURE() << "no kernel serves " << GetParam();
+    EXPECT_EQ(method(), Method::kCholesky) << "no kernel serves " << GetParam();
     return wanted;
   }
 

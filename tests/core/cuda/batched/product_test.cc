@@ -1,4 +1,4 @@
-// The kernels for small and for tall products, against the products that the server makes.
+// The kernels for small and for tall products, against cuBLAS's.
 
 #include "core/cuda/batched/product/product.h"
 
@@ -9,9 +9,9 @@
 #include <random>
 #include <vector>
 
+#include "core/cuda/vendor/gemm.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/host_copy.h"
-#include "core/ops/matmul.h"
 #include "tests/core/cuda/gpu_test.h"
 #include "tests/support/host_arrays.h"
 #include "tests/support/matchers.h"
@@ -40,6 +40,16 @@ class ProductTest : public GpuTest, public testing::WithParamInterface<DType> {
     return held_.emplace_back(Must(Buffer::FromHost(stream(), array))).view();
   }
 
+  HostArray ByVendor(const View& a, const View& b, const ArrayType& type) {
+    const Buffer c = Must(Buffer::Zeros(stream(), type));
+    const BlasPool::Lease blas = Must(LeaseBlas(static_cast<CudaStream&>(stream())));
+    Must(VisitReal(a.dtype, [&]<typename T>(T) {
+      return Gemm<T>(blas.get(), 1, MatricesOf<const T>(a), MatricesOf<const T>(b), 0,
+                     MatricesOf<T>(c.view()), BatchShapeOf(c.view()), a.shape()[2]);
+    }));
+    return Must(ToHost(stream(), c.view()));
+  }
+
   // The matrix after the last one of the result must stay as it was.
   void ExpectAgrees(const View& a, const View& b, double tolerance = 0) {
     SCOPED_TRACE(testing::Message() << a.layout << " times " << b.layout);
@@ -50,7 +60,7 @@ class ProductTest : public GpuTest, public testing::WithParamInterface<DType> {
     Must(Fill(stream(), room.view(), kUnwritten));
     const MutableView c = room.view().With(room.view().layout.Sliced(0, 0, count));
     ASSERT_TRUE(Must(batched::Multiply(static_cast<CudaStream&>(stream()), a, b, c)));
-    const HostArray expected = Must(ToHost(stream(), Must(Matmul(stream(), a, b)).view()));
+    const HostArray expected = ByVendor(a, b, c.type());
     EXPECT_TRUE(test::SameValues(Must(ToHost(stream(), c)), expected, 0,
                                  tolerance + std::numeric_limits<double>::min()));
     const HostArray after = Must(ToHost(stream(), c.With(room.view().layout.Indexed(0, count))));

@@ -1,4 +1,4 @@
-// Jacobi's SVD and the eigh by merges, whether or not the server uses them.
+// Jacobi's SVD and the eigh by merges.
 
 #include "core/cuda/batched/spectral/spectral.h"
 
@@ -37,10 +37,9 @@ class ParallelIterationTest : public BatchedTest {
   Results Decompose(const std::vector<HostArray>& matrices, bool values_only = false) {
     Factors f = {method(), dtype(), std::ssize(matrices), rows(), rows()};
     f.values_only = values_only;
-    EXPECT_NE(batched::ChooseSpectralKernels(f, true), batched::ChooseSpectralKernels(f, false));
     Must(f.Allocate(stream()));
     const Buffer a = Upload(test::Stack(matrices));
-    EXPECT_TRUE(Must(batched::Decompose(static_cast<CudaStream&>(stream()), a.view(), f, true)));
+    EXPECT_TRUE(Must(batched::Decompose(static_cast<CudaStream&>(stream()), a.view(), f)));
     Results results = {
         Download({f.info.data(), DType::kI32, Layout::Contiguous({f.count})}).ToDoubles(),
         Download(f.values_view())};
@@ -68,12 +67,18 @@ TEST_P(ParallelIterationTest, MeetsLapacksRatiosBesideBadMatrices) {
     batch.insert(batch.begin() + 1, test::MakeArray(dtype(), {rows(), rows()},
                                                     std::vector<double>(rows() * rows(), value)));
   }
-  const Results results = Decompose(batch);
-  for (size_t i = 1; i <= bad.size(); ++i) EXPECT_EQ(results.info[i], -1);
-  for (size_t i = 0; i < hard.size(); ++i) {
-    SCOPED_TRACE(hard[i].name);
-    ExpectAccurate(hard[i].a, results, i == 0 ? 0 : i + bad.size());
-  }
+  const auto check = [&] {
+    const Results results = Decompose(batch);
+    for (size_t i = 1; i <= bad.size(); ++i) EXPECT_EQ(results.info[i], -1);
+    for (size_t i = 0; i < hard.size(); ++i) {
+      SCOPED_TRACE(absl::StrCat(hard[i].name, " among ", batch.size()));
+      ExpectAccurate(hard[i].a, results, i == 0 ? 0 : i + bad.size());
+    }
+  };
+  check();
+  // So many eighs take the serial iteration.
+  batch.resize(1025, hard[0].a);
+  check();
 }
 
 // Copies of a block that are joined weakly or not at all have values in tight clusters, and columns
@@ -119,8 +124,8 @@ TEST_P(ParallelIterationTest, BitsDoNotDependOnTheNeighbours) {
 std::vector<Problem> Problems() {
   std::vector<Problem> problems;
   for (const DType dtype : {DType::kF32, DType::kF64}) {
-    for (const int n : {5, 8, 9, 16, 20, 21, 32}) problems.push_back({Method::kSvd, dtype, n, n});
-    for (const int n : {17, 32, 65, 128}) problems.push_back({Method::kEigh, dtype, n, n});
+    for (const int n : {7, 8, 9, 16, 20, 21, 32}) problems.push_back({Method::kSvd, dtype, n, n});
+    for (const int n : {9, 16, 17, 32, 65, 128}) problems.push_back({Method::kEigh, dtype, n, n});
   }
   return problems;
 }

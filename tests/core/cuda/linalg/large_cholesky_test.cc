@@ -1,5 +1,5 @@
-// Our large Cholesky, called directly: whether the server takes it or not, and at any order. The
-// tests of LargeCholeskyKernelTest need none of the vendor's routines, so racecheck can watch them.
+// Our large Cholesky, called directly and so at any order. The tests of LargeCholeskyKernelTest
+// need none of the vendor's routines, so racecheck can watch them.
 
 #include "core/cuda/linalg/cholesky/large_cholesky.h"
 

@@ -1,4 +1,4 @@
-// CUDA graphs and deferred checks, whether or not the server uses them.
+// CUDA graphs and deferred checks.
 
 #include "core/cuda/ops/replay/replay.h"
 
@@ -27,15 +27,13 @@ using test::Must;
 // Records work that allocates from an arena.
 class Recorder {
  public:
-  explicit Recorder(Stream& stream) : stream_(stream), replays_(static_cast<CudaStream&>(stream)) {}
-
-  CudaReplays& replays() { return replays_; }
+  explicit Recorder(Stream& stream) : stream_(stream) {}
 
   absl::StatusOr<std::unique_ptr<Recording>> Record(const std::function<absl::Status()>& work) {
     stream_.set_arena(NewArena(block_.data(), block_.size(), stream_.allocator()));
     const absl::Cleanup leave = [&] { stream_.set_arena(nullptr); };
     while (true) {
-      auto recording = replays_.Record(work);
+      auto recording = stream_.replays().Record(work);
       // Another thread's capture.
       if (!absl::IsAborted(recording.status())) return recording;
       std::this_thread::yield();
@@ -44,7 +42,6 @@ class Recorder {
 
  private:
   Stream& stream_;
-  CudaReplays replays_;
   const Memory block_ = Must(stream_.Allocate(1 << 20));
 };
 
@@ -53,7 +50,7 @@ using ReplayTest = GpuTest;
 TEST_F(ReplayTest, TheFirstCheckThatFailsGivesItsCountAndItsFirstElement) {
   constexpr int64_t kLowest = std::numeric_limits<int64_t>::min();
   Recorder recorder(stream());
-  CudaReplays& replays = recorder.replays();
+  ReplayPrimitives& replays = stream().replays();
   std::vector<int64_t> numbers(6000, 3);
   numbers[5998] = 9;
   numbers[4001] = kLowest + 0x123456789abc;
@@ -131,7 +128,7 @@ TEST_F(ReplayTest, WorkThatNeedsTheHostIsRefusedAndRunsNothing) {
 TEST_F(ReplayTest, NoCaptureStartsWhileTheyAreHeldOff) {
   Recorder recorder(stream());
   CudaGraph::HoldOffCaptures();
-  const auto recording = recorder.replays().Record(absl::OkStatus);
+  const auto recording = stream().replays().Record(absl::OkStatus);
   CudaGraph::AllowCaptures();
   EXPECT_TRUE(absl::IsAborted(recording.status()));
   Must(Must(recorder.Record(absl::OkStatus))->Replay());
