@@ -46,7 +46,7 @@ T* MatrixAt(const Factors& f, int64_t index) {
 template <typename T>
 absl::Status Lu(CudaStream& stream, const Factors& f, int32_t* pivots) {
   const int n = static_cast<int>(f.rows);
-  if (n <= kernels::kLargestPlainLu && f.count > 1 + n / 256) {
+  if (n <= kernels::kLargestPlainLu && f.count > 1 + n / 128) {
     return CudaStatus(kernels::LaunchPlainLu(stream.queue(), f.packed.as<T>(), f.count, n, pivots),
                       "lu");
   }

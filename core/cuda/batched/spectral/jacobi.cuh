@@ -40,6 +40,7 @@ class JacobiSvd {
         columns[side].v[r] = inside && Row(r) == j ? 1 : 0;
       }
     });
+    __syncwarp();
     bool converged = false;
 #pragma unroll 1
     for (int sweep = 0; sweep < kMostSweeps && __any_sync(kWholeWarp, !converged); ++sweep) {
@@ -77,6 +78,7 @@ class JacobiSvd {
     overflowed = GroupMax<kGroup>(overflowed);
     if (own < count && Member<kGroup>() == 0) args.info[first + own] = overflowed ? -1 : !converged;
 
+    __syncwarp();
     ForBoth([&](int side, int) { Put(columns[side].v, v_scales[side], places[side], matrix); });
     Store(static_cast<T*>(args.v) + first * kN * kN, count);
     ForBoth([&](int side, int) { Put(columns[side].a, u_scales[side], places[side], matrix); });

@@ -279,6 +279,14 @@ absl::Status SvdInF64OrByIteration(const Piece<float>& p) {
   return SvdByIteration(p);
 }
 
+// From this order on, the polar decomposition perturbs even random f32 matrices too often to try.
+// In f64 it takes about an eighth longer.
+constexpr int64_t kSmallestOnlyInF64 = 512;
+
+absl::Status SvdUnlessLarge(const Piece<float>& p) {
+  return p.f.rows < kSmallestOnlyInF64 ? Svd(p) : absl::InternalError("likely to be perturbed");
+}
+
 // A100, H100, B200 and their kin. On the others f64 is at least 32 times slower than f32.
 bool HasQuickF64(const cudaDeviceProp& gpu) {
   return gpu.minor == 0 && gpu.major >= 8 && gpu.major <= 10;
@@ -307,7 +315,7 @@ absl::Status VendorSvd(CudaStream& stream, const View& a, const Factors& f) {
     }
     if constexpr (std::is_same_v<T, float>) {
       if (!f.values_only && !IsSmall(f) && HasQuickF64(stream.gpu().properties)) {
-        return InPieces<T>(stream, a, f, 1, Svd<T>, SvdInF64OrByIteration);
+        return InPieces<T>(stream, a, f, 1, SvdUnlessLarge, SvdInF64OrByIteration);
       }
     }
     return InPieces<T>(stream, a, f, 1, Svd<T>, SvdByIteration<T>);

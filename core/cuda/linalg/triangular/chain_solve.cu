@@ -14,12 +14,14 @@
 namespace linalgd::core::kernels {
 namespace {
 
-constexpr int kWideGroup = 4;  // The right-hand sides of a block, if there is more than one.
+// The right-hand sides of a block, if there is more than one. Its threads have an unknown for each.
+constexpr int kNarrowGroup = kTileThreads / kTile;
+// A wider group makes each link longer, but halves the reads, which bound this many blocks.
+constexpr int kWideGroup = 2 * kNarrowGroup;
+constexpr int kFewestBlocksToWiden = 384;
 constexpr int kCounterBytes = 256;
 constexpr int kTilesAhead = 4;
 constexpr int kCluster = 8;
-
-int GroupSize(int columns) { return columns == 1 ? 1 : kWideGroup; }
 
 // `bits` is an earlier look into the box. `links` is how far down the chain the reader is: those
 // with time to spare poll less often.
@@ -96,9 +98,12 @@ __device__ void PrefetchTile(const Triangles<T>& triangle, int top, int left) {
 
 template <typename T, int kGroup>
 struct Workspace {
+  // So many sides at a time fit in the place of the tile.
+  static constexpr int kRound = kGroup < kNarrowGroup ? kGroup : kNarrowGroup;
+
   union {
     SharedTile<T> tile;
-    T partial_sums[kGroup][Patch<T>::kSpacing][kTile + 1];
+    T partial_sums[kRound][Patch<T>::kSpacing][kTile + 1];
   };
   alignas(16) T vectors[2][kGroup][kTile];
 };
@@ -204,7 +209,8 @@ __global__ void __launch_bounds__(kTileThreads, 1)
                 int cluster) {
   constexpr int kSide = Patch<T>::kSide;
   constexpr int kSpacing = Patch<T>::kSpacing;
-  constexpr Bits<T> kEmpty = ~Bits<T>{0};
+  constexpr int kRound = Workspace<T, kGroup>::kRound;
+  constexpr int kRounds = kGroup / kRound;
   __shared__ Workspace<T, kGroup> shared;
   __shared__ Relay<T> relay;
   const int rank = kGroup == 1 ? blockIdx.x % cluster : 0;
@@ -261,27 +267,37 @@ __global__ void __launch_bounds__(kTileThreads, 1)
   spread(patch, diagonal);
   spread(inverse_patch, inverse);
 
-  const bool collects = threadIdx.x < kGroup * kTile;
-  const auto collect = [&](int turn, const Bits<T>* boxes, Bits<T> seen, int links) {
-    if (collects) {
-      shared.vectors[turn][threadIdx.x / kTile][threadIdx.x % kTile] =
-          Collect<T>(boxes + threadIdx.x, seen, links, chain.limit);
+  const bool collects = threadIdx.x < kRound * kTile;
+  using Looks = Bits<T>[kRounds];
+  const auto look_into = [&](const Bits<T>* boxes, Looks& seen) {
+#pragma unroll
+    for (int i = 0; collects && i < kRounds; ++i) {
+      seen[i] = LoadRelaxed(boxes + i * kTileThreads + threadIdx.x);
+    }
+  };
+  const auto collect = [&](int turn, const Bits<T>* boxes, const Looks& seen, int links) {
+#pragma unroll
+    for (int i = 0; collects && i < kRounds; ++i) {
+      shared.vectors[turn][i * kRound + threadIdx.x / kTile][threadIdx.x % kTile] =
+          Collect<T>(boxes + i * kTileThreads + threadIdx.x, seen[i], links, chain.limit);
     }
     __syncthreads();
   };
   // Two tiles are in flight, each with a first look at its unknowns.
   Patch<T> next_patch(a.column == 1);
-  Bits<T> looks[2] = {kEmpty, kEmpty};
-  const auto fetch = [&](int at, Patch<T>& tile, Bits<T>& look) {
+  Looks looks[2] = {};
+  const auto fetch = [&](int at, Patch<T>& tile, Looks& seen) {
     if (at >= step) return;
     tile.Load(a.data, PitchOf(a), top, top_at(at), order);
-    if (collects && step - at > rank) look = LoadRelaxed(mailbox(pass, top_at(at)) + threadIdx.x);
+    if (step - at > rank) look_into(mailbox(pass, top_at(at)), seen);
     if (at + kTilesAhead < step) PrefetchTile(triangle, top, top_at(at + kTilesAhead));
   };
   fetch(0, patch, looks[0]);
   fetch(1, next_patch, looks[1]);
   if (pass > 0) {
-    collect(1, mailbox(pass - 1, top), kEmpty, 2 * step + 1);
+    Looks seen;
+    look_into(mailbox(pass - 1, top), seen);
+    collect(1, mailbox(pass - 1, top), seen, 2 * step + 1);
     for (int c = 0; c < kGroup; ++c) rest[c] = shared.vectors[1][c][OwnRow()];
   }
 
@@ -310,19 +326,23 @@ __global__ void __launch_bounds__(kTileThreads, 1)
     if (at + 1 < step) subtract(at + 1, 1, next_patch);
   }
 #pragma unroll
-  for (int c = 0; c < kGroup; ++c) {
+  for (int first = 0; first < kGroup; first += kRound) {
+    if (first > 0) __syncthreads();
 #pragma unroll
-    for (int i = 0; i < kSide; ++i) {
-      shared.partial_sums[c][patch.column][patch.row + i * kSpacing] = sums[c][i];
+    for (int c = 0; c < kRound; ++c) {
+#pragma unroll
+      for (int i = 0; i < kSide; ++i) {
+        shared.partial_sums[c][patch.column][patch.row + i * kSpacing] = sums[first + c][i];
+      }
     }
-  }
-  __syncthreads();
+    __syncthreads();
 #pragma unroll
-  for (int c = 0; c < kGroup; ++c) {
-    const auto part = [&](int i) {
-      return shared.partial_sums[c][OwnQuarter() % 2 * 8 + OwnQuarter() / 2 * 4 + i][OwnRow()];
-    };
-    rest[c] -= SumOfQuarters((part(0) + part(1)) + (part(2) + part(3)));
+    for (int c = 0; c < kRound; ++c) {
+      const auto part = [&](int i) {
+        return shared.partial_sums[c][OwnQuarter() % 2 * 8 + OwnQuarter() / 2 * 4 + i][OwnRow()];
+      };
+      rest[first + c] -= SumOfQuarters((part(0) + part(1)) + (part(2) + part(3)));
+    }
   }
 
   T x[kGroup];
@@ -330,7 +350,7 @@ __global__ void __launch_bounds__(kTileThreads, 1)
   if constexpr (kGroup == 1) relay.Send(rank, min(cluster - 1 - rank, tiles - 1 - step), x[0]);
 #pragma unroll
   for (int c = 0; c < kGroup; ++c) {
-    if (c != OwnQuarter()) continue;
+    if (c % 4 != OwnQuarter()) continue;
     Post(mailbox(pass, top) + c * kTile + OwnRow(), x[c]);
     const int column = group * kGroup + c;
     if (pass == chain.sweep_count - 1 && row < order && column < sides.columns) {
@@ -340,16 +360,23 @@ __global__ void __launch_bounds__(kTileThreads, 1)
 }
 
 template <typename T>
+int GroupSize(const Chain<T>& chain, int columns) {
+  if (columns <= kNarrowGroup) return columns == 1 ? 1 : kNarrowGroup;
+  const int64_t blocks = CeilDiv(chain.sweeps[0].triangle.order, kTile) * CeilDiv(columns, kNarrowGroup);
+  return blocks < kFewestBlocksToWiden ? kNarrowGroup : kWideGroup;
+}
+
+template <typename T>
 int64_t BlockCount(const Chain<T>& chain, int columns) {
   return chain.sweep_count * CeilDiv(chain.sweeps[0].triangle.order, kTile) *
-         CeilDiv(columns, GroupSize(columns));
+         CeilDiv(columns, GroupSize(chain, columns));
 }
 
 }  // namespace
 
 template <typename T>
 int64_t ChainWorkBytes(const Chain<T>& chain, int columns) {
-  return kCounterBytes + BlockCount(chain, columns) * GroupSize(columns) * kTile * sizeof(T);
+  return kCounterBytes + BlockCount(chain, columns) * GroupSize(chain, columns) * kTile * sizeof(T);
 }
 
 template <typename T>
@@ -360,8 +387,12 @@ cudaError_t LaunchChainSolve(cudaStream_t queue, const Chain<T>& chain, const Ch
       cudaMemsetAsync(work, 0xff, ChainWorkBytes(chain, sides.columns), queue);
   if (error != cudaSuccess) return error;
   const int64_t blocks = BlockCount(chain, sides.columns);
-  if (sides.columns > 1) {
+  const int group = GroupSize(chain, sides.columns);
+  if (group == kWideGroup) {
     return Launch<ChainKernel<T, kWideGroup>>({blocks, kTileThreads}, queue, chain, sides, work, 1);
+  }
+  if (group == kNarrowGroup) {
+    return Launch<ChainKernel<T, kNarrowGroup>>({blocks, kTileThreads}, queue, chain, sides, work, 1);
   }
   const int cluster = largest_cluster >= kCluster ? kCluster : 1;
   const Grid grid = {CeilDiv(blocks, cluster) * cluster, kTileThreads, cluster};

@@ -21,7 +21,7 @@ using kernels::Triangles;
 constexpr int64_t kLargestTiny = 24;
 // Strips take this order in one launch.
 constexpr int kLargestStrip = 256;
-// The chain reads the factor once for every four right-hand sides. Products read it once for all.
+// The chain reads the factor once for every 4 or 8 right-hand sides. Products read it once for all.
 // The server merges solves up to this width, since the chain gives a column the same bits in any
 // company.
 constexpr int64_t kMostChainedSides = 64;

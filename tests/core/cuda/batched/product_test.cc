@@ -1,4 +1,4 @@
-// The kernels for small and for tall products, against cuBLAS's.
+// The kernels for small and for tall products, against the host's.
 
 #include "core/cuda/batched/product/product.h"
 
@@ -9,12 +9,12 @@
 #include <random>
 #include <vector>
 
-#include "core/cuda/vendor/gemm.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/host_copy.h"
 #include "tests/core/cuda/gpu_test.h"
 #include "tests/support/host_arrays.h"
 #include "tests/support/matchers.h"
+#include "tests/support/matrix.h"
 
 namespace linalgd::core {
 namespace {
@@ -40,14 +40,16 @@ class ProductTest : public GpuTest, public testing::WithParamInterface<DType> {
     return held_.emplace_back(Must(Buffer::FromHost(stream(), array))).view();
   }
 
-  HostArray ByVendor(const View& a, const View& b, const ArrayType& type) {
-    const Buffer c = Must(Buffer::Zeros(stream(), type));
-    const BlasPool::Lease blas = Must(LeaseBlas(static_cast<CudaStream&>(stream())));
-    Must(VisitReal(a.dtype, [&]<typename T>(T) {
-      return Gemm<T>(blas.get(), 1, MatricesOf<const T>(a), MatricesOf<const T>(b), 0,
-                     MatricesOf<T>(c.view()), BatchShapeOf(c.view()), a.shape()[2]);
-    }));
-    return Must(ToHost(stream(), c.view()));
+  HostArray OnHost(const View& a, const View& b) {
+    const HostArray left = Must(ToHost(stream(), a));
+    const HostArray right = Must(ToHost(stream(), b));
+    std::vector<HostArray> products(a.shape()[0]);
+    for (int64_t i = 0; i < std::ssize(products); ++i) {
+      test::Matrix c(a.shape()[1], b.shape()[2]);
+      test::AddProduct(1, test::Matrix::From(left, i), test::Matrix::From(right, i), c);
+      products[i] = test::MakeArray(a.dtype, {c.rows, c.columns}, c.values);
+    }
+    return test::Stack(products);
   }
 
   // The matrix after the last one of the result must stay as it was.
@@ -60,7 +62,7 @@ class ProductTest : public GpuTest, public testing::WithParamInterface<DType> {
     Must(Fill(stream(), room.view(), kUnwritten));
     const MutableView c = room.view().With(room.view().layout.Sliced(0, 0, count));
     ASSERT_TRUE(Must(batched::Multiply(static_cast<CudaStream&>(stream()), a, b, c)));
-    const HostArray expected = ByVendor(a, b, c.type());
+    const HostArray expected = OnHost(a, b);
     EXPECT_TRUE(test::SameValues(Must(ToHost(stream(), c)), expected, 0,
                                  tolerance + std::numeric_limits<double>::min()));
     const HostArray after = Must(ToHost(stream(), c.With(room.view().layout.Indexed(0, count))));

@@ -86,6 +86,31 @@ class GpuFactorizationTest : public GpuTest, public testing::WithParamInterface<
     }
   }
 
+  void ExpectTrueLuWithoutPanels(int count, int n) {
+    const Shape shape = {count, n, n};
+    HostArray a = test::RandomMatrices(Method::kLu, dtype(), shape);
+    // A column of zeros in the last matrix. The steps after its pivot must go on.
+    for (int row = 0; row < n && n > 1 && count > 1; ++row) {
+      const int64_t place = (int64_t{count - 1} * n + row) * n + n / 2;
+      std::ranges::fill(a.bytes().subspan(place * dtype().size(), dtype().size()), std::byte{0});
+    }
+    Factors f = {Method::kLu, dtype(), shape[0], shape[1], shape[2]};
+    f.packed = Must(stream().Allocate(ByteCount(dtype(), shape)));
+    f.permutation = Must(stream().Allocate(ByteCount(DType::kI32, {f.count, f.rows})));
+    f.info = Must(stream().Allocate(ByteCount(DType::kI32, {f.count})));
+    f.column_major = true;
+    Must(Copy(stream(), Must(Buffer::FromHost(stream(), a)).view(), f.packed_view()));
+    Must(VendorLu(static_cast<CudaStream&>(stream()), f));
+    const auto triangle = [&](bool lower) {
+      const Buffer out = Must(Buffer::Uninitialized(stream(), {dtype(), shape}));
+      Must(stream().linalg().CopyTriangle({f.packed_view(), lower, lower}, out.view()));
+      return Must(ToHost(stream(), out.view()));
+    };
+    const View p = {f.permutation.data(), DType::kI32, Layout::Contiguous({f.count, f.rows})};
+    EXPECT_LT(test::LuRatio(a, triangle(true), triangle(false), Must(ToHost(stream(), p))),
+              kRatioLimit);
+  }
+
   void ExpectEveryKind(Method method, int64_t rows, int64_t columns) {
     for (const test::TestMatrix& matrix : test::TestMatrices(method, dtype(), rows, columns)) {
       SCOPED_TRACE(absl::StrCat(Name(method), " ", rows, " x ", columns, " ", Name(matrix.kind)));
@@ -225,30 +250,29 @@ TEST_P(GpuFactorizationTest, WhatSpeedsUpSolvesCostsAtMostAQuarterMoreMemory) {
 
 // What serves orders beyond our panels, and GPUs without clusters.
 TEST_P(GpuFactorizationTest, TheVendorsPathGivesATrueLu) {
-  for (const auto& [count, n] :
-       {std::pair(1, 200), {20, 1}, {20, 16}, {20, 37}, {3, 200}, {4, 497}, {4, 512}}) {
-    const Shape shape = {count, n, n};
-    HostArray a = test::RandomMatrices(Method::kLu, dtype(), shape);
-    // A column of zeros in the last matrix. The steps after its pivot must go on.
-    for (int row = 0; row < n && n > 1 && count > 1; ++row) {
-      const int64_t place = (int64_t{count - 1} * n + row) * n + n / 2;
-      std::ranges::fill(a.bytes().subspan(place * dtype().size(), dtype().size()), std::byte{0});
+  ExpectTrueLuWithoutPanels(1, 200);
+  for (const int n : {497, 512}) ExpectTrueLuWithoutPanels(6, n);
+}
+
+TEST_P(GpuFactorizationTest, ThePlainKernelGivesATrueLu) {
+  for (const int n : {1, 16, 37, 100}) ExpectTrueLuWithoutPanels(3, n);
+}
+
+// A large matrix takes its sides in wider groups.
+TEST_P(GpuFactorizationTest, ASideGetsTheSameBitsInAnyCompany) {
+  constexpr int64_t kOrder = 1601;
+  const HostArray b = test::GaussianArray(dtype(), {kOrder, 61}, 1);
+  const Buffer sides = Must(Buffer::FromHost(stream(), b));
+  for (const Method method : {Method::kLu, Method::kCholesky}) {
+    const HostArray a = test::RandomMatrices(method, dtype(), {kOrder, kOrder});
+    const auto f = Factorize(method, a);
+    EXPECT_LT(RatioOfSolve(*f, a, 61), kRatioLimit);
+    const Buffer all = Must(f->Solve(stream(), sides.view()));
+    for (const auto& [first, count] : {std::pair(60, 1), {5, 1}, {2, 4}, {50, 11}}) {
+      const Buffer some = Must(f->Solve(stream(), Slice(sides.view(), 1, first, count)));
+      EXPECT_TRUE(test::SameBits(Must(ToHost(stream(), some.view())),
+                                 Must(ToHost(stream(), Slice(all.view(), 1, first, count)))));
     }
-    Factors f = {Method::kLu, dtype(), shape[0], shape[1], shape[2]};
-    f.packed = Must(stream().Allocate(ByteCount(dtype(), shape)));
-    f.permutation = Must(stream().Allocate(ByteCount(DType::kI32, {f.count, f.rows})));
-    f.info = Must(stream().Allocate(ByteCount(DType::kI32, {f.count})));
-    f.column_major = true;
-    Must(Copy(stream(), Must(Buffer::FromHost(stream(), a)).view(), f.packed_view()));
-    Must(VendorLu(static_cast<CudaStream&>(stream()), f));
-    const auto triangle = [&](bool lower) {
-      const Buffer out = Must(Buffer::Uninitialized(stream(), {dtype(), shape}));
-      Must(stream().linalg().CopyTriangle({f.packed_view(), lower, lower}, out.view()));
-      return Must(ToHost(stream(), out.view()));
-    };
-    const View p = {f.permutation.data(), DType::kI32, Layout::Contiguous({f.count, f.rows})};
-    EXPECT_LT(test::LuRatio(a, triangle(true), triangle(false), Must(ToHost(stream(), p))),
-              kRatioLimit);
   }
 }
 
