@@ -23,9 +23,9 @@ Rates RatesOf(Method method) {
     case Method::kLu:
       return {5, 1, 1.05};
     case Method::kCholesky:
-      return {1.3, 0.42, 0.42};
+      return {1.3, 0.33, 0.12};
     case Method::kQr:
-      return {12, 3.2, 5};
+      return {12, 2.4, 1.15};
     case Method::kEigh:
       return {210, 60, 11};
     case Method::kSvd:

@@ -198,7 +198,7 @@ absl::Status CudaElementwise::Map(const MapCall& call, const MutableView& out) {
 absl::Status CudaElementwise::Evaluate(const Expression& expression, absl::Span<const View> inputs,
                                        const MutableView& out) {
   FusedMapPlan plan = PlanFusedMap(expression, inputs, out);
-  return stream_.gpu().jit->Launch(FusedMapSource(expression, plan.pack), plan.blocks,
+  return stream_.gpu().jit->Launch(FusedMapSource(expression, plan.pack, plan.rank), plan.blocks,
                                    kernels::FusedMapArgs::kThreads, &plan.args, stream_.queue());
 }
 

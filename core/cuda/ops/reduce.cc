@@ -164,7 +164,8 @@ absl::Status CudaReductions::ReduceExpression(const ExpressionReduction& reducti
   LINALGD_ASSIGN_OR_RETURN(std::byte* const work,
                            stream_.Workspace(partial_count * sizeof(Partial), held));
   pass.partials = reinterpret_cast<Partial*>(work);
-  kernels::FusedFoldArgs args = PlanFusedFold(reduction, loops);
+  FusedFoldPlan plan = PlanFusedFold(reduction, loops);
+  kernels::FusedFoldArgs& args = plan.args;
   args.lanes = pass.lanes;
   args.splits = pass.splits;
   args.lanes_adjacent = pass.lanes_adjacent;
@@ -178,8 +179,9 @@ absl::Status CudaReductions::ReduceExpression(const ExpressionReduction& reducti
     return stream_.gpu().jit->Launch(source, blocks, ReducePass::kThreads, argument,
                                      stream_.queue());
   };
-  LINALGD_RETURN_IF_ERROR(
-      launch(FusedFoldSource(kind, reduction.expression, out.dtype), pass, &args));
+  LINALGD_RETURN_IF_ERROR(launch(
+      FusedFoldSource(kind, reduction.expression, out.dtype, plan.kept_rank, plan.reduced_rank),
+      pass, &args));
   if (pass.splits == 1) return absl::OkStatus();
   kernels::FoldArgs second = {PlanSecondPass(pass), out.data()};
   if (!IsFloatSum(kind, in)) {

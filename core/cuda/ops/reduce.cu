@@ -68,14 +68,12 @@ template <typename Unit, int kUnroll, typename Op, typename Address>
 __device__ void FoldStrided(const Op& op, Partial& state, int64_t first, int64_t step, int64_t end,
                             const Address& address) {
   int64_t index = first;
-  if constexpr (kUnroll > 1) {
 #pragma unroll 1
-    for (; index + (kUnroll - 1) * step < end; index += kUnroll * step) {
-      FoldAtOnce<Unit, kUnroll>(op, state, index, step, address);
-    }
+  for (; index + (kUnroll - 1) * step < end; index += kUnroll * step) {
+    FoldAtOnce<Unit, kUnroll>(op, state, index, step, address);
   }
-#pragma unroll 1
-  for (; index < end; index += step) FoldAtOnce<Unit, 1>(op, state, index, step, address);
+  // Short rows are all rest.
+  if constexpr (kUnroll > 1) FoldStrided<Unit, kUnroll / 2>(op, state, index, step, end, address);
 }
 
 // As FoldStrided, but the loads that a block has in flight lie side by side.
@@ -88,7 +86,7 @@ __device__ void FoldTiles(const Op& op, Partial& state, const ReducePass& pass, 
   for (; index + tile - pass.lanes < end; index += static_cast<int64_t>(pass.splits) * tile) {
     FoldAtOnce<Unit, kUnroll>(op, state, index, pass.lanes, address);
   }
-  FoldStrided<Unit, 1>(op, state, index, pass.lanes, end, address);
+  FoldStrided<Unit, kUnroll / 2>(op, state, index, pass.lanes, end, address);
 }
 
 __device__ void StoreResult(const ReduceTarget& target, int64_t index, double result) {

@@ -14,6 +14,16 @@ __device__ inline int64_t Split(int64_t& index, const Divisor& divisor) {
   return short_by_one ? rest - divisor.value : rest;
 }
 
+// The same for a divisor below 2^31.
+__device__ inline int Split(int& index, const Divisor& divisor) {
+  const int value = static_cast<int>(divisor.value);
+  const int estimate = __umulhi(index, divisor.reciprocal >> 32);
+  const int rest = index - estimate * value;
+  const bool short_by_one = rest >= value;
+  index = estimate + short_by_one;
+  return short_by_one ? rest - value : rest;
+}
+
 template <int kOperands>
 struct Positions {
   int64_t of[kOperands];

@@ -19,6 +19,7 @@ DeviceProfile DeviceProfile::Gpu() {
           .pass_width = 2,
           .product_width = 2,
           .steps_width = 8,
+          .runs_kernels_in_order = true,
           .merged_columns = 64};
 }
 
@@ -30,6 +31,7 @@ DeviceProfile DeviceProfile::Cpu() {
           .pass_width = static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U)),
           .product_width = 1,
           .steps_width = 1,
+          .runs_kernels_in_order = false,
           .merged_columns = 16};
 }
 

@@ -25,6 +25,8 @@ struct DeviceProfile {
 
   // How many long ops of this kind it takes to keep the device full.
   int Width(OpKind kind) const;
+  // Whether each of them has all of the device until it ends, while the later ones wait.
+  bool LinesUp(OpKind kind) const { return runs_kernels_in_order && kind != OpKind::kSteps; }
 
   // An op below this costs more to launch than to run, and is not even counted.
   static constexpr double kTinySeconds = 1e-5;
@@ -37,6 +39,7 @@ struct DeviceProfile {
   int pass_width;
   int product_width;
   int steps_width;
+  bool runs_kernels_in_order;
 
   // From this order on and up to this many columns, a solve with the f32 or f64 triangles of one
   // matrix treats each column alike, whatever the others hold.

@@ -19,7 +19,8 @@ class DeviceQueue::Visit final : public core::HostWorkObserver {
 
   absl::Status Enter(absl::FunctionRef<absl::Status()> check) {
     const int width = queue_.IsLong(cost_) ? queue_.profile_.Width(cost_.kind) : 0;
-    Waiter& self = self_.emplace(FairSchedule::Request{tenant_, queue_.Estimate(cost_), width});
+    Waiter& self = self_.emplace(FairSchedule::Request{tenant_, queue_.Estimate(cost_), width,
+                                                       queue_.profile_.LinesUp(cost_.kind)});
     bool waits = false;
     {
       const MutexLock lock(queue_.mutex_);

@@ -76,6 +76,7 @@ FairSchedule::Request* FairSchedule::StartNext(double now) {
   if (first == nullptr || !HasRoomFor(first->waiting.front()->width)) return nullptr;
   first->running.splice(first->running.end(), first->waiting, first->waiting.begin());
   first->running.back()->started = true;
+  first->running.back()->number = turns_started_++;
   return first->running.back();
 }
 
@@ -91,12 +92,11 @@ void FairSchedule::Advance(double now) {
   // Short ops overtake the turns, which so have only the rest of the time.
   const double elapsed = std::max(now - std::max(now_, short_ops_end_at_), 0.0);
   now_ = now;
-  const double count = turns();
+  ChargeTurns(elapsed);
 
   double lowest_busy = std::numeric_limits<double>::infinity();
   double highest = virtual_time_;
   for (Account& account : accounts_) {
-    for (Request* const turn : account.running) account.Charge(*turn, elapsed / count);
     if (account.IsBusy(now)) lowest_busy = std::min(lowest_busy, account.virtual_time);
     highest = std::max(highest, account.virtual_time);
   }
@@ -105,6 +105,28 @@ void FairSchedule::Advance(double now) {
   accounts_.remove_if([&](const Account& account) {
     return !account.IsBusy(now - horizon()) && account.virtual_time <= virtual_time_ &&
            account.allowance_used_until <= now;
+  });
+}
+
+void FairSchedule::ChargeTurns(double seconds) {
+  const auto for_each_turn = [&](auto visit) {
+    for (Account& account : accounts_) {
+      for (Request* const turn : account.running) visit(account, *turn);
+    }
+  };
+  const Request* first = nullptr;
+  for_each_turn([&](Account&, const Request& turn) {
+    if (!turn.lines_up || IsOverdue(turn)) return;
+    if (first == nullptr || turn.number < first->number) first = &turn;
+  });
+  // An overdue product or pass has many kernels, which alternate with those of the first.
+  const auto is_served = [&](const Request& turn) {
+    return first == nullptr || &turn == first || (turn.lines_up && IsOverdue(turn));
+  };
+  int served = 0;
+  for_each_turn([&](Account&, const Request& turn) { served += is_served(turn) ? 1 : 0; });
+  for_each_turn([&](Account& account, Request& turn) {
+    if (is_served(turn)) account.Charge(turn, seconds / served);
   });
 }
 

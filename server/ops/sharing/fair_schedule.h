@@ -5,8 +5,9 @@
 // starts while its tenant is well ahead of a busy one, and a tenant's ops start in their order.
 //
 // A long op has a turn, which lasts until its work is done. Turns that run together split the time
-// that passes. Only ops of one width run together, up to that many, because streams alternate
-// kernel by kernel, and an op of short kernels would starve beside one of long kernels.
+// that passes, except that the first of those that line up has all of it. Only ops of one width run
+// together, up to that many, because streams alternate kernel by kernel, and an op of short kernels
+// would starve beside one of long kernels.
 //
 // A short op has no turn, and is charged its estimate. It starts at once, unless its tenant's short
 // ops take more than an eighth of the device.
@@ -41,9 +42,11 @@ class FairSchedule {
 
     const std::shared_ptr<TenantShare>& tenant;
     double estimate = 0;
-    int width = 0;  // As DeviceProfile::Width, or 0 for a short op.
+    int width = 0;          // As DeviceProfile::Width, or 0 for a short op.
+    bool lines_up = false;  // As DeviceProfile::LinesUp.
 
     bool started = false;
+    uint64_t number = 0;  // Of its turn.
     double charged = 0;
   };
 
@@ -79,6 +82,7 @@ class FairSchedule {
 
   // Charges the turns for the time up to `now`, and drops the accounts that hold nothing.
   void Advance(double now);
+  void ChargeTurns(double seconds);
   void StartShort(Account& account, Request& request);
   double horizon() const;
   double turns() const;
@@ -89,6 +93,7 @@ class FairSchedule {
 
   const DeviceProfile profile_;
   std::list<Account> accounts_;
+  uint64_t turns_started_ = 0;
   double now_ = 0;
   double virtual_time_ = 0;      // Of the busy tenant that is furthest behind.
   double short_ops_end_at_ = 0;  // By their estimates.

@@ -31,7 +31,7 @@ constexpr Job kLu = {7.8 * kMs, OpKind::kSteps, 0.5 * kMs};
 constexpr Job kJustShort = {0.9 * kMs, OpKind::kProduct, 0};
 
 // Sessions that repeat one op each. The ops that run share the device equally, except that one of
-// many steps gets nowhere beside another kind.
+// many steps gets nowhere beside another kind, and other long ones wait for the first of them.
 class FairScheduleTest : public testing::Test {
  protected:
   struct Session {
@@ -42,6 +42,7 @@ class FairScheduleTest : public testing::Test {
     double served = 0;
     double slowest = 0;  // From an op's arrival to its end.
     int ops = 0;
+    std::optional<double> started_at;
     std::optional<FairSchedule::Request> request;
   };
 
@@ -81,7 +82,9 @@ class FairScheduleTest : public testing::Test {
     for (Session& s : sessions) {
       if (s.request || s.next_at > now) continue;
       const int width = s.job.seconds >= profile.long_seconds ? profile.Width(s.job.kind) : 0;
-      schedule->Add(s.request.emplace(FairSchedule::Request{s.tenant, s.job.seconds, width}), now);
+      const bool lines_up = profile.LinesUp(s.job.kind);
+      schedule->Add(
+          s.request.emplace(FairSchedule::Request{s.tenant, s.job.seconds, width, lines_up}), now);
       s.remaining = s.job.seconds;
       ask_at_ = now;
     }
@@ -92,11 +95,21 @@ class FairScheduleTest : public testing::Test {
     }
     std::vector<Session*> running;
     for (Session& s : sessions) {
-      if (s.request && s.request->started) running.push_back(&s);
+      if (!s.request || !s.request->started) continue;
+      s.started_at = s.started_at.value_or(now);
+      running.push_back(&s);
     }
     most_running = std::max(most_running, running.size());
     const auto has_steps = [](const Session* s) { return s->job.kind == OpKind::kSteps; };
     if (!std::ranges::all_of(running, has_steps)) std::erase_if(running, has_steps);
+    std::ranges::stable_sort(running, {}, &Session::started_at);
+    const auto queues = [&](const Session* s) {
+      return s->request->is_long() && !has_steps(s) &&
+             now - *s->started_at < profile.overdue_seconds;
+    };
+    if (const auto first = std::ranges::find_if(running, queues); first != running.end()) {
+      running.erase(std::remove_if(first + 1, running.end(), queues), running.end());
+    }
     now += kStep;
     for (Session* const s : running) {
       const double part = kStep / static_cast<double>(running.size());
@@ -108,6 +121,7 @@ class FairScheduleTest : public testing::Test {
         ask_at_ = now;
       }
       s->request.reset();
+      s->started_at.reset();
       s->slowest = std::max(s->slowest, now - s->next_at);
       s->next_at = now + s->job.pause;
       ++s->ops;

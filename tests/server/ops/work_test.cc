@@ -23,12 +23,14 @@ TEST(WorkTest, AFactorizationsEstimateIsWithinTwiceItsTimeOnAGpu) {
                             {kQr, {1 << 14, 64, 64}, 1.21, kProduct},
                             {kEigh, {1 << 20, 3, 3}, 0.208, kProduct},
                             {kEigh, {1 << 10, 128, 128}, 7.73, kProduct},
-                            {kSvd, {1 << 18, 8, 8}, 0.956, kProduct},
+                            {kSvd, {1 << 18, 8, 8}, 0.634, kProduct},
                             {kSvd, {1 << 12, 64, 64}, 5.44, kProduct},
                             {kLu, {4096, 4096}, 6.58, kSteps},
                             {kLu, {16384, 16384}, 93.1, kSteps},
-                            {kCholesky, {8192, 8192}, 7.66, kSteps},
-                            {kQr, {2048, 2048}, 11.4, kSteps}};
+                            {kCholesky, {2048, 2048}, 0.39, kSteps},
+                            {kCholesky, {8192, 8192}, 4.7, kSteps},
+                            {kQr, {2048, 2048}, 3.09, kSteps},
+                            {kQr, {8192, 8192}, 28.5, kSteps}};
   for (const Measured& measured : cases) {
     SCOPED_TRACE(std::string(Name(measured.method)) + " of " + ToString(measured.shape));
     const server::Cost cost = server::CostOf(

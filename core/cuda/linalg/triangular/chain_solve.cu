@@ -18,7 +18,7 @@ namespace {
 constexpr int kNarrowGroup = kTileThreads / kTile;
 // A wider group makes each link longer, but halves the reads, which bound this many blocks.
 constexpr int kWideGroup = 2 * kNarrowGroup;
-constexpr int kFewestBlocksToWiden = 384;
+constexpr int kFewestBlocksToWiden = 1024;
 constexpr int kCounterBytes = 256;
 constexpr int kTilesAhead = 4;
 constexpr int kCluster = 8;

@@ -37,41 +37,66 @@ __forceinline__ T ConstantOf(const FusedInputs& inputs, int place) {
   return x;
 }
 
-// `positions`, moved on to where the loops are at `index`.
-template <int kOperands>
-__forceinline__ Positions<kOperands> Advance(Positions<kOperands> positions,
-                                             const FusedLoops& loops, int64_t index) {
-  const int last = loops.rank - 1;
-#pragma unroll 1
-  for (int axis = 0; axis < last; ++axis) {
-    const int64_t step = Split(index, loops.extents[axis]);
-#pragma unroll
-    for (int i = 0; i < kOperands; ++i) positions.of[i] += step * loops.strides[i][axis];
-  }
-#pragma unroll
-  for (int i = 0; i < kOperands; ++i) positions.of[i] += index * loops.strides[i][last];
-  return positions;
-}
+template <int kRank>
+struct IndexFor {
+  using Type = int;
+};
+template <>
+struct IndexFor<FusedLoops::kAnyLoops> {
+  using Type = int64_t;
+};
 
-template <typename F, int kPack, int kSteps>
+// Where each operand is, in loops of rank kRank or in kAnyLoops.
+template <int kOperands, int kRank>
+struct Cursor {
+  using Index = typename IndexFor<kRank>::Type;
+
+  // Moved on to where `loops` are at `index`.
+  template <int kOwnRank = kRank>
+  __forceinline__ Cursor Advanced(const FusedLoops& loops, Index index) const {
+    Cursor cursor = *this;
+    const auto move = [&](int axis, Index steps) {
+#pragma unroll
+      for (int i = 0; i < kOperands; ++i) cursor.of[i] += steps * Index(loops.strides[i][axis]);
+    };
+    if constexpr (kOwnRank == FusedLoops::kAnyLoops) {
+#pragma unroll 1
+      for (int axis = 0; axis < loops.rank - 1; ++axis)
+        move(axis, Split(index, loops.extents[axis]));
+      move(loops.rank - 1, index);
+    } else {
+#pragma unroll
+      for (int axis = 0; axis < kOwnRank - 1; ++axis) move(axis, Split(index, loops.extents[axis]));
+      move(kOwnRank - 1, index);
+    }
+    return cursor;
+  }
+
+  Index of[kOperands];
+};
+
+template <typename F, int kPack, int kSteps, int kRank>
 struct FusedMap {
   using Args = FusedMapArgs;
   using Result = typename F::Result;
+  using At = Cursor<F::kInputs + 1, kRank>;
+  using Index = typename At::Index;
 
   static __forceinline__ void Run(const Args& args) {
-    const int64_t first = FirstIndex(kSteps);
+    const Index first = FirstIndex(kSteps);
+    const Index count = args.count;
     typename F::template Operands<kPack> operands[kSteps];
-    int64_t places[kSteps];
+    Index places[kSteps];
 #pragma unroll
     for (int s = 0; s < kSteps; ++s) {
-      if (first + s * Args::kThreads >= args.count) break;
-      const auto at = Advance<F::kInputs + 1>({}, args.loops, first + s * Args::kThreads);
+      if (first + s * Args::kThreads >= count) break;
+      const At at = At{}.Advanced(args.loops, first + s * Args::kThreads);
       F::Load(operands[s], args.inputs, at.of);
       places[s] = at.of[F::kInputs];
     }
 #pragma unroll
     for (int s = 0; s < kSteps; ++s) {
-      if (first + s * Args::kThreads >= args.count) break;
+      if (first + s * Args::kThreads >= count) break;
       Pack<Result, kPack> results;
 #pragma unroll
       for (int i = 0; i < kPack; ++i) results.at[i] = F::Apply(operands[s], i, args.inputs);
@@ -123,16 +148,18 @@ struct FloatFolder {
   }
 };
 
-template <typename F, typename Folder, int kSteps>
+// Either both ranks are kAnyLoops, or neither.
+template <typename F, typename Folder, int kSteps, int kKeptRank, int kReducedRank>
 struct FusedFold {
   using Args = FusedFoldArgs;
   using State = typename Folder::State;
-  using At = Positions<F::kInputs + 1>;
+  using At = Cursor<F::kInputs + 1, kReducedRank>;
+  using Index = typename At::Index;
   static_assert(sizeof(State) <= sizeof(Partial));
 
   static __forceinline__ void Run(const Args& args) {
     const ReduceThread me(args);
-    const At at = Advance(At{}, args.kept, me.output);
+    const At at = At{}.template Advanced<kKeptRank>(args.kept, min(me.output, args.outputs - 1));
     State state = Folder::Empty();
     if (me.output < args.outputs) AddShare(state, args, at, me.first, me.step);
 
@@ -150,20 +177,20 @@ struct FusedFold {
   }
 
   // Adds the elements `first`, first + step and so on, with kSteps of them in flight.
-  static __forceinline__ void AddShare(State& state, const Args& args, const At& start,
-                                       int64_t first, int64_t step) {
+  static __forceinline__ void AddShare(State& state, const Args& args, const At& start, Index first,
+                                       Index step) {
+    const Index length = args.length;
 #pragma unroll 1
-    for (int64_t i = first; i < args.length; i += kSteps * step) {
+    for (Index i = first; i < length; i += kSteps * step) {
       typename F::template Operands<1> operands[kSteps];
 #pragma unroll
       for (int s = 0; s < kSteps; ++s) {
-        if (i + s * step >= args.length) break;
-        const At at = Advance(start, args.reduced, i + s * step);
-        F::Load(operands[s], args.inputs, at.of);
+        if (i + s * step >= length) break;
+        F::Load(operands[s], args.inputs, start.Advanced(args.reduced, i + s * step).of);
       }
 #pragma unroll
       for (int s = 0; s < kSteps; ++s) {
-        if (i + s * step >= args.length) break;
+        if (i + s * step >= length) break;
         Folder::Add(state, F::Apply(operands[s], 0, args.inputs), i + s * step);
       }
     }

@@ -23,6 +23,10 @@ struct FusedInputs {
 // elements.
 struct FusedLoops {
   static constexpr int kMaxAxes = 8;
+  // Finding an element can take as long as computing it. So a kernel is compiled for the rank of
+  // its loops, and counts in 32 bits, unless they have more axes than this or reach too far.
+  static constexpr int kMostFixedAxes = 3;
+  static constexpr int kAnyLoops = 0;
 
   int rank = 1;
   Divisor extents[kMaxAxes];

@@ -9,12 +9,20 @@ struct ReduceThread {
   // `pass` has the `lanes`, `splits` and `lanes_adjacent` of a ReducePass.
   template <typename Pass>
   __device__ __forceinline__ explicit ReduceThread(const Pass& pass) : lanes(pass.lanes) {
-    const unsigned outputs_here = ReducePass::kThreads / pass.lanes;
-    const unsigned tiles = gridDim.x / pass.splits;
-    split = blockIdx.x / tiles;
-    lane = pass.lanes_adjacent ? threadIdx.x % pass.lanes : threadIdx.x / outputs_here;
-    const int slot = pass.lanes_adjacent ? threadIdx.x / pass.lanes : threadIdx.x % outputs_here;
-    output = static_cast<int64_t>(blockIdx.x % tiles) * outputs_here + slot;
+    // The lanes are a power of two. A division takes as long as a short row does.
+    const unsigned outputs_here = ReducePass::kThreads >> (__ffs(lanes) - 1);
+    const unsigned side_by_side = pass.lanes_adjacent ? lanes : outputs_here;
+    const unsigned across = threadIdx.x & (side_by_side - 1);
+    const unsigned down = threadIdx.x >> (__ffs(side_by_side) - 1);
+    lane = pass.lanes_adjacent ? across : down;
+    unsigned tile = blockIdx.x;
+    split = 0;
+    if (pass.splits > 1) {
+      const unsigned tiles = gridDim.x / pass.splits;
+      split = tile / tiles;
+      tile %= tiles;
+    }
+    output = static_cast<int64_t>(tile) * outputs_here + (pass.lanes_adjacent ? down : across);
     first = split * pass.lanes + lane;
     step = pass.splits * pass.lanes;
     spacing = pass.lanes_adjacent ? 1 : outputs_here;

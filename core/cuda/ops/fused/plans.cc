@@ -1,6 +1,7 @@
 #include "core/cuda/ops/fused/plans.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <vector>
 
@@ -45,6 +46,22 @@ FusedLoops LoopsOf(const std::vector<Layout>& layouts, absl::Span<const View> in
   return loops;
 }
 
+// Whether a kernel can be compiled for the rank of `loops`. The limit lets it add the positions in
+// two of them, and step beyond the last index.
+bool CanFixRank(const FusedLoops& loops) {
+  constexpr int64_t kLimit = 1 << 30;
+  if (loops.rank > FusedLoops::kMostFixedAxes) return false;
+  int64_t count = 1;
+  for (int axis = 0; axis < loops.rank; ++axis) count *= loops.extents[axis].value;
+  return count <= kLimit && std::ranges::all_of(loops.strides, [&](const auto& strides) {
+           int64_t reach = 0;
+           for (int axis = 0; axis < loops.rank; ++axis) {
+             reach += std::abs(strides[axis]) * (loops.extents[axis].value - 1);
+           }
+           return reach < kLimit;
+         });
+}
+
 // Whether the innermost loop repeats one element, or goes through whole and aligned packs.
 bool CanPack(const Layout& layout, int64_t pack) {
   if (layout.shape.back() % pack != 0) return false;
@@ -79,20 +96,22 @@ FusedMapPlan PlanFusedMap(const Expression& expression, absl::Span<const View> i
     }
   }
   plan.args.loops = LoopsOf(layouts, inputs);
+  plan.rank = CanFixRank(plan.args.loops) ? plan.args.loops.rank : FusedLoops::kAnyLoops;
   plan.args.count = layouts[0].count();
   plan.blocks = kernels::CeilDiv(plan.args.count, int64_t{kernels::FusedMapArgs::kThreads} *
                                                       FusedSteps(expression, plan.pack));
   return plan;
 }
 
-kernels::FusedFoldArgs PlanFusedFold(const ExpressionReduction& reduction,
-                                     const ReductionLoops& loops) {
-  return {.inputs = InputsOf(reduction.expression, reduction.inputs),
-          .kept = LoopsOf(loops.kept, reduction.inputs),
-          .reduced = LoopsOf(loops.reduced, reduction.inputs),
-          .out = reduction.out.data(),
-          .outputs = loops.kept[0].count(),
-          .length = loops.reduced[0].count()};
+FusedFoldPlan PlanFusedFold(const ExpressionReduction& reduction, const ReductionLoops& loops) {
+  const kernels::FusedFoldArgs args = {.inputs = InputsOf(reduction.expression, reduction.inputs),
+                                       .kept = LoopsOf(loops.kept, reduction.inputs),
+                                       .reduced = LoopsOf(loops.reduced, reduction.inputs),
+                                       .out = reduction.out.data(),
+                                       .outputs = loops.kept[0].count(),
+                                       .length = loops.reduced[0].count()};
+  if (!CanFixRank(args.kept) || !CanFixRank(args.reduced)) return {args};
+  return {args, args.kept.rank, args.reduced.rank};
 }
 
 }  // namespace linalgd::core

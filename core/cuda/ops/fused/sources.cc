@@ -27,8 +27,8 @@ struct F {
   template <int kPack>
   struct Operands {
 $2  };
-  template <int kPack>
-  static __forceinline__ void Load(Operands<kPack>& x, const FusedInputs& in, const int64_t* at) {
+  template <int kPack, typename Index>
+  static __forceinline__ void Load(Operands<kPack>& x, const FusedInputs& in, const Index* at) {
 $3  }
   template <int kPack>
   static __forceinline__ Result Apply(const Operands<kPack>& x, int i, const FusedInputs& in) {
@@ -95,12 +95,14 @@ int FusedSteps(const Expression& expression, int pack) {
   for (const Node& node : expression.nodes) {
     if (node.kind == Node::kInput) bytes += node.dtype.size();
   }
-  return pack > 1 ? 1 : bytes <= 32 ? 4 : 2;
+  // A long expression hides its loads better with more threads, for which it needs the registers.
+  return pack > 1 ? 1 : bytes <= 32 && expression.nodes.size() <= 16 ? 4 : 2;
 }
 
-KernelSource FusedMapSource(const Expression& expression, int pack) {
-  return SourceOf("linalgd_fused_map", expression,
-                  absl::StrCat("FusedMap<F, ", pack, ", ", FusedSteps(expression, pack), ">"));
+KernelSource FusedMapSource(const Expression& expression, int pack, int rank) {
+  return SourceOf(
+      "linalgd_fused_map", expression,
+      absl::StrCat("FusedMap<F, ", pack, ", ", FusedSteps(expression, pack), ", ", rank, ">"));
 }
 
 bool IsFloatSum(ReduceKind kind, DType dtype) {
@@ -108,16 +110,18 @@ bool IsFloatSum(ReduceKind kind, DType dtype) {
          (kind == ReduceKind::kSum || kind == ReduceKind::kMean || kind == ReduceKind::kNorm);
 }
 
-KernelSource FusedFoldSource(ReduceKind kind, const Expression& expression, DType out) {
+KernelSource FusedFoldSource(ReduceKind kind, const Expression& expression, DType out,
+                             int kept_rank, int reduced_rank) {
   const std::string folder =
       IsFloatSum(kind, expression.dtype())
           ? absl::StrCat("FloatFolder<", kind == ReduceKind::kNorm ? "Norm" : "Sum", ", ",
                          kind == ReduceKind::kMean ? "true" : "false")
           : absl::StrCat("PlainFolder<ReduceKind(", static_cast<int>(kind), ")");
-  return SourceOf("linalgd_fused_fold", expression,
-                  absl::StrCat("FusedFold<F, ", folder, ", element_",
-                               ComputingDType(expression.dtype()).row().name, ", element_",
-                               out.row().name, ">, ", FusedSteps(expression, 1), ">"));
+  return SourceOf(
+      "linalgd_fused_fold", expression,
+      absl::StrCat("FusedFold<F, ", folder, ", element_",
+                   ComputingDType(expression.dtype()).row().name, ", element_", out.row().name,
+                   ">, ", FusedSteps(expression, 1), ", ", kept_rank, ", ", reduced_rank, ">"));
 }
 
 }  // namespace linalgd::core

@@ -1,5 +1,5 @@
-// The sources of the kernels of compiled/fused.cuh. They depend on an expression's form, and on no
-// shape, stride or constant.
+// The sources of the kernels of compiled/fused.cuh. They depend on an expression's form and on the
+// ranks of plans.h, but on no extent, stride or constant.
 #pragma once
 
 #include "core/cuda/jit/kernel_source.h"
@@ -11,11 +11,12 @@ namespace linalgd::core {
 int FusedSteps(const Expression& expression, int pack);
 
 // Its argument is a FusedMapArgs.
-KernelSource FusedMapSource(const Expression& expression, int pack);
+KernelSource FusedMapSource(const Expression& expression, int pack, int rank);
 
 // Whether the partial results of a fused reduction are those of reduce.cu, and not of fold.cuh.
 bool IsFloatSum(ReduceKind kind, DType dtype);
 // Its argument is a FusedFoldArgs.
-KernelSource FusedFoldSource(ReduceKind kind, const Expression& expression, DType out);
+KernelSource FusedFoldSource(ReduceKind kind, const Expression& expression, DType out,
+                             int kept_rank, int reduced_rank);
 
 }  // namespace linalgd::core

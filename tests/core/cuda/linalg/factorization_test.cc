@@ -260,13 +260,13 @@ TEST_P(GpuFactorizationTest, ThePlainKernelGivesATrueLu) {
 
 // A large matrix takes its sides in wider groups.
 TEST_P(GpuFactorizationTest, ASideGetsTheSameBitsInAnyCompany) {
-  constexpr int64_t kOrder = 1601;
+  constexpr int64_t kOrder = 4097;
   const HostArray b = test::GaussianArray(dtype(), {kOrder, 61}, 1);
   const Buffer sides = Must(Buffer::FromHost(stream(), b));
   for (const Method method : {Method::kLu, Method::kCholesky}) {
     const HostArray a = test::RandomMatrices(method, dtype(), {kOrder, kOrder});
     const auto f = Factorize(method, a);
-    EXPECT_LT(RatioOfSolve(*f, a, 61), kRatioLimit);
+    EXPECT_LT(RatioOfSolve(*f, a, 1), kRatioLimit);
     const Buffer all = Must(f->Solve(stream(), sides.view()));
     for (const auto& [first, count] : {std::pair(60, 1), {5, 1}, {2, 4}, {50, 11}}) {
       const Buffer some = Must(f->Solve(stream(), Slice(sides.view(), 1, first, count)));

@@ -1,6 +1,7 @@
 // The operations on arrays give on the GPU what they give on the CPU.
 
 #include "core/ops/elementwise.h"
+#include "core/ops/expression.h"
 #include "core/ops/host_copy.h"
 #include "core/ops/matmul.h"
 #include "core/ops/reduce.h"
@@ -288,6 +289,30 @@ TEST_F(GpuArrayTest, MatmulHasFullPrecisionOnAnyViews) {
       const double tolerance = 8 * depth * test::Epsilon(dtype);
       RC_ASSERT(SameValues(outcome.gpu, outcome.cpu, tolerance, tolerance));
     });
+  }
+}
+
+// Up to a reach of 2^30 bytes the fused kernels count in 32 bits.
+TEST_F(GpuArrayTest, FusedStepsAreRightOnBothSidesOfTheirNarrowIndices) {
+  using Node = Expression::Node;
+  Expression product;
+  const int left = product.Add({Node::kInput, DType::kF64, {0}});
+  const int right = product.Add({Node::kInput, DType::kF64, {1}});
+  product.Add({Node::kFunction, DType::kF64, {left, right}, MapKind::kMultiply});
+  for (const int64_t rows : {131'071, 131'073, 270'001}) {
+    constexpr int64_t kColumns = 1024;
+    const Shape shape = {rows, kColumns};
+    const Buffer x = Must(Buffer::Zeros(stream(), {DType::kF64, shape}));
+    const Buffer three = Must(FromDoubles(stream(), {DType::kF64, {1}}, {3}));
+    Must(Fill(stream(), Slice(x.view(), 0, 0, 1), 2));
+    Must(Fill(stream(), Slice(x.view(), 0, rows - 1, 1), 5));
+    const MutableView backwards = x.view().With(x.view().layout.Sliced(0, rows - 1, rows, -1));
+    const View inputs[] = {backwards, three.view().With({0, shape, {0, 0}})};
+    Must(Evaluate(stream(), product, inputs, backwards));
+    const Buffer sum = Must(Buffer::Zeros(stream(), {DType::kF64, {}}));
+    Must(stream().reductions().ReduceExpression(
+        {ReduceKind::kSum, product, inputs, shape, sum.view()}));
+    EXPECT_EQ(Must(ToHost(stream(), sum.view())).ToDoubles()[0], 9 * 7 * kColumns) << rows;
   }
 }
 

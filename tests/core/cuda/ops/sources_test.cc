@@ -77,11 +77,12 @@ Expression ExpressionOf(DType input, DType dtype) {
 
 TEST(SourcesTest, FusedMapsCompileWithAndWithoutPacksAndInputs) {
   for (const DType dtype : kDTypes) {
-    ExpectToCompile(FusedMapSource(ExpressionOf(dtype.real(), dtype), dtype.size() == 8 ? 2 : 4));
+    ExpectToCompile(
+        FusedMapSource(ExpressionOf(dtype.real(), dtype), dtype.size() == 8 ? 2 : 4, 3));
     Expression constant;
     const int x = constant.AddConstant(dtype, {});
     constant.Add({Node::kFunction, dtype, {x, x}, MapKind::kAdd});
-    ExpectToCompile(FusedMapSource(constant, 1));
+    ExpectToCompile(FusedMapSource(constant, 1, 0));
   }
 }
 
@@ -90,7 +91,9 @@ TEST(SourcesTest, EveryFusedReductionCompiles) {
     for (const DType dtype : {DType::kBool, DType::kF16, DType::kF64}) {
       if (!Takes(row.rule, dtype)) continue;
       const DType out = test::Must(ResultDType(row.rule, "x", dtype));
-      ExpectToCompile(FusedFoldSource(row.kind, ExpressionOf(DType::kI8, dtype), out));
+      const int rank = dtype == DType::kF16 ? 0 : 2;
+      ExpectToCompile(
+          FusedFoldSource(row.kind, ExpressionOf(DType::kI8, dtype), out, rank / 2, rank));
     }
   }
 }
@@ -100,8 +103,8 @@ TEST(SourcesTest, AFusedKernelDoesNotDependOnItsConstantsAndDoesNotContract) {
   Expression second = first;
   second.constants[0].bytes[0] = std::byte{7};
   EXPECT_EQ(first.Form(), second.Form());
-  EXPECT_EQ(FusedMapSource(first, 1), FusedMapSource(second, 1));
-  EXPECT_FALSE(FusedMapSource(first, 1).contracts);
+  EXPECT_EQ(FusedMapSource(first, 1, 1), FusedMapSource(second, 1, 1));
+  EXPECT_FALSE(FusedMapSource(first, 1, 1).contracts);
 }
 
 TEST(SourcesTest, CompressCompilesForTheSizesOfNumbers) {
