@@ -24,7 +24,7 @@ RIVALS = {"baseline_ms": "cuSOLVER", "pytorch_ms": "PyTorch", "jax_ms": "JAX"}
 RANGES = [(3, 4, 8), (16, 32), (64, 128)]
 # A rival that takes a batch one matrix at a time would need minutes for it. So each is timed on a
 # growing part of the batch until that takes this long, and its time is scaled to the whole.
-ENOUGH_MS = 200
+ENOUGH_MS = 50
 
 # Gives the call that decomposes these matrices, and waits for the result.
 Rival = Callable[[str, NDArray[Any]], Callable[[], object]]
@@ -54,11 +54,13 @@ def median_ms(call: Callable[[], object]) -> float:
 
 def rival_ms(rival: Rival, line: Line) -> float:
     method, count, n = line["case"].removeprefix("batched_"), line["count"], line["n"]
-    a = np.random.default_rng(0).standard_normal((count, n, n))
-    a = (a + a.mT if method == "eigh" else a).astype("f4" if line["dtype"] == "f32" else "f8")
-    part = min(count, 64)
-    while (ms := median_ms(rival(method, a[:part]))) < ENOUGH_MS and part < count:
-        part = min(count, 16 * part)
+    part, dtype = min(count, 64), "f4" if line["dtype"] == "f32" else "f8"
+    while True:
+        a = np.random.default_rng(0).standard_normal((part, n, n))
+        ms = median_ms(rival(method, (a + a.mT if method == "eigh" else a).astype(dtype)))
+        if ms >= ENOUGH_MS or part == count:
+            break
+        part = min(count, int(part * 2 * ENOUGH_MS / ms))
     return float(round(ms * count / part, 5))
 
 

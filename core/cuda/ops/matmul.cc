@@ -1,7 +1,9 @@
 #include "core/cuda/batched/product/product.h"
+#include "core/cuda/jit/jit.h"
 #include "core/cuda/ops/cuda_ops.h"
 #include "core/cuda/ops/matrix_batch.h"
 #include "core/cuda/vendor/gemm.h"
+#include "core/ops/expression.h"
 
 namespace linalgd::core {
 namespace {
@@ -13,6 +15,25 @@ constexpr int64_t kFewestForProductKernels = 1 << 20;
 constexpr int64_t kLargestTinyResult = 144;
 constexpr int64_t kLargestTinyDepth = 32;
 
+// Iterations multiply one vector after another by a matrix that stays in the cache. There a fused
+// sum along long rows takes 4 to 7 us less than cuBLAS on an H100. Along columns it is slower.
+bool PrefersRowSums(const GpuResources& gpu, const View& a, const View& b) {
+  constexpr int64_t kShortestRow = 512;
+  return b.shape()[2] == 1 && a.layout.strides[2] == 1 && a.shape()[2] >= kShortestRow &&
+         a.layout.count() * a.dtype.size() <= gpu.properties.l2CacheSize && gpu.jit->CanRun(0);
+}
+
+absl::Status SumRows(Stream& stream, const View& a, const View& b, const MutableView& c) {
+  using Node = Expression::Node;
+  Expression product;
+  const int left = product.Add({Node::kInput, c.dtype, {0}});
+  const int right = product.Add({Node::kInput, c.dtype, {1}});
+  product.Add({Node::kFunction, c.dtype, {left, right}, MapKind::kMultiply});
+  const View inputs[] = {a, b.With(*b.layout.Transposed().BroadcastTo(a.shape()))};
+  return stream.reductions().ReduceExpression(
+      {ReduceKind::kSum, product, inputs, a.shape(), c.With(c.layout.Indexed(2, 0))});
+}
+
 template <typename T>
 absl::Status Multiply(CudaStream& stream, const View& a, const View& b, const MutableView& c) {
   const kernels::BatchShape shape = BatchShapeOf(c);
@@ -20,6 +41,7 @@ absl::Status Multiply(CudaStream& stream, const View& a, const View& b, const Mu
   if (c.layout.count() >= kFewestForProductKernels / depth) {
     LINALGD_ASSIGN_OR_RETURN(const bool done, batched::Multiply(stream, a, b, c));
     if (done) return absl::OkStatus();
+    if (PrefersRowSums(stream.gpu(), a, b)) return SumRows(stream, a, b, c);
   }
   const auto left = MatricesOf<const T>(a);
   const auto right = MatricesOf<const T>(b);

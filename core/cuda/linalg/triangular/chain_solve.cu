@@ -362,7 +362,8 @@ __global__ void __launch_bounds__(kTileThreads, 1)
 template <typename T>
 int GroupSize(const Chain<T>& chain, int columns) {
   if (columns <= kNarrowGroup) return columns == 1 ? 1 : kNarrowGroup;
-  const int64_t blocks = CeilDiv(chain.sweeps[0].triangle.order, kTile) * CeilDiv(columns, kNarrowGroup);
+  const int64_t blocks =
+      CeilDiv(chain.sweeps[0].triangle.order, kTile) * CeilDiv(columns, kNarrowGroup);
   return blocks < kFewestBlocksToWiden ? kNarrowGroup : kWideGroup;
 }
 
@@ -392,7 +393,8 @@ cudaError_t LaunchChainSolve(cudaStream_t queue, const Chain<T>& chain, const Ch
     return Launch<ChainKernel<T, kWideGroup>>({blocks, kTileThreads}, queue, chain, sides, work, 1);
   }
   if (group == kNarrowGroup) {
-    return Launch<ChainKernel<T, kNarrowGroup>>({blocks, kTileThreads}, queue, chain, sides, work, 1);
+    return Launch<ChainKernel<T, kNarrowGroup>>({blocks, kTileThreads}, queue, chain, sides, work,
+                                                1);
   }
   const int cluster = largest_cluster >= kCluster ? kCluster : 1;
   const Grid grid = {CeilDiv(blocks, cluster) * cluster, kTileThreads, cluster};

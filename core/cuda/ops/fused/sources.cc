@@ -95,8 +95,7 @@ int FusedSteps(const Expression& expression, int pack) {
   for (const Node& node : expression.nodes) {
     if (node.kind == Node::kInput) bytes += node.dtype.size();
   }
-  // A long expression hides its loads better with more threads, for which it needs the registers.
-  return pack > 1 ? 1 : bytes <= 32 && expression.nodes.size() <= 16 ? 4 : 2;
+  return pack > 1 ? 1 : bytes <= 32 ? 4 : 2;
 }
 
 KernelSource FusedMapSource(const Expression& expression, int pack, int rank) {

@@ -11,6 +11,7 @@
 
 #include "core/ops/elementwise.h"
 #include "core/ops/host_copy.h"
+#include "core/ops/matmul.h"
 #include "tests/core/cuda/gpu_test.h"
 #include "tests/support/host_arrays.h"
 #include "tests/support/matchers.h"
@@ -107,6 +108,21 @@ TEST_P(ProductTest, TallProductsInBatches) {
   for (const int64_t count : {3, 600}) {
     ExpectAgrees(Matrices(count, 2, 4100, kTransposed), Matrices(count, 4100, 3, kPlain));
     ExpectAgrees(Matrices(count, 2, 4100, kTransposed), Matrices(count, 4100, 3, kBroadcast));
+  }
+}
+
+// On both sides of where the server takes sums along the rows.
+TEST_P(ProductTest, AMatrixTimesAVector) {
+  for (const Shape& shape : {Shape{1, 2101, 511}, Shape{1, 2101, 512}, Shape{1, 1023, 1025},
+                             Shape{1, 1024, 1025}, Shape{1, 1, 1'100'001}, Shape{5, 301, 777}}) {
+    for (const int form : {kPlain, kTransposed, kBroadcast}) {
+      const View a = Matrices(shape[0], shape[1], shape[2], form);
+      const View b = Slice(Matrices(shape[0], shape[2], 2, kTransposed - form % 2), 2, 1, 1);
+      const Buffer c = Must(Matmul(stream(), a, b));
+      EXPECT_TRUE(test::SameValues(Must(ToHost(stream(), c.view())), OnHost(a, b), 0,
+                                   std::numeric_limits<double>::min()))
+          << a.layout;
+    }
   }
 }
 
