@@ -1,6 +1,9 @@
 #include "core/cpu/cpu_device.h"
 
+#include <sys/mman.h>
+
 #include <cstring>
+#include <memory>
 #include <new>
 
 #include "core/array/status_macros.h"
@@ -11,11 +14,20 @@
 namespace linalgd::core {
 namespace {
 
+// The first touch of small pages takes longer than most ops on them. The system may decline.
+void PreferHugePages(void* data, size_t size) {
+  constexpr size_t kHugePage = 2 << 20;
+  if (size >= 2 * kHugePage && std::align(kHugePage, kHugePage, data, size) != nullptr) {
+    madvise(data, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+}
+
 class HostAllocator final : public Allocator {
  public:
   absl::StatusOr<std::byte*> Allocate(int64_t size) override {
     void* data = operator new(size, std::align_val_t{kAlignment}, std::nothrow);
     if (data == nullptr) return ResourceExhausted("needs ", size, " bytes, which the host refused");
+    PreferHugePages(data, size);
     return static_cast<std::byte*>(data);
   }
 
