@@ -23,7 +23,7 @@ TITLES = {"batched_eigh": "Eigh", "batched_svd": "SVD"}
 RIVALS = {"baseline_ms": "cuSOLVER", "pytorch_ms": "PyTorch", "jax_ms": "JAX"}
 RANGES = [(3, 4, 8), (16, 32), (64, 128)]
 # A rival that takes a batch one matrix at a time would need minutes for it. So each is timed on a
-# growing part of the batch until that takes this long, and its time is scaled to the whole.
+# growing part of the batch until that takes this long or fills the GPU. Its time is scaled up.
 ENOUGH_MS = 50
 
 # Gives the call that decomposes these matrices, and waits for the result.
@@ -54,13 +54,23 @@ def median_ms(call: Callable[[], object]) -> float:
 
 def rival_ms(rival: Rival, line: Line) -> float:
     method, count, n = line["case"].removeprefix("batched_"), line["count"], line["n"]
-    part, dtype = min(count, 64), "f4" if line["dtype"] == "f32" else "f8"
-    while True:
+    dtype = "f4" if line["dtype"] == "f32" else "f8"
+
+    def part_ms(part: int) -> float:
         a = np.random.default_rng(0).standard_normal((part, n, n))
-        ms = median_ms(rival(method, (a + a.mT if method == "eigh" else a).astype(dtype)))
-        if ms >= ENOUGH_MS or part == count:
+        return median_ms(rival(method, (a + a.mT if method == "eigh" else a).astype(dtype)))
+
+    part = min(count, 64)
+    ms = part_ms(part)
+    while ms < ENOUGH_MS and part < count:
+        more = min(count, int(part * min(8, 2 * ENOUGH_MS / ms)))
+        try:
+            ms, part = part_ms(more), more
+        except RuntimeError as error:
+            # PyTorch's eigh asks for hundreds of GiB of workspace for a million small matrices.
+            if "out of memory" not in str(error).lower():
+                raise
             break
-        part = min(count, int(part * 2 * ENOUGH_MS / ms))
     return float(round(ms * count / part, 5))
 
 

@@ -62,14 +62,10 @@ std::vector<Step> ListedSteps(const cudaDeviceProp& gpu, Method method) {
             OrderStep(1, 4096), OrderStep(1, 6143), OrderStep(1, 8192), OrderStep(1, 16384)};
   }
   if (method == Method::kCholesky) {
-    // The vendor's batched routine; a band more; blocks that share a multiprocessor; panels.
+    // A band more; blocks that share a multiprocessor; panels.
     const core::CholeskyPlan plan;
     const int64_t rows_alone = int64_t{plan.most_rows_alone} * gpu.multiProcessorCount;
     return {OrderStep(1, 287),
-            CountStep(1, 600),
-            CountStep(3, 600),
-            CountStep(5, 1024),
-            CountStep(9, 2048),
             OrderStep(2048, 192),
             OrderStep(1024, 256),
             OrderStep(64, 1024),
@@ -78,9 +74,8 @@ std::vector<Step> ListedSteps(const cudaDeviceProp& gpu, Method method) {
             CountStep(std::max<int64_t>(rows_alone / 1024, 1), 1024),
             OrderStep(1, plan.largest_whole)};
   }
-  // The vendor's batched routine; the reach of the batched kernels; the tree for tall matrices.
-  // Then the blocked QR: against those two; a panel in a cluster, and as a tree; a second level;
-  // looking ahead.
+  // The reach of the batched kernels; the tree for tall matrices. Then the blocked QR: against
+  // those two; a panel in a cluster, and as a tree; a second level; looking ahead.
   return {CountStep(1, 600),
           CountStep(1 + 520 * 520 / 1024, 520),
           {More::kRow, 64, 4096, 128},
@@ -114,7 +109,7 @@ std::vector<Step> StepsOf(const cudaDeviceProp& gpu, Method method, DType dtype)
       steps.push_back(step);
     }
   };
-  for (const int64_t count : {1, 8, 128}) {
+  for (const int64_t count : {1, 8, 128, 256}) {
     for (int64_t order = 128; order <= 2048; ++order) add_if_switch(OrderStep(count, order));
   }
   for (const int64_t order : {128, 256, 512}) {

@@ -12,7 +12,7 @@ struct Measured {
   server::OpKind kind;
 };
 
-// The times are those of docs/performance.md, in f64.
+// The times are those of linalg-bench on a Hopper, in f64.
 TEST(WorkTest, AFactorizationsEstimateIsWithinTwiceItsTimeOnAGpu) {
   using enum Method;
   using enum server::OpKind;
