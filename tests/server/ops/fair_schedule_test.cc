@@ -102,7 +102,7 @@ class FairScheduleTest : public testing::Test {
     most_running = std::max(most_running, running.size());
     const auto has_steps = [](const Session* s) { return s->job.kind == OpKind::kSteps; };
     if (!std::ranges::all_of(running, has_steps)) std::erase_if(running, has_steps);
-    std::ranges::stable_sort(running, {}, &Session::started_at);
+    std::ranges::sort(running, {}, [](const Session* s) { return s->request->number; });
     const auto queues = [&](const Session* s) {
       return s->request->is_long() && !has_steps(s) &&
              now - *s->started_at < profile.overdue_seconds;

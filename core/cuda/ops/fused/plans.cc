@@ -53,13 +53,14 @@ bool CanFixRank(const FusedLoops& loops) {
   if (loops.rank > FusedLoops::kMostFixedAxes) return false;
   int64_t count = 1;
   for (int axis = 0; axis < loops.rank; ++axis) count *= loops.extents[axis].value;
-  return count <= kLimit && std::ranges::all_of(loops.strides, [&](const auto& strides) {
-           int64_t reach = 0;
-           for (int axis = 0; axis < loops.rank; ++axis) {
-             reach += std::abs(strides[axis]) * (loops.extents[axis].value - 1);
-           }
-           return reach < kLimit;
-         });
+  for (const auto& strides : loops.strides) {
+    int64_t reach = 0;
+    for (int axis = 0; axis < loops.rank; ++axis) {
+      reach += std::abs(strides[axis]) * (loops.extents[axis].value - 1);
+    }
+    if (reach >= kLimit) return false;
+  }
+  return count <= kLimit;
 }
 
 // Whether the innermost loop repeats one element, or goes through whole and aligned packs.
