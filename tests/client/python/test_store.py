@@ -70,6 +70,7 @@ def test_a_store_of_format_1_opens(folder):
     [
         *((method, (n, n)) for method in ("lu", "cholesky", "qr") for n in (40, 200, 600)),
         ("qr", (20_000, 12)),
+        ("qr", (262_500, 3)),
         ("cholesky", (1100, 1100)),
         ("lu", (250_000, 3, 3)),
     ],

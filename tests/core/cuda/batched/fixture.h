@@ -51,7 +51,8 @@ class BatchedTest : public GpuTest, public testing::WithParamInterface<Problem> 
           method() == Method::kCholesky ? PrefersLargeCholesky(f) : PrefersBlockedQr(f);
       if (batched::ChooseFactorKernel(f) && !is_large) return count;
     }
-    EXPECT_EQ(method(), Method::kCholesky) << "no kernel serves " << GetParam();
+    EXPECT_TRUE(method() == Method::kCholesky && dtype() == DType::kF64 && rows() > 288)
+        << "no kernel serves " << GetParam();
     return wanted;
   }
 

@@ -2,6 +2,8 @@
 
 #include "core/cuda/batched/spectral/spectral.h"
 
+#include <gmock/gmock.h>
+
 #include <cmath>
 #include <vector>
 
@@ -57,6 +59,18 @@ class ParallelIterationTest : public BatchedTest {
     EXPECT_LT(ratio, test::kRatioLimit);
   }
 };
+
+TEST_P(ParallelIterationTest, TakesFewMatricesAndLeavesManyEighs) {
+  const auto last_kernel = [](int64_t count) {
+    return batched::ChooseSpectralKernels({method(), dtype(), count, rows(), rows()})
+        .back()
+        .Source()
+        .name;
+  };
+  const bool svd = method() == Method::kSvd;
+  EXPECT_THAT(last_kernel(512), testing::StartsWith(svd ? "JacobiSvd" : "StagedMerge"));
+  EXPECT_EQ(last_kernel(1025) == last_kernel(512), svd);
+}
 
 TEST_P(ParallelIterationTest, MeetsLapacksRatiosBesideBadMatrices) {
   const std::vector<test::HardMatrix> hard = Hard();

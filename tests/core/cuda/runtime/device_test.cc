@@ -171,8 +171,10 @@ TEST_F(GpuDeviceTest, StreamsSideBySideGiveTheBitsOfOneAlone) {
 }
 
 TEST_F(GpuDeviceTest, ACopiedFactorizationOutlivesItsOriginal) {
-  const std::pair<Method, Shape> cases[] = {
-      {Method::kLu, {333, 333}}, {Method::kCholesky, {333, 333}}, {Method::kQr, {16'500, 5}}};
+  const std::pair<Method, Shape> cases[] = {{Method::kLu, {333, 333}},
+                                            {Method::kCholesky, {333, 333}},
+                                            {Method::kQr, {16'500, 5}},
+                                            {Method::kQr, {262'500, 5}}};
   for (const auto& [method, shape] : cases) {
     const Buffer a =
         Must(Buffer::FromHost(stream(), test::RandomMatrices(method, DType::kF64, shape)));
