@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/bench/vendor_batch.h"
 #include "core/bench/vendor_solver.h"
-#include "core/cuda/ops/matrix_batch.h"
-#include "core/cuda/vendor/vendor.h"
 #include "core/linalg/factorization.h"
 #include "core/ops/elementwise.h"
 #include "core/ops/host_copy.h"
@@ -16,7 +15,6 @@ namespace {
 
 using core::Buffer;
 using core::Factorization;
-using core::Memory;
 using core::MutableView;
 using core::View;
 
@@ -50,30 +48,8 @@ absl::StatusOr<double> CheckedRatio(Harness& harness, const View& a) {
   return absl::InternalError(absl::StrCat("the ratio of L L^T - A is ", ratio));
 }
 
-// The matrices are symmetric, so a plain copy is column-major too.
-template <typename T>
-absl::StatusOr<double> TimePotrfBatched(Harness& harness, const View& a) {
-  core::Stream& stream = harness.stream();
-  const int count = static_cast<int>(a.shape()[0]);
-  const int n = static_cast<int>(a.shape()[1]);
-  LINALGD_ASSIGN_OR_RETURN(const Buffer copy, Buffer::Uninitialized(stream, a.type()));
-  LINALGD_ASSIGN_OR_RETURN(const Memory list, stream.Allocate(count * sizeof(T*)));
-  LINALGD_ASSIGN_OR_RETURN(const Memory info, stream.Allocate(count * sizeof(int)));
-  LINALGD_RETURN_IF_CUDA_ERROR(core::kernels::MatrixBatch<T>::ListPointers(
-      harness.queue(), core::MatricesOf<T>(copy.view()).data, int64_t{n} * n, count,
-      list.as<T*>()));
-  const auto run = [&] {
-    return core::VendorStatus(
-        core::Vendor<T>::kPotrfBatched(harness.solver(), CUBLAS_FILL_MODE_LOWER, n, list.as<T*>(),
-                                       n, info.as<int>(), count),
-        "potrfBatched");
-  };
-  LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ms,
-                           harness.Time({{run, harness.DeviceCopy(a, copy.view()).run}}));
-  return ms[0];
-}
-
 // The baseline is the faster of potrfBatched, and potrf on one matrix times their count.
+template <typename T>
 absl::Status Measure(Harness& harness, DType dtype, int64_t count, int64_t n) {
   LINALGD_ASSIGN_OR_RETURN(const Buffer input, Input(harness, dtype, count, n));
   const View a = input.view();
@@ -83,17 +59,18 @@ absl::Status Measure(Harness& harness, DType dtype, int64_t count, int64_t n) {
   const auto server = [&] {
     return Factorization::Compute(harness.stream(), Method::kCholesky, a).status();
   };
-  LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ms, harness.Time({{server}, single.Factor()}));
-  LINALGD_ASSIGN_OR_RETURN(const double batched_ms, VisitReal(dtype, [&]<typename T>(T) {
-                             return TimePotrfBatched<T>(harness, a);
-                           }));
+  VendorBatch<T> batch(harness, Method::kCholesky, a);
+  LINALGD_ASSIGN_OR_RETURN(const TimedCall together, batch.Factor());
+  LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ms,
+                           harness.Time({{server}, single.Factor(), together}));
+  const double batched_ms = ms[2];
   const double singly_ms = static_cast<double>(count) * ms[1];
   const Measurement line = {
       .name = kCholeskyCase,
       .dtype = dtype,
       .sizes = {{"n", n}, {"count", count}},
       .ms = ms[0],
-      .baseline = batched_ms < singly_ms ? "potrfBatched" : single.factor_name(),
+      .baseline = batched_ms < singly_ms ? batch.factor_name() : single.factor_name(),
       .baseline_ms = std::min(batched_ms, singly_ms),
       .figures = {{"ratio", ratio}}};
   harness.Report(line);
@@ -110,11 +87,14 @@ constexpr std::pair<int64_t, int64_t> kBatches[] = {{8, 129},  {8, 256},   {8, 5
 absl::Status RunCholeskyCases(Harness& harness) {
   absl::Status outcome;
   for (const DType dtype : MeasuredDTypes()) {
-    for (const auto& [count, n] : kBatches) {
+    for (const auto& batch : kBatches) {
+      const auto [count, n] = batch;
       if (!harness.Wants(kCholeskyCase, dtype, n)) continue;
       outcome.Update(
           WithContext(absl::StrCat(kCholeskyCase, " ", dtype.name(), ToString({count, n, n})),
-                      Measure(harness, dtype, count, n)));
+                      VisitReal(dtype, [&]<typename T>(T) {
+                        return Measure<T>(harness, dtype, batch.first, batch.second);
+                      })));
     }
   }
   return outcome;
