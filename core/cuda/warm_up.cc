@@ -45,7 +45,7 @@ absl::Status WarmUp(Stream& stream, DType dtype) {
 // CUB has kernels of its own for a short sort, and cuBLAS for complex numbers.
 absl::Status WarmUpArrays(Stream& stream) {
   for (const DType dtype : {DType::kF32, DType::kF64, DType::kI32, DType::kI64}) {
-    for (const int64_t count : {100, 1 << 20}) {
+    for (const int64_t count : {1000, 1 << 20}) {
       LINALGD_ASSIGN_OR_RETURN(const Buffer x, Buffer::Zeros(stream, {dtype, {count}}));
       LINALGD_RETURN_IF_ERROR(Sort(stream, x.view(), 0, {}).status());
       LINALGD_RETURN_IF_ERROR(Sort(stream, x.view(), 0, {.indices = true}).status());

@@ -71,7 +71,7 @@ TEST_F(SortTest, IsStableAlongAnyAxisOfAnyView) {
 TEST_F(SortTest, TakesRowsOfAnyLength) {
   bool descending = false;
   for (const DType dtype : DTypesOf(kOrdered)) {
-    for (const int64_t length : {1, 2, 32, 33, 256, 257, 1000, 2048, 2049, 5000, 70'001}) {
+    for (const int64_t length : {1, 2, 32, 33, 256, 512, 513, 1000, 2048, 2049, 5000, 70'001}) {
       descending = !descending;
       EXPECT_TRUE(Sorts(Packed(dtype, {length}, length % 2), 0, descending));
       if (length <= 5000) {
@@ -83,7 +83,7 @@ TEST_F(SortTest, TakesRowsOfAnyLength) {
 
 TEST_F(SortTest, TakesManyRowsAndColumns) {
   for (const DType dtype : {DType::kU8, DType::kF32, DType::kF64}) {
-    for (const Shape& shape : {Shape{70'001, 3}, Shape{257, 300}}) {
+    for (const Shape& shape : {Shape{70'001, 3}, Shape{100, 600}, Shape{4000, 100}}) {
       const Operand x = Packed(dtype, shape);
       EXPECT_TRUE(Sorts(x, 0, dtype == DType::kF32));
       EXPECT_TRUE(Sorts(x, 1, dtype == DType::kF64));

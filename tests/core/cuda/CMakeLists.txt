@@ -5,8 +5,8 @@ endif()
 
 linalgd_test(cuda_test SEPARATE host CudaStatusTest.*:OpenCudaDeviceTest.*
   SOURCES linalg/blocked_qr_test.cc linalg/cluster_kernels_test.cc linalg/factorization_test.cc
-          linalg/large_cholesky_test.cc linalg/workspace_test.cc ops/array_ops_test.cc
-          ops/replay_test.cc runtime/device_test.cc shared_memory_test.cc
+          linalg/gram_svd_test.cc linalg/large_cholesky_test.cc linalg/workspace_test.cc
+          ops/array_ops_test.cc ops/replay_test.cc runtime/device_test.cc shared_memory_test.cc
   LIBRARIES linalgd_cuda linalgd_cpu linalgd_test_checks linalgd_test_support)
 
 linalgd_test(batched_kernels_test

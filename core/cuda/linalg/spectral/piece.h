@@ -8,6 +8,7 @@
 #include "core/cuda/vendor/vendor.h"
 #include "core/linalg/complex.h"
 #include "core/ops/elementwise.h"
+#include "core/ops/host_copy.h"
 #include "core/ops/sort.h"
 
 namespace linalgd::core {
@@ -22,6 +23,11 @@ struct Piece {
     if (lower) LINALGD_RETURN_IF_ERROR(MakeDiagonalsReal(stream, matrices_view()));
     return CudaStatus(checks().Prepare(stream.queue(), matrices, lower), "scaling");
   }
+  // The same for eigh, which overwrites eigh_input() with the vectors. Check needs no second Load.
+  absl::Status LoadForEigh() const {
+    LINALGD_RETURN_IF_ERROR(Load(true));
+    return f.values_only ? absl::OkStatus() : Copy(stream, matrices_view(), vectors_view(f.right));
+  }
   // Puts the values in order, which the vendor can miss by a rounding error, and gives a singular
   // value of zero no sign.
   absl::Status Tidy() const {
@@ -31,14 +37,19 @@ struct Piece {
     LINALGD_ASSIGN_OR_RETURN(const Buffer sorted, Sort(stream, all, 1, {.descending = singular}));
     return Copy(stream, sorted.view(), all);
   }
-  // Tidies, and gives Probe's ratios. Values alone cannot be checked.
+  // Tidies, and gives Probe's ratios. Of values alone only `info` can be checked.
   absl::StatusOr<std::vector<double>> Check() const {
     LINALGD_RETURN_IF_ERROR(Tidy());
-    if (f.values_only) return std::vector<double>(count);
+    if (f.values_only) {
+      LINALGD_ASSIGN_OR_RETURN(const HostArray infos, ToHost(stream, info_view()));
+      std::vector<double> ratios = infos.ToDoubles();
+      for (double& ratio : ratios) ratio = ratio == 0 ? 0 : kWorstRatio;
+      return ratios;
+    }
     const bool lower = f.method == Method::kEigh;
-    LINALGD_RETURN_IF_ERROR(Load(lower));
+    if (!lower) LINALGD_RETURN_IF_ERROR(Load(false));
     return Probe(stream, {matrices_view(), lower, vectors_view(lower ? f.right : f.left),
-                          values_view(), vectors_view(f.right)});
+                          values_view(), vectors_view(f.right), info_view()});
   }
   absl::Status Judge() const {
     return CudaStatus(checks().Judge(stream.queue(), values(), info()), "scaling");
@@ -62,12 +73,16 @@ struct Piece {
   MutableView values_view() const {
     return f.values_view().With(Layout::Contiguous({count, f.rows}, first * f.rows));
   }
+  MutableView info_view() const {
+    return {f.info.data(), DType::kI32, Layout::Contiguous({count}, first)};
+  }
   kernels::ScaledBatch<T> checks() const { return {count, f.rows, magnitudes + first}; }
   RealOf<T>* values() const { return f.values.as<RealOf<T>>() + first * f.rows; }
   int32_t* info() const { return f.info.as<int32_t>() + first; }
   T* vectors(const Memory& all) const {
     return f.values_only ? nullptr : all.as<T>() + first * f.rows * f.rows;
   }
+  T* eigh_input() const { return f.values_only ? matrices : vectors(f.right); }
   cusolverEigMode_t job() const {
     return f.values_only ? CUSOLVER_EIG_MODE_NOVECTOR : CUSOLVER_EIG_MODE_VECTOR;
   }

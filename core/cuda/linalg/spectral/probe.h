@@ -19,10 +19,13 @@ struct Decomposition {
   View u;
   View values;
   View v;
+  View info;  // i32 [count], as the vendor has set it.
 };
 
+inline constexpr double kWorstRatio = 1e30;
+
 // For each matrix the largest of the residual and the losses of orthogonality, in units of
-// n * eps, and at most 1e30. Waits for the device.
+// n * eps. It is kWorstRatio at most, and where `info` is not 0. Waits for the device.
 absl::StatusOr<std::vector<double>> Probe(Stream& stream, const Decomposition& d);
 
 }  // namespace linalgd::core

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "core/cuda/linalg/spectral/gram_svd.h"
 #include "core/cuda/linalg/spectral/piece.h"
 #include "core/cuda/linalg/spectral/workspace.h"
 #include "core/cuda/vendor/solver_call.h"
@@ -26,67 +27,49 @@ constexpr int64_t kLargestRotatedOrder = 32;
 template <typename T>
 using Routine = absl::Status (*)(const Piece<T>&);
 
-// Runs a quick routine, and lists the matrices that it got wrong or gave up on.
+// Gives `careful` each matrix that `quick` got wrong or gave up on. One that it gets wrong too has
+// not converged.
 template <typename T>
-absl::StatusOr<std::vector<int64_t>> Attempt(const Piece<T>& p, Routine<T> quick) {
+absl::Status Decompose(const Piece<T>& p, Routine<T> quick, Routine<T> careful) {
   const double quick_limit = kHasParts<T> && IsSmall(p.f) ? kSmallQuickLimit : kQuickLimit;
-  std::vector<double> ratios(p.count);
-  std::vector<int32_t> info(p.count, 1);
+  std::vector<double> ratios(p.count, kWorstRatio);
   if (const absl::Status status = quick(p); !absl::IsInternal(status)) {
     LINALGD_RETURN_IF_ERROR(status);
     LINALGD_ASSIGN_OR_RETURN(ratios, p.Check());
-    LINALGD_RETURN_IF_ERROR(p.stream.Download(
-        reinterpret_cast<const std::byte*>(p.info()),
-        {reinterpret_cast<std::byte*>(info.data()), info.size() * sizeof(int32_t)}));
   }
-  std::vector<int64_t> missed;
   for (int64_t i = 0; i < p.count; ++i) {
-    if (info[i] != 0 || ratios[i] > quick_limit) missed.push_back(i);
-  }
-  return missed;
-}
-
-// Gives `careful` each matrix that `quick` missed. One that it gets wrong too has not converged.
-template <typename T>
-absl::Status Decompose(const Piece<T>& p, Routine<T> quick, Routine<T> careful) {
-  LINALGD_ASSIGN_OR_RETURN(const std::vector<int64_t> missed, Attempt(p, quick));
-  for (const int64_t i : missed) {
+    if (ratios[i] <= quick_limit) continue;
     const Piece<T> one = p.Only(i);
     LINALGD_RETURN_IF_ERROR(careful(one));
     LINALGD_ASSIGN_OR_RETURN(const std::vector<double> ratio, one.Check());
-    if (ratio[0] <= kCarefulLimit) continue;
-    LINALGD_RETURN_IF_ERROR(
-        Fill(p.stream, {p.f.info.data(), DType::kI32, Layout::Contiguous({}, one.first)}, 1));
+    if (ratio[0] > kCarefulLimit) LINALGD_RETURN_IF_ERROR(Fill(p.stream, one.info_view(), 1));
   }
   return p.Judge();
 }
 
-// In pieces of at most `most` matrices.
+// In pieces of at most `most` matrices, or of fewer once memory runs out.
 template <typename T>
 absl::Status InPieces(CudaStream& stream, const View& a, const Factors& f, int64_t most,
                       Routine<T> quick, Routine<T> careful) {
-  most = std::clamp<int64_t>(most, 1, f.count);
-  LINALGD_ASSIGN_OR_RETURN(const Memory matrices,
-                           stream.Allocate(ByteCount(f.dtype, {most, f.rows, f.rows})));
   LINALGD_ASSIGN_OR_RETURN(const Memory magnitudes, stream.Allocate(f.count * sizeof(uint32_t)));
   LINALGD_RETURN_IF_ERROR(stream.Clear(magnitudes));
-  for (int64_t first = 0; first < f.count; first += most) {
-    const Piece<T> piece = {stream,
-                            a,
-                            f,
-                            first,
-                            std::min(most, f.count - first),
-                            matrices.as<T>(),
-                            magnitudes.as<uint32_t>()};
-    LINALGD_RETURN_IF_ERROR(Decompose(piece, quick, careful));
+  const auto decompose = [&](int64_t first, int64_t count) -> absl::Status {
+    LINALGD_ASSIGN_OR_RETURN(const Memory matrices,
+                             stream.Allocate(ByteCount(f.dtype, {count, f.rows, f.rows})));
+    return Decompose<T>({stream, a, f, first, count, matrices.as<T>(), magnitudes.as<uint32_t>()},
+                        quick, careful);
+  };
+  for (int64_t first = 0; first < f.count;) {
+    const int64_t count = std::clamp<int64_t>(most, 1, f.count - first);
+    if (const absl::Status status = decompose(first, count);
+        count > 1 && absl::IsResourceExhausted(status)) {
+      most = count / 2;
+    } else {
+      LINALGD_RETURN_IF_ERROR(status);
+      first += count;
+    }
   }
   return absl::OkStatus();
-}
-
-template <typename T>
-absl::Status KeepEigenvectors(const Piece<T>& p) {
-  if (p.f.values_only) return absl::OkStatus();
-  return Copy(p.stream, p.matrices_view(), p.vectors_view(p.f.right));
 }
 
 // By Jacobi's rotations, for one matrix, or with kTogether for a batch of small complex ones.
@@ -98,11 +81,12 @@ absl::Status EighByRotations(const Piece<T>& p) {
       settings, &cusolverDnDestroySyevjInfo);
   const int n = static_cast<int>(p.f.rows);
   const auto call = [&](auto routine, cusolverDnHandle_t solver, const Piece<T>& q, auto... rest) {
-    return routine(solver, q.job(), CUBLAS_FILL_MODE_LOWER, n, q.matrices, n, q.values(), rest...);
+    return routine(solver, q.job(), CUBLAS_FILL_MODE_LOWER, n, q.eigh_input(), n, q.values(),
+                   rest...);
   };
   int elements = 0;
-  LINALGD_RETURN_IF_ERROR(p.Load(true));
-  LINALGD_RETURN_IF_ERROR(CallInParts(
+  LINALGD_RETURN_IF_ERROR(p.LoadForEigh());
+  return CallInParts(
       p, "eigh",
       [&](cusolverDnHandle_t solver, SolverWork& w, const Piece<T>& q) {
         cusolverStatus_t status = CUSOLVER_STATUS_SUCCESS;
@@ -122,8 +106,7 @@ absl::Status EighByRotations(const Piece<T>& p) {
         } else {
           return call(Vendor<T>::kSyevj, solver, q, work, elements, q.info(), settings);
         }
-      }));
-  return KeepEigenvectors(p);
+      });
 }
 
 // By reduction to a tridiagonal matrix.
@@ -133,11 +116,11 @@ absl::Status Eigh(const Piece<T>& p) {
   constexpr cudaDataType kReal = Vendor<RealOf<T>>::kType;
   const int64_t n = p.f.rows;
   const auto call = [&](auto routine, cusolverDnHandle_t solver, const Piece<T>& q, auto... rest) {
-    return routine(solver, nullptr, q.job(), CUBLAS_FILL_MODE_LOWER, n, kType, q.matrices, n, kReal,
-                   q.values(), kType, rest...);
+    return routine(solver, nullptr, q.job(), CUBLAS_FILL_MODE_LOWER, n, kType, q.eigh_input(), n,
+                   kReal, q.values(), kType, rest...);
   };
-  LINALGD_RETURN_IF_ERROR(p.Load(true));
-  LINALGD_RETURN_IF_ERROR(CallInParts(
+  LINALGD_RETURN_IF_ERROR(p.LoadForEigh());
+  return CallInParts(
       p, "eigh",
       [&](cusolverDnHandle_t solver, SolverWork& w, const Piece<T>& q) {
         return p.count == 1
@@ -150,8 +133,7 @@ absl::Status Eigh(const Piece<T>& p) {
                                    w.host_bytes, q.info())
                             : call(cusolverDnXsyevBatched, solver, q, w.device, w.device_bytes,
                                    w.host, w.host_bytes, q.info(), q.count);
-      }));
-  return KeepEigenvectors(p);
+      });
 }
 
 // By QR iteration, which is slow but takes any matrix as it is.
@@ -217,19 +199,22 @@ absl::Status SvdByRotations(const Piece<T>& p) {
       });
 }
 
-// By the polar decomposition, on arrays of W that stand for those of `p`. Gives up if that has
-// perturbed a nearly singular matrix by more than rounding to T would.
-template <typename T, typename W>
-absl::Status PolarSvd(const Piece<T>& p, W* matrix, RealOf<W>* values, W* u, W* v) {
-  constexpr cudaDataType kType = Vendor<W>::kType;
-  constexpr cudaDataType kReal = Vendor<RealOf<W>>::kType;
+// By the polar decomposition, for one matrix. Gives up on values alone, which Probe cannot check,
+// and if it has perturbed a nearly singular matrix by more than rounding would.
+template <typename T>
+absl::Status PolarSvd(const Piece<T>& p) {
+  constexpr cudaDataType kType = Vendor<T>::kType;
+  constexpr cudaDataType kReal = Vendor<RealOf<T>>::kType;
+  if (p.f.values_only) return absl::InternalError("no vectors to check");
   const int64_t n = p.f.rows;
   const auto call = [&](auto routine, cusolverDnHandle_t solver, auto... rest) {
-    return routine(solver, nullptr, p.job(), /*econ=*/1, n, n, kType, matrix, n, kReal, values,
-                   kType, u, n, kType, v, n, kType, rest...);
+    return routine(solver, nullptr, p.job(), /*econ=*/1, n, n, kType, p.matrices, n, kReal,
+                   p.values(), kType, p.vectors(p.f.left), n, kType, p.vectors(p.f.right), n, kType,
+                   rest...);
   };
   double perturbation = 0;
-  const absl::Status status = CallSolver(
+  LINALGD_RETURN_IF_ERROR(p.Load(false));
+  LINALGD_RETURN_IF_ERROR(CallSolver(
       p.stream, "svd", 1,
       [&](cusolverDnHandle_t solver, SolverWork& w) {
         return call(cusolverDnXgesvdp_bufferSize, solver, &w.device_bytes, &w.host_bytes);
@@ -237,54 +222,16 @@ absl::Status PolarSvd(const Piece<T>& p, W* matrix, RealOf<W>* values, W* u, W* 
       [&](cusolverDnHandle_t solver, const SolverWork& w, int64_t /*index*/) {
         return call(cusolverDnXgesvdp, solver, w.device, w.device_bytes, w.host, w.host_bytes,
                     p.info(), &perturbation);
-      });
-  LINALGD_RETURN_IF_ERROR(status);
+      }));
   return perturbation <= n * p.f.dtype.epsilon() / 2 ? absl::OkStatus()
                                                      : absl::InternalError("perturbed");
 }
 
-// Gives up on values alone, which Probe cannot check.
-template <typename T>
-absl::Status Svd(const Piece<T>& p) {
-  if (p.f.values_only) return absl::InternalError("no vectors to check");
-  LINALGD_RETURN_IF_ERROR(p.Load(false));
-  return PolarSvd(p, p.matrices, p.values(), p.vectors(p.f.left), p.vectors(p.f.right));
-}
-
-// The same in f64, whose errors and perturbations vanish when the results are rounded.
-absl::Status SvdInF64(const Piece<float>& p) {
-  const int64_t n = p.f.rows;
-  const int64_t square = kernels::CeilDiv(n * n, 32) * 32;
-  LINALGD_ASSIGN_OR_RETURN(const Memory wide, p.stream.Allocate((3 * square + n) * sizeof(double)));
-  // The matrix, U, V and the values, each as aligned as memory of its own.
-  const auto view = [&](int64_t index) {
-    return MutableView{wide.data(), DType::kF64, {index * square, {1, n, n}, {n * n, 1, n}}};
-  };
-  const auto at = [&](int64_t index) { return wide.as<double>() + index * square; };
-  LINALGD_RETURN_IF_ERROR(p.Load(false));
-  LINALGD_RETURN_IF_ERROR(Copy(p.stream, p.matrices_view(), view(0)));
-  LINALGD_RETURN_IF_ERROR(PolarSvd(p, at(0), at(3), at(1), at(2)));
-  LINALGD_RETURN_IF_ERROR(Copy(p.stream, view(1), p.vectors_view(p.f.left)));
-  LINALGD_RETURN_IF_ERROR(Copy(p.stream, view(2), p.vectors_view(p.f.right)));
-  return Copy(p.stream, view(0).With(Layout::Contiguous({1, n}, 3 * square)), p.values_view());
-}
-
-// For a large f32 matrix with vectors. Where f64 is quick, it takes a third of the time of the QR
-// iteration, which remains for lack of memory.
-absl::Status SvdInF64OrByIteration(const Piece<float>& p) {
-  const absl::StatusOr<std::vector<int64_t>> missed = Attempt(p, SvdInF64);
-  if (missed.ok() ? missed->empty() : !absl::IsResourceExhausted(missed.status())) {
-    return missed.status();
-  }
-  return SvdByIteration(p);
-}
-
-// From this order on, the polar decomposition perturbs even random f32 matrices too often to try.
-// In f64 it takes about an eighth longer.
-constexpr int64_t kSmallestOnlyInF64 = 512;
-
-absl::Status SvdUnlessLarge(const Piece<float>& p) {
-  return p.f.rows < kSmallestOnlyInF64 ? Svd(p) : absl::InternalError("likely to be perturbed");
+// For a matrix that does not fit even alone, the QR iteration needs less memory.
+absl::Status SvdByGramIfItFits(const Piece<float>& p) {
+  const absl::Status status = SvdByGram(p);
+  return p.count == 1 && absl::IsResourceExhausted(status) ? absl::InternalError(status.message())
+                                                           : status;
 }
 
 // A100, H100, B200 and their kin. On the others f64 is at least 32 times slower than f32.
@@ -315,10 +262,10 @@ absl::Status VendorSvd(CudaStream& stream, const View& a, const Factors& f) {
     }
     if constexpr (std::is_same_v<T, float>) {
       if (!f.values_only && !IsSmall(f) && HasQuickF64(stream.gpu().properties)) {
-        return InPieces<T>(stream, a, f, 1, SvdUnlessLarge, SvdInF64OrByIteration);
+        return InPieces<T>(stream, a, f, LargestPiece(f) / 4, SvdByGramIfItFits, SvdByIteration<T>);
       }
     }
-    return InPieces<T>(stream, a, f, 1, Svd<T>, SvdByIteration<T>);
+    return InPieces<T>(stream, a, f, 1, PolarSvd<T>, SvdByIteration<T>);
   }));
   return f.values_only ? absl::OkStatus() : Conjugate(stream, f.right_view());
 }

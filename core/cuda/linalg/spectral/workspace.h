@@ -22,8 +22,8 @@ inline int64_t ThirdOfWorkspace(const Factors& f) {
 
 inline int64_t LargestPiece(const Factors& f) {
   const int64_t n = f.rows;
-  // The batched eigh's workspace is many times its input.
-  if (!IsSmall(f)) return (1 << 24) / (n * n);
+  // The batched eigh's workspace is many times its input, but each call can take 7 ms more.
+  if (!IsSmall(f)) return (1 << 26) / (n * n);
   // The batched routines put a batch on a grid axis that ends at 65,535.
   constexpr int64_t kMostPerCall = 1 << 15;
   // Of length n, which Probe and the sort of the values hold for each matrix.

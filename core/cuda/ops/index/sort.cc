@@ -16,6 +16,9 @@ using kernels::TwoBuffers;
 
 // Up to this length, counting takes less time than two radix sorts.
 constexpr int64_t kLongestCounted = 64;
+// The same holds for these longer rows, if they are so few that the sorts' launches take the time.
+constexpr int64_t kLongestCountedIfFew = 512;
+constexpr int64_t kMostComparisons = 1 << 25;
 // From so many elements on, it pays to sort them without their places.
 constexpr int64_t kFewestAlone = 1 << 19;
 
@@ -80,9 +83,12 @@ absl::Status SortElements(CudaStream& stream, const SortedRows& rows) {
 }
 
 absl::Status SortRows(CudaStream& stream, DType dtype, const SortedRows& rows) {
-  if (rows.length.value <= kLongestCounted)
+  const int64_t length = rows.length.value;
+  if (length <= kLongestCounted ||
+      (length <= kLongestCountedIfFew && rows.count * length <= kMostComparisons)) {
     return CudaStatus(kernels::LaunchSortByCounting(stream.queue(), rows), "sort");
-  if (!rows.indices && rows.count == rows.length.value && rows.count >= kFewestAlone) {
+  }
+  if (!rows.indices && rows.count == length && rows.count >= kFewestAlone) {
     if (dtype == DType::kF32) return SortElements<float>(stream, rows);
     if (dtype == DType::kF64) return SortElements<double>(stream, rows);
     if (dtype == DType::kI32) return SortElements<int32_t>(stream, rows);

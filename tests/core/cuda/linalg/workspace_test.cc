@@ -57,6 +57,11 @@ TEST_F(SpectralWorkspaceTest, RealBatchesFit) {
   ExpectFits(Method::kSvd, DType::kF32, 128, 128);
 }
 
+TEST_F(SpectralWorkspaceTest, LargerMatricesGoInPiecesThatFit) {
+  ExpectFits(Method::kEigh, DType::kF64, 250, 200);
+  ExpectFits(Method::kSvd, DType::kF32, 100, 200);
+}
+
 TEST_F(SpectralWorkspaceTest, ComplexBatchesFit) {
   for (const Method method : {Method::kEigh, Method::kSvd}) {
     ExpectFits(method, DType::kC128, 40'000, 8);
