@@ -101,7 +101,8 @@ TEST_F(ClusterKernelsTest, PanelsOfSeveralBlocksFactorize) {
 
 TEST_F(ClusterKernelsTest, AChainOfSeveralClustersSolves) {
   const HostArray l = TameTriangle(600);
-  for (const int columns : {1, 5}) {
+  // One count for each width of a block.
+  for (const int columns : {1, 5, 411}) {
     const HostArray b = test::GaussianArray(DType::kF64, {600, columns}, 2);
     EXPECT_LT(test::SolveRatio(l, Must(ChainSolve(l, b, wait_limit())), b), test::kRatioLimit);
   }
