@@ -9,6 +9,7 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -23,8 +24,10 @@ TITLES = {"batched_eigh": "Eigh", "batched_svd": "SVD"}
 RIVALS = {"baseline_ms": "cuSOLVER", "pytorch_ms": "PyTorch", "jax_ms": "JAX"}
 RANGES = [(3, 4, 8), (16, 32), (64, 128)]
 # A rival that takes a batch one matrix at a time would need minutes for it. So each is timed on a
-# growing part of the batch until that takes this long or fills the GPU. Its time is scaled up.
+# growing part of the batch until that takes this long or the rival fails. Its time is scaled up.
 ENOUGH_MS = 50
+# PyTorch hands all of a batch to a routine of cuSOLVER that fails on many more than this.
+MOST_EIGHS_IN_PYTORCH = 2**15
 
 # Gives the call that decomposes these matrices, and waits for the result.
 Rival = Callable[[str, NDArray[Any]], Callable[[], object]]
@@ -60,16 +63,15 @@ def rival_ms(rival: Rival, line: Line) -> float:
         a = np.random.default_rng(0).standard_normal((part, n, n))
         return median_ms(rival(method, (a + a.mT if method == "eigh" else a).astype(dtype)))
 
-    part = min(count, 64)
+    most = min(count, MOST_EIGHS_IN_PYTORCH) if (rival, method) == (in_pytorch, "eigh") else count
+    part = min(most, 64)
     ms = part_ms(part)
-    while ms < ENOUGH_MS and part < count:
-        more = min(count, int(part * min(8, 2 * ENOUGH_MS / ms)))
+    while ms < ENOUGH_MS and part < most:
+        more = min(most, int(part * min(8, 2 * ENOUGH_MS / ms)))
         try:
             ms, part = part_ms(more), more
         except RuntimeError as error:
-            # PyTorch's eigh asks for hundreds of GiB of workspace for a million small matrices.
-            if "out of memory" not in str(error).lower():
-                raise
+            print(f"{method} of {more} x {n} x {n}: {error}", file=sys.stderr)
             break
     return float(round(ms * count / part, 5))
 
