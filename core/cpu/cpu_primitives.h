@@ -19,7 +19,7 @@ class CpuElementwise final : public ElementwisePrimitives {
   absl::Status Copy(const View& source, const MutableView& destination) override;
   absl::Status Map(const MapCall& call, const MutableView& out) override;
   absl::Status Evaluate(const Expression& expression, absl::Span<const View> inputs,
-                        const MutableView& out) override;
+                        const MutableView& out, absl::Span<const MutableView> extras) override;
 };
 
 class CpuReductions final : public ReducePrimitives {

@@ -48,6 +48,7 @@ Evaluator::Evaluator(const Expression& expression, absl::Span<const View> inputs
     }
     line_of.push_back(result_);
   }
+  for (const int node : expression.extras) extras_.push_back(line_of[node]);
   buffers_ = std::make_unique_for_overwrite<std::byte[]>(buffer_bytes_);
 }
 
@@ -69,8 +70,7 @@ int Evaluator::AddCast(int line, DType from, DType to) {
   return AddInstruction({.cast = CastLoopFor(from, to), .operands = {line, line, line}}, to);
 }
 
-void Evaluator::RunBlock(const Positions& at, int64_t first, int64_t count,
-                         std::optional<Line<std::byte>> out) {
+void Evaluator::RunBlock(const Positions& at, int64_t first, int64_t count) {
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const int64_t step = loops_[i].strides.back();
     lines_[i] = {inputs_[i].base + (at[i] + first * step) * inputs_[i].dtype.size(), step};
@@ -80,10 +80,11 @@ void Evaluator::RunBlock(const Positions& at, int64_t first, int64_t count,
     const Line<const std::byte> in[3] = {lines_[a], lines_[b], lines_[c]};
     // What is the same throughout the block is computed once.
     const bool uniform = in[0].step == 0 && in[1].step == 0 && in[2].step == 0;
-    const Line<std::byte> to =
-        out && instruction.result == result_
-            ? *out
-            : Line<std::byte>{buffers_.get() + instruction.buffer, uniform ? 0 : 1};
+    Line<std::byte> to = {buffers_.get() + instruction.buffer, uniform ? 0 : 1};
+    if (const MutableView* const out = instruction.out) {
+      const int64_t step = loops_.back().strides.back();
+      to = {out->base + (at[inputs_.size()] + first * step) * out->dtype.size(), step};
+    }
     if (instruction.function != nullptr) {
       instruction.function(in, to, to.step == 0 ? 1 : count);
     } else {
@@ -93,22 +94,21 @@ void Evaluator::RunBlock(const Positions& at, int64_t first, int64_t count,
   }
 }
 
-void Evaluator::Write(const Positions& start, const MutableView& out) {
-  const size_t own = inputs_.size();
-  const int64_t step = loops_[own].strides.back();
-  ForEachIndex(loops_, loops_[0].rank() - 1, start, [&](const Positions& at) {
-    for (int64_t first = 0; first < length_; first += block_) {
-      RunBlock(at, first, std::min(block_, length_ - first),
-               Line<std::byte>{out.base + (at[own] + first * step) * out.dtype.size(), step});
-    }
-  });
+void Evaluator::Write(const Positions& start, const MutableView& out,
+                      absl::Span<const MutableView> extras) {
+  const auto send = [&](int line, const MutableView& to) {
+    std::ranges::find(instructions_, line, &Instruction::result)->out = &to;
+  };
+  send(result_, out);
+  for (size_t i = 0; i < extras.size(); ++i) send(extras_[i], extras[i]);
+  Visit(start, [](Line<const std::byte> /*results*/, int64_t /*count*/) {});
 }
 
 void Evaluator::Visit(const Positions& start, BlockVisitor visit) {
   ForEachIndex(loops_, loops_[0].rank() - 1, start, [&](const Positions& at) {
     for (int64_t first = 0; first < length_; first += block_) {
       const int64_t count = std::min(block_, length_ - first);
-      RunBlock(at, first, count, std::nullopt);
+      RunBlock(at, first, count);
       visit(lines_[result_], count);
     }
   });
@@ -131,7 +131,8 @@ void Evaluator::ForEachIndex(const std::vector<Layout>& layouts, int rank, Posit
 }
 
 absl::Status CpuElementwise::Evaluate(const Expression& expression, absl::Span<const View> inputs,
-                                      const MutableView& out) {
+                                      const MutableView& out,
+                                      absl::Span<const MutableView> extras) {
   std::vector<Layout> loops;
   for (const View& input : inputs) loops.push_back(input.layout);
   loops.push_back(out.layout);
@@ -139,7 +140,7 @@ absl::Status CpuElementwise::Evaluate(const Expression& expression, absl::Span<c
   MergeAxes(loops);
   Evaluator::Positions start = {};
   for (size_t i = 0; i < loops.size(); ++i) start[i] = loops[i].offset;
-  Evaluator(expression, inputs, loops).Write(start, out);
+  Evaluator(expression, inputs, loops).Write(start, out, extras);
   return absl::OkStatus();
 }
 

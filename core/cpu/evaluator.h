@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -26,9 +25,8 @@ class Evaluator {
   Evaluator(const Expression& expression, absl::Span<const View> inputs,
             const std::vector<Layout>& loops);
 
-  // Each goes through the loops from `start`. Write takes an expression that ends in a cast or a
-  // function.
-  void Write(const Positions& start, const MutableView& out);
+  // Each goes through the loops from `start`. Write is as ElementwisePrimitives::Evaluate.
+  void Write(const Positions& start, const MutableView& out, absl::Span<const MutableView> extras);
   void Visit(const Positions& start, BlockVisitor visit);
 
   // Calls `visit(positions)` for each index of the first `rank` axes of `layouts`, from `start`.
@@ -42,7 +40,8 @@ class Evaluator {
     CastLoop cast = nullptr;
     std::array<int, 3> operands = {};
     int result = 0;
-    int64_t buffer = 0;  // Bytes into `buffers_`.
+    int64_t buffer = 0;                // Bytes into `buffers_`.
+    const MutableView* out = nullptr;  // Takes the place of the buffer.
   };
 
   // Each returns the place of a line.
@@ -50,10 +49,8 @@ class Evaluator {
   int AddInstruction(Instruction instruction, DType dtype);
   int AddCast(int line, DType from, DType to);
 
-  // For `count` elements of the innermost loop, from `first`. The last instruction writes to `out`,
-  // if there is one.
-  void RunBlock(const Positions& at, int64_t first, int64_t count,
-                std::optional<Line<std::byte>> out);
+  // For `count` elements of the innermost loop, from `first`.
+  void RunBlock(const Positions& at, int64_t first, int64_t count);
 
   const absl::Span<const View> inputs_;
   const std::vector<Layout>& loops_;
@@ -62,6 +59,7 @@ class Evaluator {
   std::vector<Line<const std::byte>> lines_;  // The first are those of the inputs.
   std::vector<Instruction> instructions_;
   int result_ = 0;
+  std::vector<int> extras_;  // Lines, as `result_` is.
   int64_t buffer_bytes_ = 0;
   std::unique_ptr<std::byte[]> buffers_;
 };

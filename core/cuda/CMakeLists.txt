@@ -13,8 +13,8 @@ file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   batched/*.cuh batched/args.h ops/compiled/*.cuh ${PROJECT_SOURCE_DIR}/core/ops/functions/*.h)
 list(APPEND embedded
   core/array/map_kind.h core/cuda/ops/plans.h core/cuda/runtime/indexer.cuh
-  core/cuda/runtime/indexer.h core/cuda/runtime/wait_limit.h core/ops/functions.h
-  core/ops/reducers.h core/runtime/portable.h)
+  core/cuda/runtime/indexer.h core/cuda/runtime/machine.cuh core/cuda/runtime/wait_limit.h
+  core/ops/functions.h core/ops/reducers.h core/runtime/portable.h)
 list(JOIN embedded , embedded_names)
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/)
 set(embed ${PROJECT_SOURCE_DIR}/cmake/EmbedSources.cmake)

@@ -74,7 +74,7 @@ class ElementwisePrimitives {
 
   // As Evaluate of expression.h, for an expression that ends in a cast or a function.
   virtual absl::Status Evaluate(const Expression& expression, absl::Span<const View> inputs,
-                                const MutableView& out) = 0;
+                                const MutableView& out, absl::Span<const MutableView> extras) = 0;
 };
 
 }  // namespace linalgd::core

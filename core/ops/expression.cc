@@ -41,11 +41,12 @@ std::string Expression::Form() const {
       form.push_back(static_cast<char>(number));
     }
   }
+  for (const int node : extras) form.append({'+', static_cast<char>(node)});
   return form;
 }
 
 absl::Status Evaluate(Stream& stream, const Expression& expression, absl::Span<const View> inputs,
-                      const MutableView& out) {
+                      const MutableView& out, absl::Span<const MutableView> extras) {
   const Expression::Node& last = expression.nodes.back();
   switch (last.kind) {
     case Expression::Node::kInput: {
@@ -59,7 +60,7 @@ absl::Status Evaluate(Stream& stream, const Expression& expression, absl::Span<c
     case Expression::Node::kFunction:
       break;
   }
-  return stream.elementwise().Evaluate(expression, inputs, out);
+  return stream.elementwise().Evaluate(expression, inputs, out, extras);
 }
 
 ReductionLoops::ReductionLoops(const ExpressionReduction& reduction) {

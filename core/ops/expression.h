@@ -21,12 +21,14 @@ struct Expression {
   static constexpr size_t kMaxNodes = 96;
   static constexpr size_t kMaxInputs = 12;
   static constexpr size_t kMaxConstants = 32;
+  static constexpr size_t kMaxExtras = 7;
 
   struct Node {
     enum Kind { kInput, kConstant, kCast, kFunction };
 
     // How many of `operands` are nodes.
     int arity() const { return kind == kFunction ? RowOf(function).arity : kind == kCast ? 1 : 0; }
+    bool operator==(const Node&) const = default;
 
     Kind kind;
     DType dtype;
@@ -37,6 +39,8 @@ struct Expression {
   };
   // The bytes of one element, and zeros behind them.
   struct Constant {
+    bool operator==(const Constant&) const = default;
+
     alignas(16) std::byte bytes[16] = {};
   };
 
@@ -55,12 +59,15 @@ struct Expression {
 
   std::vector<Node> nodes;  // The last gives the result.
   std::vector<Constant> constants;
+  // Other casts and functions that give results too, each once. Only if the last node is one.
+  std::vector<int> extras;
 };
 
 // The inputs have the shape of `out`, which is not empty. Each is exactly `out` or shares no
-// element with it.
+// element with it. `extras` are for the expression's. They have the layout of `out`, and share no
+// element with anything else.
 absl::Status Evaluate(Stream& stream, const Expression& expression, absl::Span<const View> inputs,
-                      const MutableView& out);
+                      const MutableView& out, absl::Span<const MutableView> extras = {});
 
 // The reduction of an expression that is not complex, over the last axes of `shape`.
 struct ExpressionReduction {

@@ -107,6 +107,12 @@ bool Formula::OverwritesAnInput() const {
   });
 }
 
+bool Formula::IsWithinLimits() const {
+  return expression.nodes.size() <= Expression::kMaxNodes &&
+         inputs.size() <= Expression::kMaxInputs &&
+         expression.constants.size() <= Expression::kMaxConstants;
+}
+
 std::optional<Layout> Relocate(const Layout& read, const Layout& actual) {
   if (read.count() == 0) return Layout::Contiguous(read.shape);
   std::optional<std::vector<Layout>> composed = Compose({actual}, read);
@@ -138,11 +144,7 @@ std::optional<Formula> Substitute(const Formula& producer, const Formula& consum
       return result.AddInput({producer.inputs[source].value, (*layouts)[source]}, source_dtype);
     });
   });
-  if (!composes || result.expression.nodes.size() > Expression::kMaxNodes ||
-      result.inputs.size() > Expression::kMaxInputs ||
-      result.expression.constants.size() > Expression::kMaxConstants) {
-    return std::nullopt;
-  }
+  if (!composes || !result.IsWithinLimits()) return std::nullopt;
   return result;
 }
 

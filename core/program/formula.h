@@ -27,6 +27,8 @@ struct Formula {
   int AddInput(Access input, DType dtype);
   // Whether writing the output could change an element of an input before it is read.
   bool OverwritesAnInput() const;
+  // Those of an expression.
+  bool IsWithinLimits() const;
 
   Shape shape;  // Of the expression. Not empty.
   Expression expression;

@@ -18,6 +18,8 @@ constexpr int kNever = std::numeric_limits<int>::max();
 // A step that is read through a broadcast, or more than once, is computed more than once when it is
 // fused. One formula takes on about as much of that as a GPU does while it waits for memory.
 constexpr int kMostRepeatedCost = 8;
+// A pass over so many elements takes less time than its launch.
+constexpr int64_t kFewElements = 1 << 16;
 
 // In additions.
 int Cost(const Expression& expression) {
@@ -67,19 +69,10 @@ class Fuser {
     int next_write = kNever;  // A place in the source.
   };
 
-  // Whether nothing that the target held before the step is left after it.
-  bool ReplacesATemporary(const Step& step) const {
-    if (!step.formula || step.formula->reduction) return false;
-    const Value& target = graph_.values[step.target];
-    const Layout& written = step.formula->output.layout;
-    return target.temporary && written.IsContiguous() &&
-           written.count() == ElementCount(target.type.shape);
-  }
-
   // Returns whether the step is gone.
   bool Visit(size_t place) {
     const Step& step = graph_.steps[place];
-    if (ReplacesATemporary(step)) {
+    if (graph_.ReplacesATemporary(step)) {
       Future& target = futures_[step.target];
       std::vector<size_t> readers = std::exchange(target.readers, {});
       std::ranges::sort(readers);
@@ -88,6 +81,8 @@ class Fuser {
     } else if (step.target != kNoValue) {
       futures_[step.target].needs_memory = true;
     }
+    next_kept_ = &step;
+    if (!step.formula) next_without_formula_ = step.op;
     if (step.target != kNoValue) futures_[step.target].next_write = step.op;
     for (const int value : step.reads) {
       if (step.formula) {
@@ -110,12 +105,19 @@ class Fuser {
     return input_bytes * (uses - 1) <= bytes(formula.output) * (uses + 1);
   }
 
+  // A small step can share a launch with its like. Moving it past an op would then save nothing,
+  // and take the room that the numbers of an iteration need for being fused.
+  bool IsLeftForJoin(const Formula& formula, int until) const {
+    return next_without_formula_ < until && ElementCount(formula.shape) <= kFewElements &&
+           next_kept_->formula && next_kept_->formula->shape == formula.shape;
+  }
+
   // Puts `step` into `readers`, which are in order. Without any it is simply dropped.
   bool TryFuse(const Step& step, const std::vector<size_t>& readers) {
     if (readers.empty()) return true;
     const Formula& producer = *step.formula;
     const int until = graph_.steps[readers.back()].op;
-    if (until - step.op > Headroom::kReach) return false;
+    if (until - step.op > Headroom::kReach || IsLeftForJoin(producer, until)) return false;
     for (const int value : step.reads) {
       if (futures_[value].next_write < until) return false;
     }
@@ -155,6 +157,8 @@ class Fuser {
   Headroom headroom_;
   std::vector<Future> futures_;     // For each value.
   std::vector<int> repeated_cost_;  // For each step.
+  const Step* next_kept_ = nullptr;
+  int next_without_formula_ = kNever;  // A place in the source.
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "core/array/op_rules.h"
 #include "core/program/formula.h"
 
@@ -31,6 +32,12 @@ struct Value {
 };
 
 struct Step {
+  absl::InlinedVector<int, 1> Targets() const {
+    absl::InlinedVector<int, 1> all(extra_targets.begin(), extra_targets.end());
+    if (target != kNoValue) all.push_back(target);
+    return all;
+  }
+
   int op = 0;  // Its place in the source.
   std::vector<int> reads;
   // The value that it creates, or writes all or some of.
@@ -40,9 +47,11 @@ struct Step {
   std::optional<Formula> formula;
   // Whether the formula runs in place of the op.
   bool fused = false;
+  // From Join on: the temporaries that it creates besides, for the extras of its expression.
+  std::vector<int> extra_targets;
 
   // PlanLifetimes fills in the rest.
-  // Whether the target needs memory before the step runs.
+  // Whether the targets need memory before the step runs.
   bool allocates = false;
   // The values that no later step and no result uses.
   std::vector<int> releases;
@@ -52,6 +61,14 @@ struct Graph {
   // Whether `step` writes to what outlives a call.
   bool HasEffect(const Step& step) const {
     return step.target != kNoValue && !values[step.target].temporary;
+  }
+  // Whether `step` is elementwise, and nothing that its target held before is left after it.
+  bool ReplacesATemporary(const Step& step) const {
+    if (!step.formula || step.formula->reduction) return false;
+    const Value& target = values[step.target];
+    const Layout& written = step.formula->output.layout;
+    return target.temporary && written.IsContiguous() &&
+           written.count() == ElementCount(target.type.shape);
   }
 
   std::vector<Value> values;

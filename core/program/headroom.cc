@@ -90,4 +90,10 @@ bool Headroom::TryRemove(const Step& step, int until, int rewritten) {
   return true;
 }
 
+bool Headroom::CanReplace(const Step& step, const Step& other) const {
+  int64_t room = room_[step.op] + Bytes(values_[step.target]);
+  for (const int value : other.Targets()) room -= Bytes(values_[value]);
+  return room >= 0;
+}
+
 }  // namespace linalgd::core

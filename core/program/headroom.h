@@ -22,6 +22,8 @@ class Headroom {
   // Removes `step`, which has a formula, if there is room to keep its inputs up to `until`. Its
   // target is next written at `rewritten`.
   bool TryRemove(const Step& step, int until, int rewritten);
+  // Whether there is room for all that `other` creates, at the time of `step` and in its place.
+  bool CanReplace(const Step& step, const Step& other) const;
 
  private:
   const std::vector<Value>& values_;

@@ -40,6 +40,7 @@ void PlanLifetimes(Graph& graph) {
       for (const Access& input : step.formula->inputs) NoteView(graph, input);
       NoteView(graph, step.formula->output);
     }
+    for (const int value : step.extra_targets) exists[value] = true;
     if (step.target == kNoValue || exists[step.target]) continue;
     exists[step.target] = true;
     // An op allocates what it creates. But that op may be gone, or a formula may run in its place.
@@ -54,7 +55,7 @@ void PlanLifetimes(Graph& graph) {
       if (!used_later[value]) step->releases.push_back(value);
       used_later[value] = true;
     };
-    if (step->target != kNoValue) use(step->target);
+    for (const int value : step->Targets()) use(value);
     for (const int value : step->reads) use(value);
   }
 }

@@ -17,6 +17,10 @@ void Fuse(Graph& graph);
 // Returns whether there was one.
 bool UnrollShortSums(Graph& graph);
 
+// Makes one step of consecutive elementwise steps that create arrays of one shape, if each reads
+// those of the others at its own place. This too keeps within the memory of the source.
+void Join(Graph& graph);
+
 // Says when each value gets its memory, and when it is released. Adds the formulas' views to
 // those of the parameters.
 void PlanLifetimes(Graph& graph);

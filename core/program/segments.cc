@@ -44,9 +44,9 @@ class Builder {
     }
 
     int64_t workspace = needs.bytes;
-    if (step.target != kNoValue) {
-      if (births_[step.target] == segment_.end) workspace -= Create(step.target);
-      Use(step.target).written = true;
+    for (const int target : step.Targets()) {
+      if (births_[target] == segment_.end) workspace -= Create(target);
+      Use(target).written = true;
     }
     // Nothing is known of when a step gives its workspaces back.
     arena_bytes_ += std::max<int64_t>(workspace, 0);
@@ -151,8 +151,9 @@ std::vector<Segment> PlanSegments(const Graph& graph, absl::Span<const StepNeeds
                                   const SegmentLimits& limits) {
   std::vector<size_t> births(graph.values.size(), graph.steps.size());
   for (size_t place = needs.size(); place-- > 0;) {
-    const int target = graph.steps[place].target;
-    if (target != kNoValue && graph.values[target].temporary) births[target] = place;
+    for (const int target : graph.steps[place].Targets()) {
+      if (graph.values[target].temporary) births[target] = place;
+    }
   }
   std::vector<Segment> segments;
   for (size_t first = 0; first < needs.size();) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <random>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -210,6 +211,60 @@ TEST_F(FusionTest, RandomProgramsFitInTheMemoryThatTheirOpsNeed) {
   });
 }
 
+// Steps that compute `state` anew from itself, as those of a system of ODEs do.
+std::vector<Array> Advance(const std::vector<Array>& start, uint64_t seed, int steps) {
+  constexpr MapKind kKinds[] = {kAdd, kSubtract, kMultiply, kMaximum, kLess};
+  constexpr DType kDTypes[] = {DType::kF64, DType::kF32, DType::kF16};
+  std::vector<Array> state;
+  state.reserve(start.size());
+  for (const Array& x : start) state.push_back(Must(x.Copy()));
+  for (int step = 0; step < steps; ++step) {
+    std::mt19937_64 engine(seed);
+    const auto any = [&](const auto& list) -> const auto& {
+      return list[engine() % std::size(list)];
+    };
+    std::vector<Array> next;
+    while (next.size() < state.size()) {
+      const ArrayView& near = any(state);
+      const ArrayView& other = any(state);
+      const int64_t rows = other.shape()[0];
+      const ArrayView far = engine() % 8 == 0 ? Must(other.Slice(0, rows - 1, rows, -1)) : other;
+      const DType dtype = any(kDTypes);
+      const Array rate =
+          Must(Map(kSin, Must(Must(MapOperands(kSubtract, {near, far}, dtype)).Copy())));
+      const ArrayView& own = state[next.size()];
+      next.push_back(Must(MapOperands(any(kKinds), {own, rate}, dtype)));
+    }
+    state = std::move(next);
+  }
+  return state;
+}
+
+TEST_F(FusionTest, RandomSystemsGiveWhatTheirOpsGiveInEachCall) {
+  const auto server = StartServer({});
+  Session own = Limited(server);
+  ForAll(Cases(48), [&] {
+    const uint64_t seed = Pick(0, 1 << 30);
+    const auto shape = PickOne<Shape>({{1}, {4, 6}, {3, 301}, {2, 1024}});
+    const int steps = static_cast<int>(Pick(1, 20));
+    std::vector<Array> start;
+    for (int64_t left = Pick(2, 9); left > 0; --left) {
+      start.push_back(Must(own.AsArray(GaussianArray(DType::kF64, shape, seed + left))));
+    }
+    const Program program = Must(own.Record([&](Recorder& recorder) {
+      for (const Array& x : Advance(start, seed, steps)) Must(recorder.Result(x));
+      return absl::OkStatus();
+    }));
+    const std::vector<Array> expected = Advance(start, seed, steps);
+    for (int call = 0; call < 3; ++call) {
+      const std::vector<Array> actual = Must(program.Call({}));
+      for (size_t i = 0; i < actual.size(); ++i) {
+        Must(SameButForNans(Download(actual[i]), Download(expected[i])));
+      }
+    }
+  });
+}
+
 TEST_F(FusionTest, AnArgumentWithGapsIsNotCopied) {
   const auto server = StartServer({"--memory-limit", "256KiB"});
   Session own = Limited(server);
@@ -376,7 +431,7 @@ TEST_F(FusionTest, AProgramOfTooManyKernelsRunsItsOpsAsTheyAre) {
   const auto sums = [&](int count, int64_t last_size) {
     return Must(own.Record([&](Recorder& recorder) {
       for (int i = 0; i < count; ++i) {
-        Array x = Must(own.Full({i + 1 < count ? 1 : last_size}, 1));
+        Array x = Must(own.Full({i + 1 < count ? 5 : last_size}, 1));
         for (int bit = 0; bit < 9; ++bit) x = Must(Map(i >> bit & 1 ? kNegate : kAbs, x));
         Must(recorder.Result(Must(x.Reduce(ReduceKind::kSum))));
       }

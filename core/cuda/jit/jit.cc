@@ -92,9 +92,16 @@ absl::Status Jit::Launch(const KernelSource& source, dim3 grid, int threads, voi
   }
   LINALGD_ASSIGN_OR_RETURN(const KernelCache::Kernel kernel, std::move(found));
   if (CudaGraph::CapturedStream() != nullptr) CudaGraph::Keep(kernel);
-  return CudaStatus(
-      cudaLaunchKernel(kernel.get(), grid, threads, &argument, source.dynamic_shared_bytes, queue),
-      source.name);
+  cudaLaunchAttribute early = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                               .val = {.programmaticStreamSerializationAllowed = 1}};
+  const cudaLaunchConfig_t config = {
+      .gridDim = grid,
+      .blockDim = dim3(threads),
+      .dynamicSmemBytes = static_cast<size_t>(source.dynamic_shared_bytes),
+      .stream = queue,
+      .attrs = &early,
+      .numAttrs = source.follows && gpu_.architecture >= 90 ? 1U : 0U};
+  return CudaStatus(cudaLaunchKernelExC(&config, kernel.get(), &argument), source.name);
 }
 
 }  // namespace linalgd::core

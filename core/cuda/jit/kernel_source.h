@@ -16,6 +16,9 @@ struct KernelSource {
   int dynamic_shared_bytes = 0;
   // Whether a * b + c may round once. The same text must always come with the same answer.
   bool contracts = true;
+  // Whether each thread calls FollowPreviousKernel before it touches memory, so that the kernel can
+  // be launched early.
+  bool follows = false;
 
   bool operator==(const KernelSource&) const = default;
   template <typename State>

@@ -189,15 +189,17 @@ absl::Status CudaElementwise::Scal(const MutableView& x, double alpha) {
 absl::Status CudaElementwise::Map(const MapCall& call, const MutableView& out) {
   if (!IsCommon(call)) return RunCompiled(stream_, call.kind, call.dtype(), call.operands, out);
   return VisitFloat(out.dtype, [&]<typename T>(T) {
-    return Run(PassOver(out, call.operands), "map", [&](const ElementwisePlan& plan) {
+    return Run(PassOver(out, call.operands), "map", [&](ElementwisePlan plan) {
+      plan.early = stream_.gpu().largest_cluster > 0;
       return kernels::LaunchMap<T>(stream_.queue(), plan, call.kind);
     });
   });
 }
 
 absl::Status CudaElementwise::Evaluate(const Expression& expression, absl::Span<const View> inputs,
-                                       const MutableView& out) {
-  FusedMapPlan plan = PlanFusedMap(expression, inputs, out);
+                                       const MutableView& out,
+                                       absl::Span<const MutableView> extras) {
+  FusedMapPlan plan = PlanFusedMap(expression, inputs, out, extras);
   return stream_.gpu().jit->Launch(FusedMapSource(expression, plan.pack, plan.rank), plan.blocks,
                                    kernels::FusedMapArgs::kThreads, &plan.args, stream_.queue());
 }

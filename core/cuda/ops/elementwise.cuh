@@ -5,6 +5,7 @@
 #include "core/cuda/ops/elementwise.h"
 #include "core/cuda/runtime/indexer.cuh"
 #include "core/cuda/runtime/launch.cuh"
+#include "core/cuda/runtime/machine.cuh"
 #include "core/cuda/runtime/numbers.cuh"
 
 namespace linalgd::core::kernels {
@@ -38,6 +39,7 @@ __global__ void __launch_bounds__(kElementwiseThreads)
   Pack<In, kPack> a[kSteps];
   Pack<In, kPack> b[kSteps];
   std::byte* out[kSteps];
+  FollowPreviousKernel();
 #pragma unroll
   for (int step = 0; step < kSteps; ++step) {
     const int64_t index = first + step * kElementwiseThreads;
@@ -63,7 +65,9 @@ cudaError_t LaunchElementwise(cudaStream_t queue, const ElementwisePlan& plan, c
   constexpr int kPack =
       ElementwisePlan::kPackBytes / std::max(sizeof(typename Op::In), sizeof(typename Op::Out));
   const int steps = plan.packed ? kStepsPerThread<kPack> : kStepsPerThread<1>;
-  const Grid grid = {CeilDiv(plan.count, kElementwiseThreads * steps), kElementwiseThreads};
+  const Grid grid = {.blocks = CeilDiv(plan.count, kElementwiseThreads * steps),
+                     .threads = kElementwiseThreads,
+                     .early = plan.early};
   return plan.packed ? Launch<ElementwiseKernel<Op, kPack>>(grid, queue, plan, op)
                      : Launch<ElementwiseKernel<Op, 1>>(grid, queue, plan, op);
 }

@@ -17,6 +17,7 @@ struct ElementwisePlan {
   bool packed = false;
   // Whether an input repeats one element throughout a pack.
   bool repeats[3] = {};
+  bool early = false;  // As in Grid.
 };
 
 // What is known of a part of a reduction.

@@ -129,6 +129,10 @@ ReducePass PlanFusedPass(const ReductionLoops& loops) {
   if (pass.splits == 1) {
     const int room = ReducePass::kThreads / PowerOfTwoFrom(pass.outputs, ReducePass::kThreads);
     pass.lanes = std::max(pass.lanes, PowerOfTwoFrom(pass.length / kLoadsPerRound, room));
+    // The blocks of a second wave would each wait as long as those of the first.
+    const int64_t blocks = CeilDiv(pass.outputs, ReducePass::kThreads / pass.lanes);
+    const bool needs_two_waves = blocks > kOneWave && blocks <= 2 * kOneWave;
+    if (needs_two_waves && pass.lanes_adjacent && pass.lanes > 32) pass.lanes /= 2;
   }
   return pass;
 }
@@ -190,6 +194,7 @@ absl::Status CudaReductions::ReduceExpression(const ExpressionReduction& reducti
   const kernels::ReduceTarget target = {
       kind, out.data(), FormatOf(out.dtype),
       kind == ReduceKind::kMean ? static_cast<double>(pass.length) : 1};
+  second.pass.early = stream_.gpu().largest_cluster > 0;
   return CudaStatus(kernels::LaunchReduce<Partial>(stream_.queue(), second.pass, target), "reduce");
 }
 

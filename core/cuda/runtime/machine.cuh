@@ -1,8 +1,6 @@
 // The instructions that have no intrinsic. Those for clusters need compute capability 9.0.
 #pragma once
 
-#include <cstdint>
-
 #include "core/cuda/runtime/wait_limit.h"
 
 namespace linalgd::core::kernels {

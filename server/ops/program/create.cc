@@ -19,6 +19,8 @@ namespace {
 
 // The first call compiles them one after another, and cannot be cancelled while it does.
 constexpr size_t kMaxKernelsPerProgram = 256;
+// Joining helps a loop, whose kernels repeat. Elsewhere it can make many forms of a few.
+constexpr size_t kMaxKernelsFromJoining = 16;
 
 // Hashes of the distinct kernels that the fused steps need.
 std::unordered_set<size_t> KernelsOf(const core::Graph& graph) {
@@ -38,6 +40,12 @@ core::Graph Plan(core::Graph graph, ProgramBudget& budget) {
   core::Graph fused = graph;
   core::Fuse(fused);
   if (core::UnrollShortSums(fused)) core::Fuse(fused);
+  core::Graph joined = fused;
+  core::Join(joined);
+  if (KernelsOf(joined).size() <=
+      std::min(KernelsOf(fused).size() + kMaxKernelsFromJoining, kMaxKernelsPerProgram)) {
+    fused = std::move(joined);
+  }
   const std::unordered_set<size_t> kernels = KernelsOf(fused);
   if (kernels.size() <= kMaxKernelsPerProgram &&
       budget.TakeCompiles(kernels, ProgramBudget::Clock::now())) {

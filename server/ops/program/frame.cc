@@ -31,7 +31,8 @@ uint64_t NewRandomPosition() {
 Cost FusedCost(const core::Formula& formula) {
   // A GPU computes about this many nodes in the time that it takes to move an element.
   constexpr double kNodesPerElement = 4;
-  double moved = Elements(formula.output.layout.shape);
+  double moved = Elements(formula.output.layout.shape) *
+                 static_cast<double>(1 + formula.expression.extras.size());
   for (const core::Access& input : formula.inputs) {
     moved += static_cast<double>(core::DistinctElements(input.layout));
   }
@@ -97,21 +98,26 @@ void Frame::Insert(uint64_t handle, Object object) {
 
 absl::Status Frame::Queue(const core::Step& step, Admitter admit) {
   if (step.allocates) {
-    const ArrayType& type = recipe_.graph.values[step.target].type;
-    LINALGD_ASSIGN_OR_RETURN(core::Buffer buffer,
-                             core::Buffer::Uninitialized(*context_.stream, type));
-    slots_[step.target] = Slot::Owning(std::move(buffer));
+    for (const int target : step.Targets()) {
+      const ArrayType& type = recipe_.graph.values[target].type;
+      LINALGD_ASSIGN_OR_RETURN(core::Buffer buffer,
+                               core::Buffer::Uninitialized(*context_.stream, type));
+      slots_[target] = Slot::Owning(std::move(buffer));
+    }
   }
   if (!step.formula) return RunOp(step.op, admit);
-  return admit(FusedCost(*step.formula), [&] { return RunFormula(*step.formula); });
+  return admit(FusedCost(*step.formula),
+               [&] { return RunFormula(*step.formula, step.extra_targets); });
 }
 
-absl::Status Frame::RunFormula(const core::Formula& formula) {
+absl::Status Frame::RunFormula(const core::Formula& formula, absl::Span<const int> extra_targets) {
   absl::InlinedVector<core::View, core::Expression::kMaxInputs> inputs;
   for (const core::Access& input : formula.inputs) inputs.push_back(ViewOf(input));
   const core::MutableView out = ViewOf(formula.output);
   core::Stream& stream = *context_.stream;
-  if (!formula.reduction) return core::Evaluate(stream, formula.expression, inputs, out);
+  std::vector<core::MutableView> extras;
+  for (const int value : extra_targets) extras.push_back(ViewOf({value, formula.output.layout}));
+  if (!formula.reduction) return core::Evaluate(stream, formula.expression, inputs, out, extras);
   return stream.reductions().ReduceExpression(
       {*formula.reduction, formula.expression, inputs, formula.shape, out});
 }

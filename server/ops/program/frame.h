@@ -58,7 +58,7 @@ class Frame final : public HandleScope {
   void Insert(uint64_t handle, Object object) override;
 
   absl::Status Queue(const core::Step& step, Admitter admit);
-  absl::Status RunFormula(const core::Formula& formula);
+  absl::Status RunFormula(const core::Formula& formula, absl::Span<const int> extra_targets);
   absl::Status RunOp(int place, Admitter admit);
 
   RunContext& context_;

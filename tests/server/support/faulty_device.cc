@@ -110,8 +110,8 @@ class FaultyStream final : public core::Stream,
     LINALGD_FORWARD(real_.elementwise(), Map, map, out);
   }
   absl::Status Evaluate(const core::Expression& expression, absl::Span<const View> inputs,
-                        const MutableView& out) override {
-    LINALGD_FORWARD(real_.elementwise(), Evaluate, expression, inputs, out);
+                        const MutableView& out, absl::Span<const MutableView> extras) override {
+    LINALGD_FORWARD(real_.elementwise(), Evaluate, expression, inputs, out, extras);
   }
   absl::Status ReduceExpression(const core::ExpressionReduction& reduction) override {
     LINALGD_FORWARD(real_.reductions(), ReduceExpression, reduction);

@@ -5,7 +5,12 @@
 //   kInputs, and Result, an element type;
 //   Operands<kPack>, a pack of each input;
 //   Load(operands, inputs, at), where at[i] is in bytes from the start of input i;
-//   Apply(operands, i, inputs), the result for element i of the packs.
+//   Extras<kPack>, a pack of each extra result;
+//   Store(extras, args, at), where at is in elements;
+//   Apply(operands, i, inputs, extras), the result for element i of the packs.
+//
+// A small step takes less time than its launch. So these kernels are launched while the one before
+// them runs, and wait for it themselves.
 #pragma once
 
 #include "core/cuda/ops/compiled/element.cuh"
@@ -13,6 +18,7 @@
 #include "core/cuda/ops/compiled/fused_args.cuh"
 #include "core/cuda/ops/compiled/reduce_thread.cuh"
 #include "core/cuda/runtime/indexer.cuh"
+#include "core/cuda/runtime/machine.cuh"
 #include "core/ops/reducers.h"
 
 namespace linalgd::core::kernels {
@@ -27,6 +33,11 @@ __forceinline__ void Fetch(Pack<T, kPack>& pack, const FusedInputs& inputs, int 
   } else {
     pack = *reinterpret_cast<const Pack<T, kPack>*>(address);
   }
+}
+
+template <typename T, int kPack>
+__forceinline__ void Put(const Pack<T, kPack>& pack, std::byte* out, int64_t at) {
+  *reinterpret_cast<Pack<T, kPack>*>(reinterpret_cast<T*>(out) + at) = pack;
 }
 
 template <typename T>
@@ -87,6 +98,7 @@ struct FusedMap {
     const Index count = args.count;
     typename F::template Operands<kPack> operands[kSteps];
     Index places[kSteps];
+    FollowPreviousKernel();
 #pragma unroll
     for (int s = 0; s < kSteps; ++s) {
       if (first + s * Args::kThreads >= count) break;
@@ -98,10 +110,11 @@ struct FusedMap {
     for (int s = 0; s < kSteps; ++s) {
       if (first + s * Args::kThreads >= count) break;
       Pack<Result, kPack> results;
+      typename F::template Extras<kPack> extras;
 #pragma unroll
-      for (int i = 0; i < kPack; ++i) results.at[i] = F::Apply(operands[s], i, args.inputs);
-      *reinterpret_cast<Pack<Result, kPack>*>(reinterpret_cast<Result*>(args.out) + places[s]) =
-          results;
+      for (int i = 0; i < kPack; ++i) results.at[i] = F::Apply(operands[s], i, args.inputs, extras);
+      Put(results, args.out, places[s]);
+      F::Store(extras, args, places[s]);
     }
   }
 };
@@ -161,6 +174,7 @@ struct FusedFold {
     const ReduceThread me(args);
     const At at = At{}.template Advanced<kKeptRank>(args.kept, min(me.output, args.outputs - 1));
     State state = Folder::Empty();
+    FollowPreviousKernel();
     if (me.output < args.outputs) AddShare(state, args, at, me.first, me.step);
 
     __shared__ State tree[ReducePass::kThreads];
@@ -191,7 +205,8 @@ struct FusedFold {
 #pragma unroll
       for (int s = 0; s < kSteps; ++s) {
         if (i + s * step >= length) break;
-        Folder::Add(state, F::Apply(operands[s], 0, args.inputs), i + s * step);
+        typename F::template Extras<1> none;
+        Folder::Add(state, F::Apply(operands[s], 0, args.inputs, none), i + s * step);
       }
     }
   }

@@ -35,11 +35,13 @@ struct FusedLoops {
 
 struct FusedMapArgs {
   static constexpr int kThreads = 256;
+  static constexpr int kMaxExtras = 7;
 
   FusedInputs inputs;
   FusedLoops loops;
   std::byte* out = nullptr;
   int64_t count = 0;  // Of packs.
+  std::byte* extras[kMaxExtras] = {};
 };
 
 // The fields from `outputs` on are as in ReducePass.

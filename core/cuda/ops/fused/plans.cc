@@ -16,6 +16,7 @@ using kernels::FusedLoops;
 static_assert(FusedInputs::kMaxInputs == Expression::kMaxInputs &&
               FusedInputs::kMaxConstants == Expression::kMaxConstants &&
               sizeof(FusedInputs::Constant) == sizeof(Expression::Constant) &&
+              kernels::FusedMapArgs::kMaxExtras == Expression::kMaxExtras &&
               FusedLoops::kMaxAxes == kMaxRank);
 
 // Each element of a pack has its own copy of the expression's code.
@@ -75,7 +76,7 @@ bool CanPack(const Layout& layout, int64_t pack) {
 }  // namespace
 
 FusedMapPlan PlanFusedMap(const Expression& expression, absl::Span<const View> inputs,
-                          const MutableView& out) {
+                          const MutableView& out, absl::Span<const MutableView> extras) {
   std::vector<Layout> layouts;
   int64_t largest = out.dtype.size();
   for (const View& input : inputs) {
@@ -87,6 +88,10 @@ FusedMapPlan PlanFusedMap(const Expression& expression, absl::Span<const View> i
   MergeAxes(layouts);
 
   FusedMapPlan plan = {.args = {.inputs = InputsOf(expression, inputs), .out = out.data()}};
+  for (size_t i = 0; i < extras.size(); ++i) {
+    plan.args.extras[i] = extras[i].data();
+    largest = std::max(largest, extras[i].dtype.size());
+  }
   const int64_t pack = std::min(kLargestPack, kernels::ElementwisePlan::kPackBytes / largest);
   if (std::ranges::all_of(layouts, [&](const Layout& layout) { return CanPack(layout, pack); })) {
     plan.pack = static_cast<int>(pack);

@@ -16,7 +16,7 @@ struct FusedMapPlan {
   int64_t blocks = 0;
 };
 FusedMapPlan PlanFusedMap(const Expression& expression, absl::Span<const View> inputs,
-                          const MutableView& out);
+                          const MutableView& out, absl::Span<const MutableView> extras);
 
 struct FusedFoldPlan {
   kernels::FusedFoldArgs args;

@@ -27,11 +27,18 @@ struct F {
   template <int kPack>
   struct Operands {
 $2  };
+  template <int kPack>
+  struct Extras {
+$8  };
+  template <int kPack, typename Index>
+  static __forceinline__ void Store(const Extras<kPack>& y, const FusedMapArgs& args, Index at) {
+$9  }
   template <int kPack, typename Index>
   static __forceinline__ void Load(Operands<kPack>& x, const FusedInputs& in, const Index* at) {
 $3  }
   template <int kPack>
-  static __forceinline__ Result Apply(const Operands<kPack>& x, int i, const FusedInputs& in) {
+  static __forceinline__ Result Apply(const Operands<kPack>& x, int i, const FusedInputs& in,
+                                      Extras<kPack>& y) {
 $4  }
 };
 using Kernel = $5;
@@ -63,7 +70,20 @@ void AppendValue(const Expression& expression, const Node& node, std::string& te
   }
 }
 
-KernelSource SourceOf(const char* name, const Expression& expression, const std::string& kernel) {
+// Of one element of each input.
+int64_t InputBytes(const Expression& expression) {
+  int64_t bytes = 0;
+  for (const Node& node : expression.nodes) {
+    if (node.kind == Node::kInput) bytes += node.dtype.size();
+  }
+  return bytes;
+}
+
+KernelSource SourceOf(const char* name, const Expression& expression, int pack,
+                      const std::string& kernel) {
+  // Four blocks fit on a multiprocessor, unless the loads in flight would spill.
+  const bool is_light = InputBytes(expression) * pack * FusedSteps(expression, pack) <= 128;
+  const std::string bounds = absl::StrCat(kThreads, is_light ? ", 4" : "");
   int inputs = 0;
   std::string members;
   std::string loads;
@@ -80,27 +100,33 @@ KernelSource SourceOf(const char* name, const Expression& expression, const std:
     AppendValue(expression, node, steps);
     steps += ";\n";
   }
+  std::string extras;
+  std::string stores;
+  for (size_t k = 0; k < expression.extras.size(); ++k) {
+    const int place = expression.extras[k];
+    absl::StrAppend(&extras, "    Pack<element_", expression.nodes[place].dtype.row().name,
+                    ", kPack> y", k, ";\n");
+    absl::StrAppend(&steps, "    y.y", k, ".at[i] = v", place, ";\n");
+    absl::StrAppend(&stores, "    Put(y.y", k, ", args.extras[", k, "], at);\n");
+  }
   absl::StrAppend(&steps, "    return v", expression.nodes.size() - 1, ";\n");
   return {.name = name,
           .text = absl::Substitute(kText, inputs, expression.dtype().row().name, members, loads,
-                                   steps, kernel, kThreads, name),
-          .contracts = false};
+                                   steps, kernel, bounds, name, extras, stores),
+          .contracts = false,
+          .follows = true};
 }
 
 }  // namespace
 
 int FusedSteps(const Expression& expression, int pack) {
   // Enough for 32 bytes or more, but no more than that for many inputs, which would spill.
-  int64_t bytes = 0;
-  for (const Node& node : expression.nodes) {
-    if (node.kind == Node::kInput) bytes += node.dtype.size();
-  }
-  return pack > 1 ? 1 : bytes <= 32 ? 4 : 2;
+  return pack > 1 ? 1 : InputBytes(expression) <= 32 ? 4 : 2;
 }
 
 KernelSource FusedMapSource(const Expression& expression, int pack, int rank) {
   return SourceOf(
-      "linalgd_fused_map", expression,
+      "linalgd_fused_map", expression, pack,
       absl::StrCat("FusedMap<F, ", pack, ", ", FusedSteps(expression, pack), ", ", rank, ">"));
 }
 
@@ -117,7 +143,7 @@ KernelSource FusedFoldSource(ReduceKind kind, const Expression& expression, DTyp
                          kind == ReduceKind::kMean ? "true" : "false")
           : absl::StrCat("PlainFolder<ReduceKind(", static_cast<int>(kind), ")");
   return SourceOf(
-      "linalgd_fused_fold", expression,
+      "linalgd_fused_fold", expression, 1,
       absl::StrCat("FusedFold<F, ", folder, ", element_",
                    ComputingDType(expression.dtype()).row().name, ", element_", out.row().name,
                    ">, ", FusedSteps(expression, 1), ", ", kept_rank, ", ", reduced_rank, ">"));

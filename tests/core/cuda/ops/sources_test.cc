@@ -86,6 +86,14 @@ TEST(SourcesTest, FusedMapsCompileWithAndWithoutPacksAndInputs) {
   }
 }
 
+TEST(SourcesTest, AFusedMapWithExtrasIsAKernelOfItsOwn) {
+  const Expression alone = ExpressionOf(DType::kF32, DType::kF32);
+  Expression joined = alone;
+  joined.extras = {1, 3};
+  EXPECT_NE(joined.Form(), alone.Form());
+  for (const int pack : {1, 4}) ExpectToCompile(FusedMapSource(joined, pack, 1));
+}
+
 TEST(SourcesTest, EveryFusedReductionCompiles) {
   for (const ReductionRow& row : kReductions) {
     for (const DType dtype : {DType::kBool, DType::kF16, DType::kF64}) {
