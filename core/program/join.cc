@@ -120,9 +120,10 @@ void Join(Graph& graph) {
     for (size_t place = first;
          place < graph.steps.size() && creates(place) && run.Add(*graph.steps[place].formula);
          ++place) {
+      if (place == first) continue;
       std::optional<Step> step =
           run.End(head.op, [&](int value) { return lives[value].last > place; });
-      if (place == first || !step || !headroom.CanReplace(head, *step)) continue;
+      if (!step || !headroom.CanReplace(head, *step)) continue;
       longest = *std::move(step);
       end = place + 1;
     }

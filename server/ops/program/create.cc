@@ -40,13 +40,15 @@ core::Graph Plan(core::Graph graph, ProgramBudget& budget) {
   core::Graph fused = graph;
   core::Fuse(fused);
   if (core::UnrollShortSums(fused)) core::Fuse(fused);
+  std::unordered_set<size_t> kernels = KernelsOf(fused);
   core::Graph joined = fused;
   core::Join(joined);
-  if (KernelsOf(joined).size() <=
-      std::min(KernelsOf(fused).size() + kMaxKernelsFromJoining, kMaxKernelsPerProgram)) {
+  if (std::unordered_set<size_t> of_joined = KernelsOf(joined);
+      of_joined.size() <=
+      std::min(kernels.size() + kMaxKernelsFromJoining, kMaxKernelsPerProgram)) {
     fused = std::move(joined);
+    kernels = std::move(of_joined);
   }
-  const std::unordered_set<size_t> kernels = KernelsOf(fused);
   if (kernels.size() <= kMaxKernelsPerProgram &&
       budget.TakeCompiles(kernels, ProgramBudget::Clock::now())) {
     graph = std::move(fused);
